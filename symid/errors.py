@@ -1,10 +1,37 @@
 """The errors that symid raises."""
 
 from collections.abc import Iterable
+from typing import Self
 
 
 class SymidError(ValueError):
-    """Base of every error raised for bad input."""
+    """Base of every error raised for bad input.
+
+    Parameters
+    ----------
+    problem : str
+        What is wrong.
+    remedy : str, optional
+        What would work.
+    command : str, optional
+        The remedy in the options of the ``symid`` command, if it reads differently there.
+    """
+
+    def __init__(self, problem: str, remedy: str = "", *, command: str | None = None) -> None:
+        super().__init__(_joined(problem, remedy))
+        self.problem, self.remedy, self.command = problem, remedy, command
+
+    def at(self, place: str) -> Self:
+        """The same error, with the place where it arose in front."""
+        return type(self)(f"{place}: {self.problem}", self.remedy, command=self.command)
+
+    def for_command(self) -> str:
+        """The message as the ``symid`` command gives it."""
+        return _joined(self.problem, self.remedy if self.command is None else self.command)
+
+
+def _joined(problem: str, remedy: str) -> str:
+    return f"{problem}; {remedy}" if remedy else problem
 
 
 class GraphError(SymidError):

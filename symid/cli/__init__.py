@@ -75,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = _run(list(sys.argv[1:] if argv is None else argv))
         print(end="", flush=True)
     except SymidError as error:
-        return _fail(str(error), Status.BAD_INPUT)
+        return _fail(error.for_command(), Status.BAD_INPUT)
     except KeyboardInterrupt:
         return Status.INTERRUPTED.value
     except BrokenPipeError:

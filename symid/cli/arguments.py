@@ -61,8 +61,8 @@ def add_graph_argument(parser: argparse.ArgumentParser) -> None:
 
 def load_graph(argument: str) -> "Graph":
     """Read ``GRAPH``. What does not look like graph text is a file name, even if mistyped."""
+    from symid.files import ENCODING, located, read_stream
     from symid.io import parse_document, parse_graph, read
-    from symid.io.files import ENCODING, located, read_stream
 
     format = argument.options.input_format if isinstance(argument, _GraphArgument) else None
     argument = str(argument)

@@ -87,7 +87,7 @@ def run(arguments: argparse.Namespace) -> Answer:
 
 
 def _open(name: str) -> tuple[dict[str, Any], Any]:
-    from symid.io.files import ENCODING, located
+    from symid.files import ENCODING, located
     from symid.io.stored import MAX_CHARACTERS, decode, from_document
 
     with located("standard input" if name == "-" else name):

@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> Answer:
 def _fit(model: "LinearSCM", arguments: argparse.Namespace) -> "LinearFit":
     import numpy as np
 
-    from symid.io.files import located
+    from symid.files import located
     from symid.models.linear.estimates import Sample
     from symid.models.linear.fitting import LinearFit
 

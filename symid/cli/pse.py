@@ -198,7 +198,7 @@ def _on_data(
 
 def _state(table: "Table", treatment: str, role: str, word: str) -> Any:
     """The state that a word names, as the table spells it."""
-    from symid.formula.states import find_state
+    from symid.data.states import find_state
 
     states = table.states[treatment]
     try:

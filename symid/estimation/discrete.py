@@ -8,13 +8,13 @@ import narwhals as nw
 import numpy as np
 from sympy import Expr, Symbol
 
+from symid.data.states import find_state
 from symid.errors import DataError
 from symid.estimation.influence import Values, influence_function
 from symid.estimation.influence_target import variables_of, weighted
 from symid.estimation.influence_values import influence_at, value_of
 from symid.formula.frames import FrameSource, read_frame
 from symid.formula.nodes import Term
-from symid.formula.states import find_state
 from symid.names import Names, sort_names
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symid.data.states import find_state
 from symid.errors import DataError, PositivityError, QueryError
 from symid.estimation import discrete, fitting
 from symid.estimation.data import MOST_STATES, Columns, Dataset, node_columns
@@ -20,7 +21,6 @@ from symid.estimation.scores import Rows
 from symid.formula import Probability, Summation, treatment_symbols
 from symid.formula.frames import make_frame, state_column
 from symid.formula.nodes import Term
-from symid.formula.states import find_state
 from symid.names import Names, format_set, sort_names
 
 METHODS = ("one-step", "plug-in", "weighting")

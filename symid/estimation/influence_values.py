@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from sympy import Add, Basic, Expr, Symbol
 
+from symid.data.entries import as_exact
+from symid.data.states import States, find_state
 from symid.errors import DataError, PositivityError, QueryError
 from symid.estimation.influence_notation import Indicator
 from symid.estimation.influence_rules import differentiate
@@ -15,13 +17,11 @@ from symid.estimation.influence_target import rewrite, variables_of, weighted
 from symid.formula.averaging import Averaged
 from symid.formula.base import read_pairs
 from symid.formula.contraction import Factor, explain
-from symid.formula.entries import as_exact
 from symid.formula.evaluation import tabulate
 from symid.formula.factors import Axis, Evaluator
 from symid.formula.frames import FrameSource
 from symid.formula.nodes import Probability, Term
 from symid.formula.sources import Source
-from symid.formula.states import States, find_state
 from symid.formula.table import Table
 from symid.names import format_set, sort_names
 

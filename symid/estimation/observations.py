@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from symid.data.states import list_states
 from symid.errors import DataError, QueryError, unknown_name
 from symid.estimation.arms import Arm
 from symid.estimation.data import MOST_CATEGORIES, MOST_STATES, Columns, Dataset, assign_columns
 from symid.estimation.scores import Rows
 from symid.formula.frames import complete_column, read_frame
-from symid.formula.states import list_states
 from symid.graph import Graph
 from symid.names import sort_names
 

@@ -6,12 +6,12 @@ from typing import Any
 import sympy
 
 from symid.criteria.roles import effect_masks
+from symid.data.states import plain
 from symid.errors import DataError, NotIdentifiable, QueryError
 from symid.estimation.influence_target import variables_of
 from symid.estimation.plans import Nodes, Part, Planner
 from symid.formula import Expectation, Probability
 from symid.formula.nodes import Term
-from symid.formula.states import plain
 from symid.graph import Graph
 from symid.identification import Identification, PathResult, identify, is_identifiable
 from symid.names import Names, format_set

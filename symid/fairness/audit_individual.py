@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from symid.data.entries import check_size
+from symid.data.states import find_state
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError, unknown_name
 from symid.fairness.audit_linear import by_linear_model
 from symid.fairness.audit_setting import Setting
 from symid.formula import Table
-from symid.formula.entries import check_size
-from symid.formula.states import find_state
 from symid.graph import Graph
 from symid.models import DiscreteSCM, Potential
 from symid.names import format_set, sort_names

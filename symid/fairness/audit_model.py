@@ -7,13 +7,13 @@ import narwhals as nw
 import numpy as np
 
 from symid.criteria.selection import Level, Paths, PathSelection, _read_backward
+from symid.data.states import find_state, list_states, plain
 from symid.errors import DataError, QueryError, unknown_name
 from symid.estimation.data import Columns, _gaps, _yes, node_columns
 from symid.fairness.audit_result import Audit
 from symid.fairness.audit_setting import read_paths, usual_state
 from symid.fairness.auditing import audit
 from symid.formula.frames import _encode, complete_column, read_frame
-from symid.formula.states import find_state, list_states, plain
 from symid.graph import Graph, require_graph
 from symid.names import Names
 

@@ -15,10 +15,10 @@ from symid.criteria.selection import (
     endpoints,
     select_paths,
 )
+from symid.data.states import States
 from symid.errors import DataError, PositivityError, QueryError
 from symid.estimation.data import Columns, Dataset, _gaps, _yes, node_columns
 from symid.formula.frames import FrameSource, read_frame
-from symid.formula.states import States
 from symid.graph import Graph, require_graph
 from symid.models.linear.estimates import Linearised, Sample
 from symid.names import format_set

@@ -7,10 +7,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from symid.data.states import States, list_states
 from symid.errors import DataError, unknown_name
 from symid.estimation.data import MOST_CATEGORIES, MOST_STATES, Dataset
 from symid.formula.frames import complete_column, read_frame
-from symid.formula.states import States, list_states
 
 Blocks = dict[str, np.ndarray]
 """For each node, an array with its features along the last axis."""

@@ -10,12 +10,8 @@ from typing import Any
 import numpy as np
 
 from symid.criteria.selection import Level, Paths, PathSelection
-from symid.errors import DataError, PositivityError, QueryError
-from symid.fairness.introduced import checked_features, requisite_features
-from symid.fairness.introduced_paths import paths_to_feature, unfair_paths
-from symid.fairness.introduced_result import IntroducedGap
-from symid.formula.entries import as_exact
-from symid.formula.states import (
+from symid.data.entries import as_exact
+from symid.data.states import (
     States,
     as_states,
     find_state,
@@ -24,6 +20,10 @@ from symid.formula.states import (
     numeric_states,
     plain,
 )
+from symid.errors import DataError, PositivityError, QueryError
+from symid.fairness.introduced import checked_features, requisite_features
+from symid.fairness.introduced_paths import paths_to_feature, unfair_paths
+from symid.fairness.introduced_result import IntroducedGap
 from symid.models import DiscreteSCM, Potential
 from symid.names import Names, sort_names
 

@@ -10,6 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from symid.criteria.selection import Paths, select_paths
+from symid.data.states import find_state
 from symid.errors import DataError, QueryError
 from symid.estimation.data import MOST_STATES, Columns, node_columns
 from symid.extras import needs_extra
@@ -22,7 +23,6 @@ from symid.fairness.encoding import (
     read_series,
     take,
 )
-from symid.formula.states import find_state
 from symid.graph import Graph, require_graph
 
 with needs_extra("fairness"):

@@ -12,10 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from symid.data.states import list_states, plain, sort_states
 from symid.errors import DataError, QueryError
 from symid.extras import needs_extra
 from symid.fairness.transport_maps import GroupMap, barycentre
-from symid.formula.states import list_states, plain, sort_states
 
 with needs_extra("fairness"):
     from sklearn.base import BaseEstimator, TransformerMixin

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from symid.data.states import sort_states
 from symid.errors import DataError, QueryError, unknown_name
 from symid.extras import needs_extra
 from symid.fairness.transport import FairScoreTransformer, record_columns
-from symid.formula.states import sort_states
 
 with needs_extra("fairness"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone

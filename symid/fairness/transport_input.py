@@ -5,8 +5,8 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from symid.data.states import plain
 from symid.errors import DataError, QueryError, unknown_name
-from symid.formula.states import plain
 
 
 def as_frame(data: Any) -> nw.DataFrame[Any] | None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Symbol
 
+from symid.data.entries import as_exact
 from symid.formula.contraction import Cell, Factor, explain, first_cell, reduce_onto, spread
-from symid.formula.entries import as_exact
 from symid.names import format_set
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from opt_einsum.paths import greedy
 
-from symid.formula.entries import check_size
+from symid.data.entries import check_size
 
 Axes = tuple[Any, ...]
 Cell = Mapping[Any, int]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symid.data.entries import as_exact, check_size, uniform
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula.averaging import Averaged
 from symid.formula.contraction import explain, first_cell, spread
-from symid.formula.entries import as_exact, check_size, uniform
 from symid.formula.factors import Axis, Evaluator
 from symid.formula.frames import FrameSource
 from symid.formula.nodes import Term

@@ -11,15 +11,15 @@ import numpy as np
 import sympy
 from sympy import Basic, Mul, Symbol
 
+from symid.data.entries import as_exact, check_size, each, exact_number
+from symid.data.states import States, find_state, format_stratum, numeric_states
 from symid.errors import DataError, QueryError
 from symid.formula.averaging import Averaged, average
 from symid.formula.contraction import Cell, Factor, cellwise, contract
-from symid.formula.entries import as_exact, check_size, each, exact_number
 from symid.formula.moments import as_expectation
 from symid.formula.nodes import Bound, Expectation, Probability, Summation, Term
 from symid.formula.ratios import divide, over_denominators
 from symid.formula.sources import Score, Source
-from symid.formula.states import States, find_state, format_stratum, numeric_states
 
 Intervene = Callable[[frozenset[str]], Source]
 """Gives the normalised distribution of the other variables at each state of some that are set."""

@@ -8,10 +8,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from symid.data.entries import as_entries, as_exact, check_size
+from symid.data.states import States, as_states, find_state, plain, sort_states
 from symid.errors import DataError, SymidError, unknown_name
-from symid.formula.entries import as_entries, as_exact, check_size
 from symid.formula.sources import Score
-from symid.formula.states import States, as_states, find_state, plain, sort_states
 
 _BACKENDS = ("pandas", "polars")
 # What R, dplyr and pandas call the counts of a frequency table.

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from symid.data.entries import as_exact, check_size
+from symid.data.states import States
 from symid.errors import DataError, unknown_name
-from symid.formula.entries import as_exact, check_size
-from symid.formula.states import States
 
 Score = tuple[str, np.ndarray]
 """A variable, and a number for each of its states."""

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from symid.data.entries import as_entries, as_exact, each, uniform
+from symid.data.states import States, as_states, find_state, format_stratum
 from symid.errors import DataError
-from symid.formula.entries import as_entries, as_exact, each, uniform
 from symid.formula.sources import ArraySource, Source
-from symid.formula.states import States, as_states, find_state, format_stratum
 from symid.names import Names, format_set, sort_names
 
 _ROWS_SHOWN = 32

@@ -7,9 +7,9 @@ from typing import Any
 
 import sympy
 
+from symid.data.states import plain
 from symid.errors import DataError, QueryError
 from symid.formula import Probability
-from symid.formula.states import plain
 from symid.graph import Graph
 from symid.identification.expressions import read_term, terms_of
 from symid.identification.hedge import Hedge, find_hedge

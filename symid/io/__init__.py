@@ -4,9 +4,9 @@ from os import PathLike
 from os.path import splitext
 
 from symid.errors import ParseError
+from symid.files import located, read_text
 from symid.graph import Graph
 from symid.io import formats
-from symid.io.files import located, read_text
 from symid.io.stored import from_json, load, to_json
 from symid.io.writers import to_dagitty, to_dot, to_gml
 from symid.io.writing import write

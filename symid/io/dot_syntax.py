@@ -112,7 +112,7 @@ def line_and_column(text: str, position: int) -> tuple[int, int]:
 def placed_at(error: SymidError, text: str, position: int) -> SymidError:
     """Return the error with the line and column of an offset in front."""
     line, column = line_and_column(text, position)
-    return type(error)(f"line {line}, column {column}: {error}")
+    return error.at(f"line {line}, column {column}")
 
 
 def parse_statements(text: str) -> tuple[bool, list[Statement]]:

@@ -9,8 +9,8 @@ from importlib import import_module
 from types import ModuleType
 
 from symid.errors import GraphError, ParseError, SymidError
+from symid.files import MAX_CHARACTERS
 from symid.graph import Graph
-from symid.io.files import MAX_CHARACTERS
 from symid.io.grid import R_ROW_LABEL
 from symid.io.lines import shown
 

@@ -3,7 +3,7 @@
 import re
 
 from symid.errors import GraphError, SymidError
-from symid.io.files import MAX_CHARACTERS
+from symid.files import MAX_CHARACTERS
 
 _CODE_FENCE = re.compile(r"^```\w*+ *+$", re.M)
 
@@ -18,7 +18,7 @@ def plain_text(text: str) -> str:
 
 def on_line(number: int, error: SymidError) -> SymidError:
     """Return the error with the number of its line in front."""
-    return type(error)(f"line {number}: {error}")
+    return error.at(f"line {number}")
 
 
 def shown(text: str) -> str:

@@ -6,8 +6,8 @@ from collections import Counter
 from typing import Any
 
 from symid.errors import ParseError, SymidError
+from symid.files import ENCODING, Path, located
 from symid.graph import Graph, require_graph
-from symid.io.files import ENCODING, Path, located
 from symid.io.stored_fields import graph_fields, read_graph, record, typed
 
 FORMAT = "symid"

@@ -103,7 +103,7 @@ def unquote(token: str) -> str:
 
 def placed(error: SymidError, token: Token | UnexpectedCharacters) -> SymidError:
     """Return the error with the line and column of `token` in front."""
-    return type(error)(f"line {token.line}, column {token.column}: {error}")
+    return error.at(f"line {token.line}, column {token.column}")
 
 
 def parse_statements(text: str) -> list[Statement]:

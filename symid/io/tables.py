@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from symid.data.entries import uniform
+from symid.data.states import States, sort_states
 from symid.errors import DataError, unknown_name
-from symid.formula.entries import uniform
 from symid.formula.frames import FrameSource
-from symid.formula.states import States, sort_states
 from symid.formula.table import Table
 from symid.io.data import Data
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from symid.errors import SymidError, unknown_name
+from symid.files import Path, located
 from symid.graph import Graph
-from symid.io.files import Path, located
 from symid.io.stored import to_json
 from symid.io.writers import to_dagitty, to_dot, to_gml
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
+from symid.data.entries import as_exact, each
+from symid.data.states import find_state, numeric_states
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
-from symid.formula.entries import as_exact, each
-from symid.formula.states import find_state, numeric_states
 from symid.formula.table import Table, variable_names
 from symid.models.network import Weigher
 from symid.models.worlds import Network, Potential, Worlds

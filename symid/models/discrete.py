@@ -11,12 +11,12 @@ import numpy as np
 import sympy
 
 from symid.criteria.selection import select_paths
+from symid.data.entries import as_exact, check_size
+from symid.data.states import States, find_state
 from symid.errors import DataError, QueryError, SymidError, unknown_name
 from symid.formula.contraction import Factor, contract, spread
-from symid.formula.entries import as_exact, check_size
 from symid.formula.evaluation import tabulate
 from symid.formula.sources import Score
-from symid.formula.states import States, find_state
 from symid.formula.table import Table, variable_names
 from symid.graph import Graph
 from symid.models.counterfactuals import Evidence, Question, labelled

@@ -8,9 +8,9 @@ import numpy as np
 from sympy import Basic, Expr, Symbol, preorder_traversal
 
 from symid.criteria.selection import PathSelection
+from symid.data.states import find_state, numeric_states
 from symid.formula.contraction import Factor
 from symid.formula.factors import Evaluator, Intervene
-from symid.formula.states import find_state, numeric_states
 from symid.models.counterfactuals import Question
 from symid.models.worlds import Potential
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from symid.data.entries import as_exact
 from symid.errors import DataError, QueryError, unknown_name
-from symid.formula.entries import as_exact
 from symid.formula.table import Table, variable_names
 from symid.graph import Graph
 from symid.models.counterfactuals import Evidence, Question

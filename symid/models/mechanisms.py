@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symid.data.entries import as_exact, check_size, each
+from symid.data.states import States, as_states, format_stratum, list_states
 from symid.errors import DataError, GraphError, QueryError, SymidError, unknown_name
-from symid.formula.entries import as_exact, check_size, each
-from symid.formula.states import States, as_states, format_stratum, list_states
 from symid.formula.table import Table
 from symid.graph import Graph
 from symid.names import format_set, sort_names

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
+from symid.data.entries import as_exact, check_size
+from symid.data.states import States, as_states, find_state, format_stratum, plain, sort_states
 from symid.errors import DataError, QueryError, unknown_name
-from symid.formula.entries import as_exact, check_size
-from symid.formula.states import States, as_states, find_state, format_stratum, plain, sort_states
 from symid.formula.table import Table
 from symid.models.mechanisms import check_rows
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symid.data.entries import MAX_CELLS, check_size
 from symid.errors import DataError
-from symid.formula.entries import MAX_CELLS, check_size
 from symid.formula.table import Table
 from symid.graph import Graph
 from symid.models.discrete import DiscreteSCM

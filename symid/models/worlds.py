@@ -5,8 +5,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symid.criteria.selection import Level, PathSelection, select_paths
+from symid.data.states import find_state
 from symid.errors import QueryError, unknown_name
-from symid.formula.states import find_state
 from symid.names import quote, sort_names
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symid import Graph, GraphError, ParseError, SymidError
+from symid.files import MAX_CHARACTERS
 from symid.io import parse_graph
 from symid.io.builder import MAX_EXPANSION
-from symid.io.files import MAX_CHARACTERS
 from symid.io.syntax import MAX_DEPTH
 
 

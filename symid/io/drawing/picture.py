@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from symid.errors import GraphError, SymidError
+from symid.files import located
 from symid.graph import Graph
 from symid.graph.graph import require_graph
 from symid.io.drawing import graphviz, tikz
 from symid.io.drawing.highlights import resolve
 from symid.io.drawing.scene import compose, label_of
 from symid.io.drawing.shapes import Scene, text_width
-from symid.io.files import located
 
 MAX_NODES = 150
 MAX_EDGES = 400

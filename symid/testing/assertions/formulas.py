@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy
 
+from symid.data.entries import check_size
+from symid.data.states import format_stratum, plain
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula import Expectation, Summation, Table, parse, to_text
 from symid.formula.contraction import spread
-from symid.formula.entries import check_size
 from symid.formula.nodes import Term
-from symid.formula.states import format_stratum, plain
 from symid.graph import Graph, require_graph
 from symid.models import DiscreteSCM, FunctionalSCM
 from symid.models.mechanisms import StateSpec

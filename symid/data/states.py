@@ -10,8 +10,8 @@ import numpy as np
 import sympy
 from sympy.core.symbol import Str
 
+from symid.data.entries import as_exact
 from symid.errors import DataError
-from symid.formula.entries import as_exact
 from symid.names import name_key, quote
 
 States = tuple[Any, ...]

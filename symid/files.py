@@ -24,7 +24,7 @@ def located(path: Path) -> Iterator[None]:
     try:
         yield
     except SymidError as error:
-        raise type(error)(f"{name}: {error}") from None
+        raise error.at(name) from None
     except UnicodeError:
         raise SymidError(f"{name}: this is not UTF-8 text; save it as UTF-8") from None
     except FileNotFoundError:

@@ -7,15 +7,13 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from symid.errors import QueryError, SymidError, unknown_name
 from symid.names import sort_names
 
 if TYPE_CHECKING:
-    from symid.formula import Table
     from symid.graph import Graph
-    from symid.io.data import Data
 
 _ARROW = re.compile(r"[<>→←↔⟶⟵⟷⇒⇐⇔➔➜➝➞]|\s~|~[\s~]|=~|\s(--+|o-o|@-+@?|-+@)\s")
 _GRAPH_PUNCTUATION = re.compile(r"[{\[;\n]|--|\w~\w")
@@ -141,7 +139,7 @@ def parse_effect(arguments: argparse.Namespace, graph: "Graph") -> tuple[list[st
     return x, y
 
 
-def add_nodes_option(parser: argparse.ArgumentParser, option: str, meaning: str) -> None:
+def add_nodes_option(parser: Any, option: str, meaning: str) -> None:
     """Add an option that takes a set of nodes for `parse_nodes`, and is None if it is left out."""
     parser.add_argument(option, metavar="NODE", nargs="*", action="extend", help=meaning)
 
@@ -184,52 +182,3 @@ def parse_costs(words: Sequence[str], graph: "Graph") -> dict[str, Fraction]:
             costs[name] = cost
         position = item.end()
     return costs
-
-
-def add_data_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add ``--data`` and the options that go with it."""
-    group = parser.add_argument_group("evaluation")
-    group.add_argument(
-        "--data", metavar="FILE.csv", help="evaluate on this file, which has a column per variable"
-    )
-    add_weight_arguments(group, "the column that holds each row's count or weight")
-    group.add_argument("--exact", action="store_true", help="give fractions, not decimals")
-
-
-def add_weight_arguments(group: argparse._ArgumentGroup, meaning: str) -> None:
-    """Add ``--weights``, with this help, and ``--unweighted``."""
-    weighting = group.add_mutually_exclusive_group()
-    weighting.add_argument("--weights", metavar="COLUMN", help=meaning)
-    weighting.add_argument(
-        "--unweighted",
-        action="store_true",
-        help="count each row once, although a column such as Freq looks like counts",
-    )
-
-
-def check_data_arguments(arguments: argparse.Namespace) -> None:
-    """Refuse options that would do nothing."""
-    for option in ("weights", "unweighted", "exact"):
-        if getattr(arguments, option, None) and arguments.data is None:
-            raise SymidError(f"--{option} needs --data FILE.csv")
-
-
-def load_data(arguments: argparse.Namespace, graph: "Graph", variables: Iterable[str]) -> "Table":
-    """Read the columns of ``--data`` that hold `variables`, as a table."""
-    from symid.io.tables import as_table
-
-    return as_table(load_rows(arguments, graph, variables), exact=arguments.exact)
-
-
-def load_rows(arguments: argparse.Namespace, graph: "Graph", variables: Iterable[str]) -> "Data":
-    """Read those columns as rows with counts. Refuses to pass over a column of counts."""
-    from symid.io.data import count_column, read_data
-
-    data = read_data(arguments.data, variables, arguments.weights, nodes=graph.nodes)
-    may_hold_counts = arguments.weights is None and not arguments.unweighted
-    if may_hold_counts and (column := count_column(data.header, graph.nodes)):
-        raise SymidError(
-            f"{arguments.data}: the column {column!r} looks like counts; "
-            f"pass --weights {column} to use it, or --unweighted to count each row once"
-        )
-    return data

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from symid.cli.arguments import (
     add_graph_argument,
     add_nodes_option,
-    add_weight_arguments,
     load_graph,
     parse_nodes,
 )
+from symid.cli.data import add_data_arguments
 from symid.cli.output import Answer, Status, latex_comment
 from symid.cli.pse import add_path_arguments, parse_selection
 from symid.errors import DataError, NotEstablished, NotIdentifiable, SymidError
@@ -46,8 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, role, mark in (("x", "sensitive attribute", "exposure"), ("y", "outcome", "outcome")):
         meaning = f"the {role} (default: the end of --path, or the node marked [{mark}])"
         add(name, metavar=name.upper(), nargs="?", help=meaning)
-    add("--data", metavar="FILE.csv", required=True, help="a file with a column per variable")
-    add_weight_arguments(parser.add_argument_group("counts"), "the column of each row's count")
+    add_data_arguments(parser, required=True)
     add(
         "--active", metavar="GROUP", help="the gap is this group's mean (default: the later of two)"
     )

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from symid import __version__
 from symid.cli.arguments import (
-    add_data_arguments,
     add_graph_argument,
-    check_data_arguments,
-    load_data,
     load_graph,
 )
+from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data
 from symid.cli.output import Answer, Status, latex_comment
 from symid.cli.values import values_json, values_latex, values_text
 from symid.errors import SymidError
@@ -65,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--width", metavar="N", type=float, help="break LaTeX into lines of about N characters"
     )
-    add_data_arguments(parser)
+    add_evaluation_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Answer:
@@ -79,8 +77,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     width = {} if arguments.width is None else {"width": arguments.width}
     values = None
     if result.identifiable and arguments.data is not None:
-        table = load_data(arguments, graph, _variables(result))
-        values = result.evaluate(table, exact=arguments.exact)
+        values = result.evaluate(load_data(arguments, graph), exact=arguments.exact)
     extras = _extras(result, arguments, width)
     if arguments.save is not None:
         _save(result, arguments)
@@ -176,20 +173,6 @@ def _count(word: str) -> int:
             f"expected a whole number, not {word!r}; put the option after the query"
         )
     return min(int(word), sys.maxsize)
-
-
-def _variables(result: "Identification") -> set[str]:
-    """The columns that evaluation needs: the formula's, and those that the answer ranges over."""
-    from symid.formula import Expectation, Probability
-
-    names: set[str] = set()
-    free = result.query.free_symbols
-    for term in result.query.atoms(Probability, Expectation):
-        values = term.outcomes | term.conditions | term.interventions
-        names.update(name for name, value in values.items() if value in free)
-    for term in result.formula.atoms(Probability, Expectation):
-        names.update(term.outcomes, term.conditions)
-    return names
 
 
 def _text(result: "Identification", values: "Table | None") -> str:

@@ -1,23 +1,11 @@
 """``symid linear``: a linear model's equations, effects, formulas in covariances, and fit."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-from symid.cli.arguments import (
-    add_graph_argument,
-    add_limit_argument,
-    add_weight_arguments,
-    check_data_arguments,
-    load_graph,
-    load_rows,
-)
+from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
+from symid.cli.data import add_data_arguments, check_data_arguments, data_options
 from symid.cli.output import Answer
 from symid.cli.pse import add_path_arguments, parse_selection
-from symid.errors import DataError
-
-if TYPE_CHECKING:
-    from symid.models.linear import LinearSCM
-    from symid.models.linear.fitting import LinearFit
 
 NAME = "linear"
 SUMMARY = "give the closed forms of a linear model, and fit it to data"
@@ -41,11 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(name, metavar=name.upper(), nargs="?", help=meaning)
     add_path_arguments(parser)
     add_limit_argument(parser, "paths", 20)
-    group = parser.add_argument_group("fitting")
-    group.add_argument(
-        "--data", metavar="FILE.csv", help="fit to this file, which has a column per observed node"
-    )
-    add_weight_arguments(group, "the column that says how often each row occurred")
+    add_data_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Answer:
@@ -57,34 +41,9 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     from symid.cli.linear_report import Report
     from symid.models.linear import LinearSCM
+    from symid.models.linear.fitting import fit
 
     model = LinearSCM(graph)
-    fitted = None if arguments.data is None else _fit(model, arguments)
+    options = data_options(arguments, graph)
+    fitted = None if arguments.data is None else fit(model, arguments.data, **options)
     return Report(model, fitted).answer(selection, arguments.limit)
-
-
-def _fit(model: "LinearSCM", arguments: argparse.Namespace) -> "LinearFit":
-    import numpy as np
-
-    from symid.files import located
-    from symid.models.linear.estimates import Sample
-    from symid.models.linear.fitting import LinearFit
-
-    data = load_rows(arguments, model.graph, model.graph.observed)
-    counts = {row: count for row, count in data.counts.items() if count}
-    with located(arguments.data):
-        if any(count != int(count) for count in counts.values()):
-            raise DataError(
-                f"standard errors need the number of rows, so {arguments.weights!r} "
-                "must hold whole counts"
-            )
-        columns = {}
-        for name, values in zip(data.variables, zip(*counts, strict=True), strict=True):
-            if isinstance(values[0], str):
-                raise DataError(
-                    f"the column {name!r} holds text, such as {values[0]!r}; "
-                    "code it as numbers first"
-                )
-            columns[name] = np.array(values, dtype=float)
-        sample = Sample(columns, np.array(list(counts.values()), dtype=float))
-    return LinearFit(model, sample)

@@ -5,15 +5,13 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import (
-    add_data_arguments,
     add_graph_argument,
     add_nodes_option,
-    check_data_arguments,
-    load_data,
     load_graph,
     parse_effect,
     parse_nodes,
 )
+from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data
 from symid.cli.identify import result_json
 from symid.cli.output import Answer, Status, latex_comment
 from symid.cli.values import values_latex, values_text
@@ -22,6 +20,7 @@ from symid.names import sort_names
 
 if TYPE_CHECKING:
     from symid.criteria.selection import PathSelection
+    from symid.data import Column
     from symid.formula import Table
     from symid.graph import Graph
     from symid.identification import PathResult
@@ -53,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--width", metavar="N", type=float, help="break LaTeX into lines of about N characters"
     )
-    add_data_arguments(parser)
+    add_evaluation_arguments(parser)
     for option, default in (("active", 1), ("reference", 0)):
         meaning = f"with --data, the {option} state of X (default: {default})"
         parser.add_argument(f"--{option}", metavar="STATE", help=meaning)
@@ -103,10 +102,7 @@ def parse_selection(arguments: argparse.Namespace, graph: "Graph") -> "PathSelec
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    check_data_arguments(arguments)
-    for option in ("active", "reference"):
-        if getattr(arguments, option) is not None and arguments.data is None:
-            raise SymidError(f"--{option} needs --data FILE.csv")
+    check_data_arguments(arguments, "active", "reference")
     graph = load_graph(arguments.graph)
     selection = parse_selection(arguments, graph)
 
@@ -162,17 +158,16 @@ def _on_data(
     result: "PathResult", effect: "PathResult", arguments: argparse.Namespace
 ) -> tuple[dict[str, "Table"], Answer]:
     """The values of the distribution and of the effect, and how they are shown."""
-    from symid.formula import Expectation, Probability, to_latex
+    from symid.formula import to_latex
 
     treatment, outcome = result.selection.treatment, result.selection.outcome
-    columns = {treatment, outcome}
-    for answer in (result, effect):
-        for term in answer.formula.atoms(Probability, Expectation):
-            columns.update(term.outcomes, term.conditions)
-    table = load_data(arguments, result.graph, columns)
+    table = load_data(arguments, result.graph)
+    table.refuse_gaps([treatment, outcome])
     given = (("active", arguments.active, "1"), ("reference", arguments.reference, "0"))
-    levels = {role: _state(table, treatment, role, word or usual) for role, word, usual in given}
-    states = table.states[outcome]
+    levels = {
+        role: _state(table.column(treatment), role, word or usual) for role, word, usual in given
+    }
+    states = table.column(outcome).states
     asked = {}
     # A measurement has no useful table, and a text outcome no mean.
     if all(isinstance(state, str) or state == int(state) for state in states):
@@ -196,15 +191,12 @@ def _on_data(
     )
 
 
-def _state(table: "Table", treatment: str, role: str, word: str) -> Any:
-    """The state that a word names, as the table spells it."""
-    from symid.data.states import find_state
-
-    states = table.states[treatment]
+def _state(column: "Column", role: str, word: str) -> Any:
+    """The state that a word names, as the data spell it."""
     try:
-        return states[find_state(treatment, states, word)]
+        return column.states[column.position(word)]
     except SymidError as error:
-        raise SymidError(f"{error}; choose the {role} state with --{role}") from None
+        raise SymidError(str(error), f"choose the {role} state with --{role}") from None
 
 
 def _linear(selection: "PathSelection") -> Answer:

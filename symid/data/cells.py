@@ -1,21 +1,29 @@
-"""Decide what the cells of one column of a data file stand for: numbers, text or nothing."""
+"""Decide what the text cells of one column stand for: numbers, categories or gaps."""
 
 import re
-from collections.abc import Mapping
-from fractions import Fraction
+from collections.abc import Callable, Collection, Mapping
 from unicodedata import normalize
 
 from symid.errors import DataError
 
 Value = int | float | str
 
-MISSING = {"", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", r"\n"}
+_MISSING = re.compile(
+    r"|\?|n/?a|<na>|[-+]?nan|nat|null|\\n"  # R, pandas and databases
+    r"|\.[a-z_]?"  # Stata and SAS
+    r"|#+|#n/?[avd]( n/a)?|#[\w/ ]+[!?]|#getting_data|err:\d+"  # spreadsheets, in any language
+    r"|-?1\.#(ind|qnan)0*",  # Windows
+    re.I,
+)
 # Among words these may be categories. Among numbers they stand in for a number.
-_PLACEHOLDER = re.compile(r"\W+|#.+|[-+]?inf(inity)?|none|nil|missing|unknown|n\.[ad]\.?", re.I)
+_PLACEHOLDER = re.compile(r"[\W_]+|#\D.*|none|nil|missing|unknown|n\.[ad]\.?", re.I)
 _NUMBER = re.compile(r"[-+−]?(\d{1,99}([.,]\d{0,99})?|[.,]\d{1,99})([eE][-+]?\d{1,3})?")
 # Unlike the categories 3+, <5 and 2a, these are numbers in another notation.
-_DRESSED_NUMBER = re.compile(r"[-+($€£']*\d[\d.,'\s]*[-)%$€£]?|true|false|yes|no", re.I)
+_DRESSED_NUMBER = re.compile(
+    r"[-+($€£']*\d[\d.,'\s]*[-)%$€£]?|true|false|yes|no|[-+]?inf(inity)?", re.I
+)
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_TRUTHS = {"true", "false"}
 _LARGEST = 1e300
 
 
@@ -25,59 +33,63 @@ def fold(text: str) -> str:
 
 
 def is_number(cell: str) -> bool:
-    """Whether the text is a plain number."""
+    """Whether the text is a plain number, with a decimal point or comma."""
     return _NUMBER.fullmatch(cell) is not None
 
 
-class Column:
-    """The distinct cells of a column, each with the line on which it first stands."""
+def number_text(cell: str) -> str:
+    """A plain number as Python writes it."""
+    return cell.replace(",", ".").replace("−", "-")
 
-    def __init__(self, name: str, delimiter: str) -> None:
-        self.name = name
-        self.delimiter = delimiter
-        self.lines: dict[str, int] = {}
 
-    def states(self) -> Mapping[str, Value]:
-        """Map each cell to a number if all are numbers, to a truth value likewise, else to text."""
-        words = self._words()
-        if not words:
-            return {cell: _state(number) for cell, number in self._numbers().items()}
-        if all(cell.lower() in ("true", "false") for cell in self.lines):
-            return {cell: cell.lower() == "true" for cell in words}
-        self._check_mixture(words)
-        texts = {cell: " ".join(normalize("NFC", cell).split()) for cell in self.lines}
-        self._check_spellings(texts)
+class Cells:
+    """The distinct cells of a column, without the spaces around them.
+
+    Parameters
+    ----------
+    place : callable
+        Says where a cell first stands, for messages.
+    points_group : bool
+        Whether the text may come from a locale that writes a thousand as 1.000.
+    """
+
+    def __init__(
+        self, cells: Collection[str], place: Callable[[str], str], points_group: bool = False
+    ) -> None:
+        self._place, self._points_group = place, points_group
+        self._numbers = [cell for cell in cells if is_number(cell)]
+        others = [] if len(self._numbers) == len(cells) else [c for c in cells if not is_number(c)]
+        words = [cell for cell in others if not _MISSING.fullmatch(cell)]
+        if self._numbers:
+            words = [cell for cell in words if not _PLACEHOLDER.fullmatch(cell)]
+        elif (folded := set(map(str.lower, words)) - {"none"}) in (_TRUTHS, {"yes", "no"}):
+            # Python writes None for a gap among truth values.
+            words = [cell for cell in words if cell.lower() in folded]
+        self._words = words
+
+    def values(self, categorical: bool = False) -> Mapping[str, Value]:
+        """What each cell stands for, leaving out the gaps.
+
+        Cells are numbers if all are, truth values likewise, and otherwise text. If they are known
+        to be `categorical`, no text is suspected of being a spoilt number or a misspelling.
+        """
+        if not self._words and (not categorical or all(map(_is_bare_whole, self._numbers))):
+            return self._as_numbers()
+        if not self._numbers and all(cell.lower() in _TRUTHS for cell in self._words):
+            return {cell: cell.lower() == "true" for cell in self._words}
+        texts = {c: " ".join(normalize("NFC", c).split()) for c in self._numbers + self._words}
+        if not categorical:
+            self._check_mixture()
+            self._check_spellings(texts)
         return texts
 
-    def weights(self) -> Mapping[str, int | Fraction]:
-        """Map each cell to an exact number that is not negative."""
-        for cell in self._words():
-            raise self._error(cell, f"expected a plain number as the weight, found {cell!r}")
-        weights: dict[str, int | Fraction] = {}
-        for cell, number in self._numbers().items():
-            weight = Fraction(number)
-            if weight < 0:
-                raise self._error(cell, f"the weight {cell} is negative")
-            weights[cell] = weight.numerator if weight.denominator == 1 else weight
-        return weights
-
-    def _words(self) -> list[str]:
-        """Return the cells that are not numbers, refusing any that stand for a missing value."""
-        words = [cell for cell in self.lines if not is_number(cell)]
-        has_numbers = len(words) < len(self.lines)
-        for cell in words:
-            if cell.lower() in MISSING or (has_numbers and _PLACEHOLDER.fullmatch(cell)):
-                shown = f" ({cell!r})" if cell else ""
-                raise self._error(cell, f"a value is missing{shown}; fill it in or remove the row")
-        return words
-
-    def _check_mixture(self, words: list[str]) -> None:
+    def _check_mixture(self) -> None:
         """Whole numbers may be categories beside words. Otherwise a word is a spoilt number."""
-        if numbers := self.lines.keys() - set(words):
-            has_decimals = any("." in cell or "," in cell for cell in numbers)
-            for cell in words:
-                if has_decimals or _DRESSED_NUMBER.fullmatch(cell):
-                    raise self._error(cell, f"{cell!r} is not a plain number, as other cells are")
+        has_decimals = any("." in cell or "," in cell for cell in self._numbers)
+        for cell in self._words if self._numbers else ():
+            if has_decimals or _DRESSED_NUMBER.fullmatch(cell):
+                problem = f"{cell!r} is not a plain number, as other cells are"
+                raise self._doubt(cell, problem, "correct it")
 
     def _check_spellings(self, texts: dict[str, str]) -> None:
         spellings: dict[str, str] = {}
@@ -85,35 +97,41 @@ class Column:
             first = spellings.setdefault(fold(text).rstrip("."), text)
             # Short codes, such as the genotypes Aa and aa, may differ by case alone.
             if first != text and (len(text) > 2 or text.lower() == "no"):
-                problem = f"{cell!r} and {first!r} may be one state; spell them alike"
-                raise self._error(cell, problem)
+                problem = f"{cell!r} and {first!r} may be one state"
+                raise self._doubt(cell, problem, "spell them alike")
 
-    def _numbers(self) -> dict[str, str]:
-        """Rewrite every cell as Python writes numbers, having settled what its marks mean."""
-        commas, points = ([cell for cell in self.lines if mark in cell] for mark in ",.")
+    def _as_numbers(self) -> dict[str, int | float]:
+        commas, points = ([cell for cell in self._numbers if mark in cell] for mark in ",.")
         if commas and points:
-            problem = f"{commas[0]!r} has a comma and {points[0]!r} a point; use one decimal mark"
-            raise self._error(commas[0], problem)
-        # Semicolons come from the locales that write a thousand as 1.000.
-        doubtful = commas or (points if self.delimiter == ";" else [])
+            problem = f"{commas[0]!r} has a comma and {points[0]!r} a point"
+            raise DataError(problem, "use one decimal mark").at(self._place(commas[0]))
+        doubtful = commas or (points if self._points_group else [])
         if doubtful and all(map(_THOUSANDS.fullmatch, doubtful)):
-            raise self._error(
-                doubtful[0],
-                f"{doubtful[0]!r} may have a decimal mark or a thousands separator; "
+            raise DataError(
+                f"{doubtful[0]!r} may have a decimal mark or a thousands separator",
                 "remove the separator, or add a fourth decimal",
-            )
-        numbers = {cell: cell.replace(",", ".").replace("−", "-") for cell in self.lines}
+            ).at(self._place(doubtful[0]))
+        numbers = {cell: _number(number_text(cell)) for cell in self._numbers}
         for cell, number in numbers.items():
-            if abs(float(number)) > _LARGEST:
-                raise self._error(cell, f"{cell!r} is too large")
+            if abs(number) > _LARGEST:
+                raise DataError(f"{cell!r} is too large").at(self._place(cell))
         return numbers
 
-    def _error(self, cell: str, problem: str) -> DataError:
-        return DataError(f"line {self.lines[cell]}, column {self.name!r}: {problem}")
+    def _doubt(self, cell: str, problem: str, remedy: str) -> DataError:
+        return DataError(
+            problem,
+            f"{remedy}, or declare the column categorical",
+            command=f"{remedy}, or list the column after --categorical",
+        ).at(self._place(cell))
 
 
-def _state(number: str) -> int | float:
-    if number.lstrip("+-").isdigit():
-        return int(number)
-    value = float(number)
+def _is_bare_whole(cell: str) -> bool:
+    """Whether no other text gives this number, as 01 and 1.0 give 1."""
+    return re.fullmatch(r"0|-?[1-9][0-9]*", cell) is not None
+
+
+def _number(text: str) -> int | float:
+    if text.lstrip("+-").isdigit():
+        return int(text)
+    value = float(text)
     return int(value) if value.is_integer() and abs(value) < 2**53 else value

@@ -6,11 +6,11 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from symid.data.cells import MISSING, is_number
 from symid.data.states import States, find_state, list_states, sort_states
 from symid.errors import DataError, QueryError, unknown_name
 from symid.formula.frames import FrameSource, read_frame
 from symid.graph import Graph
+from symid.io.cells import MISSING, is_number
 from symid.names import sort_names
 
 MOST_STATES = 20

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symid.data.frames import make_frame, state_column
 from symid.data.states import find_state
 from symid.errors import DataError, PositivityError, QueryError
 from symid.estimation import discrete, fitting
@@ -19,7 +20,6 @@ from symid.estimation.questions import Question, read_question
 from symid.estimation.result import EffectEstimate, OverlapWarning
 from symid.estimation.scores import Rows
 from symid.formula import Probability, Summation, treatment_symbols
-from symid.formula.frames import make_frame, state_column
 from symid.formula.nodes import Term
 from symid.names import Names, format_set, sort_names
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symid.formula.frames import make_frame
+from symid.data.frames import make_frame
 from symid.io.data import Cells
 
 

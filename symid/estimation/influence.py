@@ -13,7 +13,13 @@ from symid.errors import PositivityError, QueryError
 from symid.estimation.influence_notation import influence_latex, influence_text
 from symid.estimation.influence_rules import differentiate
 from symid.estimation.influence_target import read_target, variables_of, weighted
-from symid.estimation.influence_values import codes_in, influence_at, read_source, support, value_of
+from symid.estimation.influence_values import (
+    codes_in,
+    influence_at,
+    read_distribution,
+    support,
+    value_of,
+)
 from symid.identification.result import Identification, Result
 from symid.names import Names, sort_names
 
@@ -90,7 +96,7 @@ class InfluenceFunction:
             Compute in fractions. A table of fractions is always exact.
         """
         expr = self._closed(at)
-        source = read_source(table, expr)
+        source = read_distribution(table, expr)
         exact = exact or source.exact
         value_of(expr, source, exact)
         codes, weights = support(source, expr, exact)
@@ -105,7 +111,7 @@ class InfluenceFunction:
         By default `rows` is `table`, which must then be a frame. The rest is as in `variance`.
         """
         expr = self._closed(at)
-        source = read_source(table, expr)
+        source = read_distribution(table, expr)
         value_of(expr, source, exact)
         codes, length, outcomes = codes_in(source, table if rows is None else rows, expr)
         return np.array(influence_at(expr, source, codes, length, exact, outcomes))

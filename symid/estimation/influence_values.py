@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sympy import Add, Basic, Expr, Symbol
 
+from symid.data import read_data
 from symid.data.entries import as_exact
 from symid.data.states import States, find_state
 from symid.errors import DataError, PositivityError, QueryError
@@ -19,36 +20,31 @@ from symid.formula.base import read_pairs
 from symid.formula.contraction import Factor, explain
 from symid.formula.evaluation import tabulate
 from symid.formula.factors import Axis, Evaluator
-from symid.formula.frames import FrameSource
 from symid.formula.nodes import Probability, Term
-from symid.formula.sources import Source
-from symid.formula.table import Table
+from symid.formula.sources import RowSource, Source
+from symid.formula.table import read_source
 from symid.names import format_set, sort_names
 
 Codes = Mapping[str, np.ndarray]
 """For each variable, the position of each observation's state."""
 
 
-def read_source(data: Any, expr: Expr) -> Source:
+def read_distribution(data: Any, expr: Expr) -> Source:
     """Return the distribution of a table, a frame or a model, as far as the formula needs it."""
     from symid.models import DiscreteSCM
 
     if isinstance(data, DiscreteSCM):
         data = data.joint(sort_names(variables_of(expr)))
-    if isinstance(data, Table):
-        return data._as_weights()._source
-    source = FrameSource(data, None, None, {})
-    source.refuse_counts(variables_of(expr))
-    return source
+    return read_source(data, variables_of(expr))
 
 
 def support(source: Source, expr: Expr, exact: bool) -> tuple[Codes, np.ndarray]:
     """Return the observations of positive probability, and their probabilities."""
     names = sort_names(variables_of(expr))
-    if isinstance(source, FrameSource):
-        present = source._weights != 0
-        codes = {name: source._column(name)[1][present] for name in names}
-        weights = source._weights[present]
+    if isinstance(source, RowSource):
+        present = source.data.weights != 0
+        codes = {name: source.codes(name)[present] for name in names}
+        weights = source.data.weights[present]
     else:
         mass = source.mass(names, {}, exact=exact)
         present = np.asarray(mass != 0)
@@ -180,12 +176,12 @@ def codes_in(source: Source, frame: Any, expr: Expr) -> tuple[Codes, int, dict[s
 
     A variable that is only averaged may take new values, so its own states are returned too.
     """
-    rows = FrameSource(frame, None, None, {})
+    rows = RowSource(read_data(frame, variables_of(expr), weights=False))
     terms = expr.atoms(Term)
     strata = {name for term in terms for pairs in term._valued_parts for name, _ in pairs}
     codes, outcomes = {}, {}
     for name in sort_names(variables_of(expr)):
-        states, found = rows._column(name)
+        states, found = rows.states(name), rows.codes(name)
         if name not in strata:
             codes[name], outcomes[name] = found, states
             continue
@@ -193,4 +189,4 @@ def codes_in(source: Source, frame: Any, expr: Expr) -> tuple[Codes, int, dict[s
         places = {state: i for i, state in enumerate(known)}
         moved = [places[s] if s in places else find_state(name, known, s) for s in states]
         codes[name] = np.array(moved)[found]
-    return codes, rows.rows, outcomes
+    return codes, len(rows.data), outcomes

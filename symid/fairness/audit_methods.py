@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symid.criteria.selection import PathSelection
+from symid.data.frames import make_frame, state_column
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
 from symid.estimation import fitting
 from symid.estimation.data import MOST_STATES
@@ -19,7 +20,7 @@ from symid.estimation.scores import Rows, Scores
 from symid.fairness.audit_sequence import Chain, find_chain, sequence_scores
 from symid.fairness.audit_setting import Setting
 from symid.formula import treatment_symbols
-from symid.formula.frames import FrameSource, make_frame, state_column
+from symid.formula.frames import FrameSource
 from symid.identification import PathResult, path_specific
 from symid.models.linear.estimates import Linearised
 from symid.names import format_set, sort_names

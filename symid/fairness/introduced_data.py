@@ -19,10 +19,10 @@ from symid.names import Names
 with needs_extra("fairness"):
     import narwhals as nw
 
+    from symid.data.frames import make_frame, read_frame
     from symid.estimation import estimate
     from symid.estimation.data import Columns, Dataset, node_columns
     from symid.fairness.transport_input import vector
-    from symid.formula.frames import make_frame, read_frame
 
 # Two intervals at 97.5% hold together at 95%.
 _Z = NormalDist().inv_cdf(1 - 0.05 / 4)

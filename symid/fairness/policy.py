@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from symid.data.frames import read_frame
 from symid.data.states import find_state
 from symid.errors import DataError, QueryError
 from symid.estimation.data import Columns
@@ -27,7 +28,6 @@ from symid.fairness.policy_rows import (
 )
 from symid.fairness.policy_search import MOST_ROUNDS, Candidate, Search
 from symid.fairness.policy_training import Trainer
-from symid.formula.frames import read_frame
 from symid.graph import Graph
 
 with needs_extra("fairness"):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from symid.data.frames import state_column
 from symid.data.states import as_states, find_state
 from symid.errors import DataError, QueryError
 from symid.estimation.data import Dataset
 from symid.extras import needs_extra
-from symid.formula.frames import state_column
 
 with needs_extra("fairness"):
     from scipy.interpolate import BSpline

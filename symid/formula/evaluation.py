@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symid.data import Weights
 from symid.data.entries import as_exact, check_size, uniform
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula.averaging import Averaged
 from symid.formula.contraction import explain, first_cell, spread
 from symid.formula.factors import Axis, Evaluator
-from symid.formula.frames import FrameSource
-from symid.formula.nodes import Term
-from symid.formula.table import Table, variable_names
+from symid.formula.nodes import Summation, Term
+from symid.formula.table import Table, read_source, variable_names
 from symid.names import Names, format_set, sort_names
 
 
@@ -26,6 +26,7 @@ def evaluate(
     arbitrary: Names = (),
     formulas: Mapping[sympy.Expr, sympy.Expr] | None = None,
     exact: bool = False,
+    weights: Weights = None,
 ) -> Table:
     """Evaluate a formula on a table of probabilities or counts, or on the rows of a frame.
 
@@ -33,7 +34,7 @@ def evaluate(
     ----------
     expr : sympy.Expr or str
         Any arithmetic of probabilities, expectations and sums, without interventions.
-    table : Table or DataFrame
+    table : Table, DataFrame or the name of a CSV file
     over : str, iterable of str or mapping, optional
         The axes of the result, in order. It is constant along those that the formula does not
         mention. A mapping gives the variable over which each axis ranges, as in ``{"a": "X"}``.
@@ -46,6 +47,9 @@ def evaluate(
         variable that is free in a formula but not in its term is arbitrary in that formula alone.
     exact : bool
         Compute in fractions. A table of fractions or sympy expressions is always exact.
+    weights : str or False, optional
+        The column that holds each row's count or weight; False to count each row once, although
+        a column looks like counts.
 
     Returns
     -------
@@ -71,11 +75,18 @@ def evaluate(
         expr = expr.xreplace(
             {t: _averaged(f, f.free_symbols - t.free_symbols) for t, f in formulas.items()}
         )
-    source = (table._as_weights() if isinstance(table, Table) else Table.from_frame(table))._source
-    if isinstance(source, FrameSource) and not isinstance(table, Table):
-        used = {name for term in expr.atoms(Term) for pairs in term.parts for name, _ in pairs}
-        source.refuse_counts(used)
+    axes = over.values() if isinstance(over, Mapping) else variable_names(over or ())
+    source = read_source(
+        table, variables_in(expr).union(axes, variable_names(arbitrary)), weights=weights
+    )
     return tabulate(expr, Evaluator(source, exact, None), over, arbitrary)
+
+
+def variables_in(expr: sympy.Expr) -> set[str]:
+    """The variables that a formula mentions or sums over."""
+    groups = [pairs for term in expr.atoms(Term) for pairs in term.parts]
+    groups += [total.bound for total in expr.atoms(Summation)]
+    return {name for pairs in groups for name, _ in pairs}
 
 
 def tabulate(

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from symid.data.entries import as_entries, as_exact, check_size
+from symid.data.frames import read_frame
 from symid.data.states import States, as_states, find_state, plain, sort_states
-from symid.errors import DataError, SymidError, unknown_name
+from symid.errors import DataError, unknown_name
 from symid.formula.sources import Score
 
-_BACKENDS = ("pandas", "polars")
 # What R, dplyr and pandas call the counts of a frequency table.
 _COUNT_COLUMNS = ("Freq", "n", "count")
 
@@ -116,19 +115,6 @@ class FrameSource:
         return self._encoded[name]
 
 
-def read_frame(frame: Any) -> nw.DataFrame[Any]:
-    try:
-        data = nw.from_native(frame)
-    except TypeError:
-        raise DataError(
-            f"expected a Table or a pandas or polars frame, not {type(frame).__name__}"
-        ) from None
-    except nw.exceptions.DuplicateError as error:
-        raise DataError(f"the frame repeats a column name. {error}") from None
-    # A copy, since columns are read later and the caller may change the frame meanwhile.
-    return data.collect() if isinstance(data, nw.LazyFrame) else data.clone()
-
-
 def complete_column(name: str, column: nw.Series[Any]) -> nw.Series[Any]:
     missing = column.is_null().to_numpy()
     if column.dtype.is_float():
@@ -154,21 +140,3 @@ def _encode(name: str, column: nw.Series[Any]) -> tuple[States, np.ndarray]:
         raise DataError(f"the values of the column {name!r} cannot be states: {error}") from None
     positions = {state: i for i, state in enumerate(states)}
     return states, np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
-
-
-def state_column(states: States, codes: np.ndarray) -> np.ndarray:
-    """Return the states at the given positions, in the array type that suits them."""
-    if len({type(state) for state in states}) == 1 and isinstance(states[0], int | float | str):
-        return np.array(states)[codes]
-    return np.fromiter(states, object, len(states))[codes]
-
-
-def make_frame(columns: Mapping[str, np.ndarray], backend: str | None) -> Any:
-    """Build a frame of the given library; by default pandas, or polars if only that is there."""
-    if backend is not None and backend not in _BACKENDS:
-        raise SymidError(f"backend must be 'pandas' or 'polars', not {backend!r}")
-    wanted: Any = [backend] if backend else _BACKENDS
-    for library in wanted:
-        if find_spec(library):
-            return nw.from_dict(dict(columns), backend=library).to_native()
-    raise SymidError(f"making a frame needs {' or '.join(wanted)}: pip install {wanted[0]}")

@@ -1,10 +1,12 @@
-"""What evaluation asks of a distribution, and the answer of a dense array."""
+"""What evaluation asks of a distribution, and the answers of a dense array and of rows."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
 
+from symid.data import Column, Dataset
 from symid.data.entries import as_exact, check_size
 from symid.data.states import States
 from symid.errors import DataError, unknown_name
@@ -69,3 +71,51 @@ class ArraySource:
         order = [name for name in left if name in kept]
         total = total.transpose([order.index(name) for name in kept])
         return np.asarray(total @ score[1], dtype=score[1].dtype) if score else total
+
+
+class RowSource:
+    """Weighted rows. A column is read, and checked, when a marginal first needs it."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.variables = tuple(data.names)
+        self.exact = data.weights.dtype == object
+        self._columns: dict[str, Column] = {}
+
+    def states(self, name: str) -> States:
+        return self._column(name).states
+
+    def codes(self, name: str) -> np.ndarray:
+        """Return the position of each row's state."""
+        return self._column(name).codes
+
+    def mass(
+        self,
+        free: Sequence[str],
+        fixed: Mapping[str, int],
+        score: Score | None = None,
+        exact: bool = False,
+    ) -> np.ndarray:
+        shape = [len(self.states(name)) for name in free]
+        check_size(free, shape, exact or self.exact)
+        rows: np.ndarray | slice = slice(None)
+        if fixed:
+            rows = np.all([self.codes(name) == code for name, code in fixed.items()], axis=0)
+        weights = self.data.weights[rows]
+        if exact and weights.dtype == float:
+            weights = as_exact(weights)
+        if score:
+            weights = weights * score[1][self.codes(score[0])[rows]]
+        cells = np.zeros(len(weights), np.intp)
+        for name, size in zip(free, shape, strict=True):
+            cells *= size
+            cells += self.codes(name)[rows]
+        total = np.zeros(math.prod(shape), weights.dtype)
+        np.add.at(total, cells, weights)
+        return total.reshape(shape)
+
+    def _column(self, name: str) -> Column:
+        if name not in self._columns:
+            self.data.refuse_gaps([name])
+            self._columns[name] = self.data.column(name)
+        return self._columns[name]

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from symid.data import Dataset, Weights, read_data
 from symid.data.entries import as_entries, as_exact, each, uniform
+from symid.data.frames import make_frame, state_column
 from symid.data.states import States, as_states, find_state, format_stratum
 from symid.errors import DataError
-from symid.formula.sources import ArraySource, Source
+from symid.formula.sources import ArraySource, RowSource, Source
 from symid.names import Names, format_set, sort_names
 
 _ROWS_SHOWN = 32
@@ -103,12 +105,10 @@ class Table:
         >>> Table.from_frame(frame, weights="Freq")[{"Sex": "f"}]
         3
         """
-        from symid.formula.frames import FrameSource
-
-        if states is not None and not isinstance(states, Mapping):
-            raise DataError("states must map the names of columns to their states")
         names = None if variables is None else variable_names(variables)
-        return cls._from_source(FrameSource(frame, weights, names, states or {}))
+        data = read_data(frame, names, weights=False if weights is None else weights, states=states)
+        data.require(names or ())
+        return cls._from_source(RowSource(data))
 
     @classmethod
     def _from_source(cls, source: Source, checked: bool = True) -> "Table":
@@ -234,8 +234,6 @@ class Table:
         0  0  1
         1  1  3
         """
-        from symid.formula.frames import make_frame, state_column
-
         if value in self.variables:
             raise DataError(f"{value!r} is a variable; give the column of entries another name")
         array = self.to_numpy()
@@ -340,6 +338,21 @@ class _StatesView(Mapping[str, States]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+def read_source(
+    data: Any, nodes: Iterable[str], *, hidden: Iterable[str] = (), weights: Weights = None
+) -> Source:
+    """Return the distribution of a table, or of the rows of a frame or a file.
+
+    The arguments after `data` are those of `symid.data.read_data`.
+    """
+    if not isinstance(data, Table | Dataset):
+        return RowSource(read_data(data, nodes, hidden=hidden, weights=weights))
+    if weights:
+        raise DataError("a Table already has its weights", "leave weights out")
+    source = RowSource(data) if isinstance(data, Dataset) else data._as_weights()._source
+    return RowSource(source.data.named(nodes)) if isinstance(source, RowSource) else source
 
 
 def variable_names(variables: Names) -> tuple[str, ...]:

@@ -11,9 +11,9 @@ from itertools import chain, islice
 from operator import getitem
 from typing import NamedTuple, TextIO
 
-from symid.data.cells import MISSING, Column, Value, fold
 from symid.errors import DataError, unknown_name
 from symid.files import ENCODING, Path, located
+from symid.io.cells import MISSING, Column, Value, fold
 from symid.names import sort_names
 
 MAX_DATA_SIZE = 1_000_000_000

@@ -4,12 +4,13 @@ import re
 from typing import NamedTuple
 from unicodedata import normalize
 
-from symid.data.cells import fold
+from symid.data.cells import fold, number_text
+from symid.data.delimited import Row
 from symid.errors import ParseError, SymidError
 from symid.graph import Graph
 from symid.io.attributes import Attributes, unsupported_class
 from symid.io.builder import GraphBuilder
-from symid.io.grid import MISSING, Grid, Row, as_number, number_text, read_grid, read_top
+from symid.io.grid import MISSING, Grid, as_number, read_grid, read_top
 from symid.io.lines import on_line, shown
 
 _ENDS = [

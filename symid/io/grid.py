@@ -1,11 +1,12 @@
 """Split the text of an edge list or a matrix into rows of cells."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from symid.data.cells import is_number, number_text
+from symid.data.delimited import DELIMITERS, Row, refuse_binary, split_rows
 from symid.errors import ParseError
 from symid.io.lines import plain_text, shown
 
@@ -14,17 +15,8 @@ R_ROW_LABEL = re.compile(r'^ *+\[([0-9]++),\](?= ++["0-9])', re.MULTILINE)
 """How R numbers the rows when it prints a matrix, such as the arcs of a bnlearn network."""
 
 _R_COLUMN_LABEL = re.compile(r"\[,([0-9]++)\]")
-_DELIMITERS = "\t;,|"
 _QUOTED = re.compile(r'"[^"]*+"')
 _SAMPLE_LINES = 50
-_NUMBER = re.compile(r"[-+−]?(?:[0-9]++[.,]?+[0-9]*+|[.,][0-9]++)(?:[eE][-+]?[0-9]++)?")
-
-
-class Row(NamedTuple):
-    """The cells of a row, without the spaces around them."""
-
-    line: int
-    cells: list[str]
 
 
 class Grid(NamedTuple):
@@ -38,8 +30,7 @@ class Grid(NamedTuple):
 def read_grid(text: str) -> Grid:
     """Read the rows that hold anything, leaving out columns at either side that hold nothing."""
     text = plain_text(text)
-    if "\0" in text:
-        raise ParseError("this is not UTF-8 text; save it as CSV in UTF-8")
+    refuse_binary([text], ParseError)
     if R_ROW_LABEL.search(text):
         text = _R_COLUMN_LABEL.sub(r"V\1", R_ROW_LABEL.sub(r"\1", text))
     delimiter = _delimiter(text)
@@ -77,17 +68,7 @@ def read_top(text: str) -> Grid | None:
 
 def as_number(cell: str) -> float | None:
     """The value of a cell that holds a number, with a decimal point or comma."""
-    return float(number_text(cell)) if _NUMBER.fullmatch(cell) else None
-
-
-def number_text(cell: str) -> str:
-    """A number as Python writes it."""
-    return cell.replace(",", ".").replace("−", "-")
-
-
-def are_row_numbers(cells: list[str]) -> bool:
-    """Whether the cells count rows, as R does from 1 and pandas from 0."""
-    return any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+    return float(number_text(cell)) if is_number(cell) else None
 
 
 def _sample(text: str) -> list[str]:
@@ -103,7 +84,7 @@ def _delimiter(text: str) -> str:
         counts = Counter(line.count(mark) for line in lines if mark in line)
         return counts.total(), max(counts.values(), default=0)
 
-    best = max(_DELIMITERS, key=agreement)
+    best = max(DELIMITERS, key=agreement)
     # A tab after each comma is spacing.
     if best == "\t" and agreement(best)[0]:
         best = next((m for m in ";," if all(m + "\t" in line for line in lines)), best)
@@ -113,20 +94,10 @@ def _delimiter(text: str) -> str:
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[Row, bool]]:
     """Yield each row that holds anything, and whether it is written as a comment."""
-    lines = [line.strip(" ") + "\n" for line in text.replace("\xa0", " ").split("\n")]
+    lines = [line.strip(" ") for line in text.replace("\xa0", " ").split("\n")]
     comments = {number for number, line in enumerate(lines, 1) if line.startswith("#")}
     for number in comments:
         lines[number - 1] = lines[number - 1].replace('"', "")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    number = 1
-    try:
-        for written in reader:
-            if reader.line_num > number or (written and written[-1].endswith("\n")):
-                raise ParseError(f"line {number}: a quote is not closed on its line")
-            if any(cells := [cell.strip() for cell in written]):
-                yield Row(number, cells), number in comments
-            number += 1
-    except csv.Error as error:
-        raise ParseError(
-            f"line {number}: cannot read the row; check its quotes ({error})"
-        ) from None
+    for row in split_rows(lines, delimiter, ParseError, cells_span_lines=False):
+        if any(row.cells):
+            yield row, row.line in comments

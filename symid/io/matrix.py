@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
+from symid.data.delimited import Row, are_row_numbers
 from symid.errors import GraphError, ParseError, SymidError
 from symid.graph import Graph
 from symid.io.attributes import unsupported_class
 from symid.io.builder import GraphBuilder
-from symid.io.grid import MISSING, Row, are_row_numbers, as_number, read_grid, read_top
+from symid.io.grid import MISSING, as_number, read_grid, read_top
 from symid.io.lines import shown
 
 Entries = dict[tuple[str, str], float]

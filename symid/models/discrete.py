@@ -219,7 +219,7 @@ class DiscreteSCM:
         >>> DiscreteSCM.random(Graph(directed=[("X", "Y")])).sample(100, seed=1).shape
         (100, 2)
         """
-        from symid.formula.frames import make_frame, state_column
+        from symid.data.frames import make_frame, state_column
 
         if not isinstance(n, Integral) or n < 0:
             raise SymidError(f"the number of rows must be a whole number from 0 up, not {n!r}")

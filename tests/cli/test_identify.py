@@ -138,7 +138,7 @@ def test_missing_values_matter_only_in_the_columns_used(symid, corpus):
     assert json.loads(run.out)["values"][0]["value"] == pytest.approx(expected)
     run = symid("identify", graph, "E[wt82 | do(qsmk=1)]", "--data", path)
     assert run.status == 2
-    assert "column 'wt82': a value is missing" in run.err
+    assert "column 'wt82' has missing values" in run.err
 
 
 @pytest.mark.parametrize("folder", ["published", "networks"])

@@ -49,7 +49,7 @@ def test_counts_equal_repeated_rows(symid, tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("X,Y\nlow,1\nhigh,2\nlow,3\n", [], "'X' holds text"),
+        ("X,Y\nlow,1\nhigh,2\nlow,3\n", [], "'low', which is not a number"),
         ("X,Y\n1,1\n2,2\n", [], "too few rows"),
         ("X,Y,p\n1,1,0.5\n2,2,0.5\n", ["--weights", "p"], "whole counts"),
         ("X,Y\n1,1\n2,2\n", ["--direct"], "give X and Y"),

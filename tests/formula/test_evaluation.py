@@ -269,4 +269,9 @@ def test_a_bare_frequency_table_is_not_read_as_observations(library):
     assert evaluate("P(X=1)", Table.from_frame(frame, weights="Freq")).item() == 0.75
     assert evaluate("P(X=1)", Table.from_frame(frame)).item() == 0.5
     assert evaluate("E[Freq]", frame).item() == 2
-    assert evaluate("P(X=1)", library.DataFrame({"X": [1, 1], "n": [1, 3]})).item() == 1
+    assert evaluate("P(X=1)", frame, weights="Freq").item() == 0.75
+    # Dropping a column from a frequency table repeats its rows, and leaves the counts counts.
+    narrowed = library.DataFrame({"X": [0, 1, 1], "n": [4, 1, 3]})
+    with pytest.raises(DataError, match="weights='n'"):
+        evaluate("P(X=1)", narrowed)
+    assert evaluate("P(X=0)", narrowed, weights=False, exact=True).item() == Fraction(1, 3)

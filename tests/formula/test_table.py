@@ -127,8 +127,8 @@ def test_missing_values_matter_only_where_used(make, column):
 @frames
 def test_bad_frames_are_refused(make):
     with pytest.raises(DataError, match="did you mean 'Freq'"):
-        Table.from_frame(make({"X": [0], "Freq": [1]}), weights="freq")
-    with pytest.raises(DataError, match="'n' in row 1 is negative"):
+        Table.from_frame(make({"X": [0], "Freq": [1]}), weights="frq")
+    with pytest.raises(DataError, match="row 1: the weight 'n' is negative"):
         Table.from_frame(make({"X": [0, 1], "n": [1, -1]}), weights="n")
     with pytest.raises(DataError, match="not a real number"):
         Table.from_frame(make({"X": [0], "n": ["many"]}), weights="n")

@@ -266,7 +266,7 @@ def test_other_constraints_are_refused(given):
         (lambda f: f.assign(A=0.1), "'A' is constant"),
         (lambda f: f.assign(A=2 * f.B + 1), "{A, B} are collinear"),
         (lambda f: f[:4], "too few rows"),
-        (lambda f: f[:0], "too few rows"),
+        (lambda f: f[:0], "no rows"),
     ],
 )
 def test_bad_frames(spoil, message):

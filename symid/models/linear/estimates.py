@@ -9,12 +9,10 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from symid.criteria.coefficients import Moments
-from symid.errors import DataError, QueryError, unknown_name
-from symid.formula.frames import complete_column, read_frame
+from symid.errors import DataError, QueryError
 from symid.graph.fields import Edge
 from symid.names import format_set
 
@@ -87,19 +85,6 @@ def add(*terms: Linearised) -> Linearised:
         sum(term.influence for term in terms),
         min((term.strength for term in terms), default=np.inf),
     )
-
-
-def frame_columns(frame: Any, names: Sequence[str]) -> dict[str, np.ndarray]:
-    """The named columns of a pandas or polars frame, which must be numbers without gaps."""
-    data, columns = read_frame(frame), {}
-    for name in names:
-        if name not in data.columns:
-            raise DataError(unknown_name(name, map(str, data.columns), "column"))
-        column = complete_column(name, data[name])
-        if len(column) and not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-            raise DataError(f"the column {name!r} holds {column.dtype}; code it as numbers first")
-        columns[name] = column.cast(nw.Float64).to_numpy()
-    return columns
 
 
 class Sample:

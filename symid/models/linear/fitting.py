@@ -9,13 +9,14 @@ import sympy
 
 from symid.criteria.coefficients import CoefficientSearch
 from symid.criteria.selection import PathSelection, path_text, select_paths
+from symid.data import Weights, read_data
 from symid.errors import NotEstablished, QueryError
 from symid.graph import Graph
 from symid.graph.fields import Edge
-from symid.models.linear.estimates import Estimate, Linearised, Sample, add, frame_columns
+from symid.models.linear.estimates import Estimate, Linearised, Sample, add
 from symid.models.linear.model import LinearSCM
 from symid.models.linear.routes import Router, read_edge, read_paths
-from symid.names import quote, sort_names
+from symid.names import Names, quote, sort_names
 
 
 class LinearFit:
@@ -168,7 +169,9 @@ class LinearFit:
         return "\n".join([f"fitted to {self.rows:,} rows", *lines, *self._reasons.values()])
 
 
-def fit(model: LinearSCM, frame: Any) -> LinearFit:
+def fit(
+    model: LinearSCM, frame: Any, *, weights: Weights = None, categorical: Names = ()
+) -> LinearFit:
     """Estimate what the graph establishes, with errors that are robust to heteroskedasticity.
 
     Parameters
@@ -186,7 +189,11 @@ def fit(model: LinearSCM, frame: Any) -> LinearFit:
     >>> round(fit(LinearSCM(Graph("X -> Y")), frame).coefficient("X", "Y").value, 3)
     2.2
     """
-    return LinearFit(model, Sample(frame_columns(frame, sort_names(model.graph.observed))))
+    nodes, hidden = sort_names(model.graph.observed), model.graph.latent
+    data = read_data(frame, nodes, hidden=hidden, weights=weights, categorical=categorical)
+    data.refuse_gaps(nodes)
+    columns = {node: data.column(node).numbers() for node in nodes}
+    return LinearFit(model, Sample(columns, data.counts()))
 
 
 def _constraints(model: LinearSCM) -> tuple[Graph, dict[Edge, float]]:

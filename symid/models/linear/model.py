@@ -10,8 +10,8 @@ from sympy import Expr, ImmutableMatrix, Mul, S, Symbol
 
 from symid.criteria.adjustment import is_valid, why_invalid
 from symid.criteria.selection import path_text, select_paths
+from symid.data.frames import make_frame
 from symid.errors import QueryError, SymidError
-from symid.formula.frames import make_frame
 from symid.models.linear import moments, numeric, units
 from symid.models.linear.closed_form import ClosedForm, Steps
 from symid.models.linear.effects import effects_on, nested_value, propagate

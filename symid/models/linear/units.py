@@ -11,8 +11,9 @@ import narwhals as nw
 import numpy as np
 from sympy import Expr, Float, S
 
-from symid.errors import DataError, QueryError, unknown_name
-from symid.formula.frames import complete_column, read_frame
+from symid.data import read_data
+from symid.data.frames import read_frame
+from symid.errors import DataError, QueryError
 from symid.models.linear import numeric
 from symid.models.linear.closed_form import Steps
 from symid.models.linear.effects import ancestral_order, propagate
@@ -103,16 +104,15 @@ class Units:
 
     def __init__(self, model: LinearEquations, frame: Any, observed: Names | None) -> None:
         self.model, self.steps, self._data = model, Steps(), read_frame(frame)
-        labels = {str(label): label for label in self._data.columns}
-        self.observed: dict[str, np.ndarray] = {}
-        for node in model.graph.observed if observed is None else node_list(model, observed):
-            if node not in labels:
-                hint = "; for a partial observation, list its columns in observed=" * (not observed)
-                raise DataError("in the frame, " + unknown_name(node, labels, "column") + hint)
-            column = complete_column(node, self._data.get_column(labels[node]))
-            if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-                raise DataError(f"the column {node!r} must hold numbers, not {column.dtype}")
-            self.observed[node] = self.value(column.to_numpy(), f"the column {node!r}")
+        nodes = model.graph.observed if observed is None else node_list(model, observed)
+        data = read_data(frame, nodes, hidden=set(model.graph.nodes) - set(nodes), weights=False)
+        try:
+            data.require(nodes)
+        except DataError as error:
+            hint = "for a partial observation, list its columns in observed=" * (not observed)
+            raise DataError(error.problem, hint) from None
+        data.refuse_gaps(nodes)
+        self.observed = {node: data.column(node).numbers() for node in nodes}
 
     def value(self, value: Any, what: str) -> Any:
         """A number, or one number for each row."""

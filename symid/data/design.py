@@ -1,0 +1,136 @@
+"""Columns as the inputs of a model, coded in the same way when fitting and when predicting."""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symid.data.cells import is_number
+from symid.data.column import MOST_STATES, Column
+from symid.data.states import States, list_states
+from symid.errors import DataError
+
+MOST_CATEGORIES = 200
+
+
+@dataclass(frozen=True)
+class Feature:
+    """What is remembered of a column, to turn it or a later one like it into numbers.
+
+    Attributes
+    ----------
+    name : str
+    categories : tuple
+        The states of a categorical column; empty for a column of numbers.
+    levels : tuple of float
+        The values of a column of numbers that repeats a few. If they are whole, they may be the
+        codes of categories, whose order means nothing.
+    centre, scale : float
+        The mean and the standard deviation of a column of numbers.
+    """
+
+    name: str
+    categories: States = ()
+    levels: tuple[float, ...] = ()
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def learn(cls, column: Column) -> "Feature":
+        """Describe a column that has no gaps."""
+        if column.is_categorical:
+            _check_categories(column)
+            return cls(column.name, column.states)
+        # Sorted, so that the order of the rows does not change the rounding.
+        values, distinct = np.sort(column.numbers()), column.distinct.astype(float)
+        most = MOST_STATES if (distinct % 1).any() else len(values)
+        levels = tuple(distinct.tolist()) if len(distinct) <= min(most, len(values) // 2) else ()
+        return cls(column.name, (), levels, values.mean(), values.std() if len(distinct) > 1 else 1)
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether the column holds whole numbers that could be the codes of categories."""
+        return len(self.levels) > 2 and not any(level % 1 for level in self.levels)
+
+    def values(self, column: Column) -> np.ndarray:
+        """A number for each row: its value, or the position of its category."""
+        if not self.categories:
+            return column.numbers()
+        column.values()  # Refuses gaps.
+        try:
+            return column.with_states(self.categories).codes.astype(float)
+        except DataError:
+            new = next(state for state in column.states if state not in self.categories)
+            raise DataError(
+                f"the column {column.name!r} has the value {new!r}, which was not seen when "
+                f"fitting; those seen are {list_states(self.categories)}"
+            ) from None
+
+    def block(self, values: np.ndarray) -> np.ndarray:
+        """Expand `values` along a new last axis: to indicators, or to one standardised number."""
+        if self.categories:
+            return (values[..., None] == np.arange(len(self.categories))).astype(float)
+        return (values[..., None] - self.centre) / self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Rows of inputs, with one column of `values` for each feature.
+
+    Examples
+    --------
+    >>> design = Design.of([Column.of("site", ["a", "c", "b"]), Column.of("age", [30, 40, 50])], 3)
+    >>> design.matrix().tolist()
+    [[30.0, 0.0, 0.0], [40.0, 0.0, 1.0], [50.0, 1.0, 0.0]]
+    """
+
+    features: tuple[Feature, ...]
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], size: int) -> "Design":
+        """Code columns of `size` rows. Their content sets their order, so names change no fit."""
+        coded = [(f, f.values(column)) for column in columns for f in [Feature.learn(column)]]
+        coded.sort(key=lambda pair: (len(pair[0].categories), pair[0].centre, pair[1].tobytes()))
+        values = np.column_stack([np.empty((size, 0)), *(values for _, values in coded)])
+        return cls(tuple(feature for feature, _ in coded), values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Design":
+        return Design(self.features, self.values[rows])
+
+    def join(self, other: "Design") -> "Design":
+        """Both sets of features, side by side."""
+        return Design(self.features + other.features, np.hstack([self.values, other.values]))
+
+    def matrix(self) -> np.ndarray:
+        """For the user's own learners: numbers as they are, and all categories but the first."""
+        blocks = [
+            feature.block(values)[:, 1:] if feature.categories else values[:, None]
+            for feature, values in zip(self.features, self.values.T, strict=True)
+        ]
+        return np.hstack([np.empty((len(self), 0)), *blocks])
+
+
+def _check_categories(column: Column) -> None:
+    name, states = column.name, column.states
+    if not column.declared:
+        if isinstance(states[0], datetime.date | datetime.time | datetime.timedelta):
+            raise DataError(f"the column {name!r} holds dates or times", "code it as numbers first")
+        words = [state for state in states if not is_number(str(state))]
+        if len(states) - len(words) > MOST_STATES:
+            raise DataError(
+                f"the column {name!r} holds numbers, but also {words[0]!r}",
+                "correct it, or list the column in categorical",
+                command="correct it, or list the column after --categorical",
+            )
+    if len(states) > MOST_CATEGORIES:
+        raise DataError(
+            f"the column {name!r} has {len(states):,} categories, such as {states[0]!r}, and the "
+            f"limit is {MOST_CATEGORIES}",
+            "merge categories or, if it holds numbers, convert it",
+        )

@@ -1,0 +1,26 @@
+"""What a file or a frame offers before its columns are matched with nodes."""
+
+from abc import ABC, abstractmethod
+
+from symid.data.column import Column, row_place
+
+
+class Sheet(ABC):
+    """Named columns of one length. A column is read, and checked, only when it is asked for."""
+
+    header: tuple[str, ...]
+    size: int
+    title: str
+    """What a message about the whole sheet begins with."""
+
+    @abstractmethod
+    def column(self, name: str, declared: bool = False, literal: bool = False) -> Column:
+        """Code a column, which may be `declared` categorical, or be taken as `literal` text."""
+
+    @abstractmethod
+    def last_row(self) -> dict[str, object]:
+        """The cells of the last row as they stand, in the columns that can be read."""
+
+    def place(self, row: int) -> str:
+        """Say where the user finds a row."""
+        return row_place(row)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from symid.errors import SymidError, unknown_name
-from symid.files import Path, located
+from symid.files import Path, located, write_bytes
 from symid.graph import Graph
 from symid.io.stored import to_json
 from symid.io.writers import to_dagitty, to_dot, to_gml
@@ -48,14 +48,10 @@ def write(
             raise SymidError(unknown_name(format, WRITERS, "format to write"))
         if format != "json" and not isinstance(obj, Graph):
             raise SymidError(f"{format} holds only graphs; save {type(obj).__name__} as .json")
-        # All that can be refused is refused before an existing file is touched.
         text = to_json(obj, graph) if format == "json" else WRITERS[format](obj)
         if any(character == "\r" or "\ud800" <= character <= "\udfff" for character in set(text)):
             raise SymidError(
                 f"a {format} file cannot keep a carriage return or a lone surrogate in a name; "
                 "save this graph as JSON"
             )
-        if not os.path.exists(os.path.dirname(path) or os.curdir):
-            raise SymidError("there is no such folder")
-        with open(path, "w", encoding="utf-8", newline="\n") as stream:
-            stream.write(text)
+    write_bytes(path, text.encode())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from symid.errors import GraphError, SymidError
-from symid.files import located
+from symid.files import located, write_bytes
 from symid.graph import Graph
 from symid.graph.graph import require_graph
 from symid.io.drawing import graphviz, tikz
@@ -88,9 +88,7 @@ class Drawing:
                 case _:
                     found = f", not {extension}" if extension else ""
                     raise SymidError(f"a picture's name ends in .svg, .png, .pdf or .tex{found}")
-            if not Path(path).parent.is_dir():
-                raise SymidError("there is no such folder")
-            Path(path).write_bytes(content)
+        write_bytes(path, content)
 
     def __repr__(self) -> str:
         return f"<Drawing of {self.graph!r}>"

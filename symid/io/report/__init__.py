@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from symid.errors import QueryError, SymidError
+from symid.files import write_bytes
 from symid.graph import Graph, require_graph
 
 if TYPE_CHECKING:
@@ -55,10 +56,7 @@ class Report:
     def save(self, path: str | os.PathLike[str], *, fragment: bool = False) -> None:
         """Write a file in the format of its extension, ``.tex`` or ``.html``."""
         text = (self.latex if format_of(path) == "latex" else self.html)(fragment=fragment)
-        try:
-            Path(path).write_bytes(text.encode("utf-8", "backslashreplace"))
-        except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-            raise SymidError(f"{os.fspath(path)}: cannot write it: {error.strerror}") from None
+        write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
     def _repr_html_(self) -> str:
         return self.html(fragment=True)

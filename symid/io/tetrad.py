@@ -5,9 +5,10 @@ from collections.abc import Collection
 
 from symid.errors import ParseError, SymidError, unknown_name
 from symid.graph import Graph
-from symid.io.attributes import Attributes, unsupported_class
+from symid.io.attributes import unsupported_class
 from symid.io.builder import GraphBuilder
 from symid.io.lines import on_line, plain_text, shown
+from symid.names import quote
 
 _START = re.compile(r"^[ \t\ufeff]*+graph[ \t]++(nodes|edges)[ \t]*+:", re.I | re.M)
 _HEADING = re.compile(
@@ -16,10 +17,13 @@ _HEADING = re.compile(
     re.I,
 )
 _NUMBERING = re.compile(r"[0-9]++\.\s++")
-_ARROW = re.compile(r"(?<=\s)[-<o]-[->o](?=\s)|-->|<--|<->|---")
+_ARROW = re.compile(r"(?<=\s)(?:[-<o]-[->o]|\.\.\.|…)(?=\s)|-->|<--|<->|---")
 _DIRECTED = {"-->": "->", "<--": "<-", "<->": "<->"}
+_ABSENT = {"...", "…"}
+_MARKS = {"()": "latent", "[]": "selected"}
 _PROPERTIES = {"dd", "nl", "pd", "pl"}
-_FREQUENCIES = re.compile(r"\s\[(?=[^\[\]]*+\]:)")
+# One outcome of a bootstrap, such as "[X --> Y dd nl]:0.9000;".
+_FREQUENCY = re.compile(r"\[([^\[\]]*+)\]:[ \t]*+[0-9.,]++(?:[eE][-+]?[0-9]++)?;?")
 
 
 def recognises(text: str) -> bool:
@@ -32,7 +36,8 @@ def recognises(text: str) -> bool:
 def parse(text: str) -> Graph:
     r"""Read the sections ``Graph Nodes:`` and ``Graph Edges:``.
 
-    A node in brackets is latent. Edges with a circle, or with no arrowhead, are refused.
+    ``(U)`` is a latent node and ``[S]`` a selection node. ``X ... Y`` is no edge. Edges with a
+    circle, or with no arrowhead, are refused.
 
     Examples
     --------
@@ -69,7 +74,7 @@ def parse(text: str) -> Graph:
 
 
 def _bare(name: str) -> str:
-    return name[1:-1].strip() if name[:1] + name[-1:] in ("()", "[]") else name
+    return name[1:-1].strip() if name[:1] + name[-1:] in _MARKS else name
 
 
 def _declare(builder: GraphBuilder, line: str) -> None:
@@ -81,53 +86,81 @@ def _declare(builder: GraphBuilder, line: str) -> None:
         if not name:
             raise ParseError(f"expected a name inside {written!r}")
         builder.nodes[name] = None
-        if name != written:
-            builder.describe([name], [("latent", "")])
+        _mark(builder, name, written)
+
+
+def _mark(builder: GraphBuilder, name: str, written: str) -> None:
+    """Give a node the mark that the brackets around it stand for."""
+    if name != written:
+        builder.describe([name], [(_MARKS[written[0] + written[-1]], "")])
 
 
 def _connect(builder: GraphBuilder, line: str) -> None:
     if numbering := _NUMBERING.match(line):
         line = line[numbering.end() :]
-    attributes: Attributes = []
-    if frequencies := _FREQUENCIES.search(line):
-        attributes.append(("frequencies", line[frequencies.start() :].strip()))
-        line = line[: frequencies.start()]
-    arrow = _ARROW.search(line)
-    if arrow is None:
-        raise ParseError(f"expected an edge such as '1. X --> Y', found {shown(line)}")
-    left = _known(line[: arrow.start()].strip(), builder.nodes)
-    right, properties = _target(line[arrow.end() :].strip(), builder.nodes)
-    edge = f"{left} {arrow[0]} {right}"
-    if arrow[0] not in _DIRECTED:
-        kind = "has an end that is not oriented" if "o" in arrow[0] else "is undirected"
+    frequencies = list(_FREQUENCY.finditer(line))
+    left, arrow, right, properties = _edge(builder, _FREQUENCY.sub(" ", line).strip())
+    if arrow in _ABSENT:
+        return
+    edge = f"{quote(left)} {arrow} {quote(right)}"
+    # The properties of the bootstrap's other outcomes belong to other edges.
+    same = {f"{left} {arrow} {right}", f"{right} {_reversed(arrow)} {left}", arrow}
+    for frequency in frequencies:
+        properties += _properties(frequency[1], same)
+    if arrow not in _DIRECTED:
+        kind = "has an end that is not oriented" if "o" in arrow else "is undirected"
         raise unsupported_class(f"{edge} {kind}, so the graph is partially directed")
-    if "pl" in properties and arrow[0] != "<->":
+    if "pl" in properties and arrow != "<->":
         raise unsupported_class(
             f"'pl' leaves open whether {edge} is confounded, as in a partially directed graph (PAG)"
         )
-    if properties:
-        attributes.append(("properties", " ".join(properties)))
-    builder.connect([left], _DIRECTED[arrow[0]], [right], attributes)
+    kept = {
+        "frequencies": "".join(frequency[0] for frequency in frequencies),
+        "properties": " ".join(dict.fromkeys(properties)),
+    }
+    builder.connect([left], _DIRECTED[arrow], [right], [item for item in kept.items() if item[1]])
 
 
-def _target(text: str, nodes: Collection[str]) -> tuple[str, list[str]]:
-    """Split what follows an arrow into a node and the edge's properties."""
+def _reversed(arrow: str) -> str:
+    return arrow[::-1].translate(str.maketrans("<>", "><"))
+
+
+def _properties(outcome: str, edges: Collection[str]) -> list[str]:
+    """The properties in a bootstrap's outcome, if that is one of `edges`."""
+    edge, properties = _split(outcome.strip(), edges)
+    return properties if edge in edges else []
+
+
+def _split(text: str, known: Collection[str]) -> tuple[str, list[str]]:
+    """Take properties off the end of the text until what is left is known."""
     properties: list[str] = []
-    while _bare(text) not in nodes and len(words := text.rsplit(None, 1)) == 2:
-        if words[1] not in _PROPERTIES or words[1] in properties:
-            if _bare(text.split()[0]) in nodes:
-                raise ParseError(f"{shown(words[1])} is no edge property (dd, nl, pd or pl)")
+    while _bare(text) not in known and len(words := text.rsplit(None, 1)) == 2:
+        if words[1] not in _PROPERTIES or len(properties) == 2 * len(_PROPERTIES):
             break
         text = words[0]
         properties.insert(0, words[1])
-    return _known(text, nodes), properties
+    return text, properties
 
 
-def _known(written: str, nodes: Collection[str]) -> str:
-    if written in nodes:
+def _edge(builder: GraphBuilder, line: str) -> tuple[str, str, str, list[str]]:
+    """Read an edge's first node, its arrow, its second node and its properties."""
+    arrow = _ARROW.search(line)
+    if arrow is None:
+        raise ParseError(f"expected an edge such as '1. X --> Y', found {shown(line)}")
+    left = _known(builder, line[: arrow.start()].strip())
+    right, properties = _split(line[arrow.end() :].strip(), builder.nodes)
+    words = right.split()
+    if len(words) > 1 and _bare(right) not in builder.nodes and _bare(words[0]) in builder.nodes:
+        raise ParseError(f"{shown(words[-1])} is no edge property (dd, nl, pd or pl)")
+    return left, arrow[0], _known(builder, right), properties
+
+
+def _known(builder: GraphBuilder, written: str) -> str:
+    if written in builder.nodes:
         return written
     if not written:
         raise ParseError("expected a node on each side of the arrow")
-    if _bare(written) not in nodes:
-        raise ParseError(f"under 'Graph Nodes:' {unknown_name(written[:100], nodes)}")
-    return _bare(written)
+    if (name := _bare(written)) not in builder.nodes:
+        raise ParseError(f"under 'Graph Nodes:' {unknown_name(written[:100], builder.nodes)}")
+    _mark(builder, name, written)
+    return name

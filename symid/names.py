@@ -8,6 +8,12 @@ Names = str | Iterable[str]
 
 _DIGITS = re.compile(r"([0-9]+)")
 _BARE = re.compile(r"[^\W\d]\w*")
+# What moves the cursor, reorders or breaks a line, or cannot be seen. Joiners belong to scripts.
+_CONTROL = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff"
+    r"\ufff9-\ufffb]"
+)
+_ESCAPE = re.compile(r'\\(?:(["\\])|u([0-9a-fA-F]{4})|\r?\n)')
 
 
 def name_key(name: str) -> tuple[str, str]:
@@ -20,11 +26,28 @@ def sort_names(names: Iterable[str]) -> list[str]:
     return sorted(names, key=name_key)
 
 
+def printable(text: str) -> str:
+    r"""Write each control character, line breaks included, as an escape such as ``\u001b``."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
 def quote(name: str) -> str:
     """Write a name so that graph and formula text read it back."""
     if _BARE.fullmatch(name):
         return name
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def unescape(text: str) -> str:
+    """Read what stands between double quotes. A backslash that begins no escape is itself."""
+    return _ESCAPE.sub(_unescaped, text) if "\\" in text else text
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape[2] is None:
+        return escape[1] or ""
+    character = chr(int(escape[2], 16))
+    return character if _CONTROL.match(character) else escape[0]
 
 
 def format_set(names: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from symid.errors import GraphError, ParseError, SymidError
 from symid.io.attributes import Attributes, unsupported_class
+from symid.names import unescape
 
 MAX_DEPTH = 50
 
@@ -48,7 +49,6 @@ _ARROWS = {
 }
 # Editors add a selector that picks the plain or the emoji form of an arrow.
 _ARROWS |= {a + form: to for a, to in _ARROWS.items() if len(a) == 1 for form in "\ufe0e\ufe0f"}
-_ESCAPE = re.compile(r'\\(?:(["\\])|\r?\n)')
 _BRACKETED_BODY = re.compile(r"\s*(dag|digraph)\b[ \w]*+\s*([\[(])", re.IGNORECASE)
 _QUOTE_HINT = 'a name with spaces or punctuation needs double quotes, as in "IL-6"'
 
@@ -97,7 +97,7 @@ def header_pattern(kinds: str) -> re.Pattern[str]:
 def unquote(token: str) -> str:
     """Return the text that a name or value stands for."""
     if token[0] == '"':
-        return _ESCAPE.sub(r"\1", token[1:-1]) if "\\" in token else token[1:-1]
+        return unescape(token[1:-1])
     return token[1:-1] if token[0] == "“" else str(token)
 
 

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
-from symid.errors import GraphError, SymidError
+from symid.errors import GraphError, ParseError, SymidError
 from symid.graph import Graph, require_graph
 from symid.graph.graph import MARKS
+from symid.io.attributes import read_position
 
 _BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _KEYWORDS = {"strict", "digraph", "graph", "node", "edge", "subgraph", "dag", "o"}
 # Any other backslash stands for itself, in dagitty and Graphviz as in symid.
-_NEEDS_ESCAPE = re.compile(r'"|\\(?=["\\\r\n]|\Z)|(?<=\\)\\')
+_NEEDS_ESCAPE = re.compile(r'"|\\(?=["\\]|u[0-9a-fA-F]{4}|[^\w -~]|\Z)|(?<=\\)\\')
 _GML_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _GML_NODE_KEYS, _GML_EDGE_KEYS = {"id", "label"}, {"source", "target", "key"}
 
@@ -31,6 +34,10 @@ def to_dagitty(graph: Graph) -> str:
     """
     from symid.io.dagitty import parse
 
+    require_graph(graph)
+    if bends := {e: found for e, found in graph.edge_attributes.items() if "pos" in found}:
+        fixed = {edge: {**found, "pos": _bend(found["pos"])} for edge, found in bends.items()}
+        graph = graph.replace(edge_attributes={**graph.edge_attributes, **fixed})
     return _verified(graph, _braced(graph, dot=False), "dagitty", parse)
 
 
@@ -129,7 +136,16 @@ def _word(text: str) -> str:
 
 
 def _position(position: tuple[float, float]) -> str:
-    return ",".join(repr(number).removesuffix(".0") for number in position)
+    # dagitty knows no exponents, and would read 1e-05 as -5.
+    return ",".join(f"{Decimal(repr(number)):zf}".removesuffix(".0") for number in position)
+
+
+def _bend(written: str) -> str:
+    """An edge's position, without any exponent."""
+    with suppress(ParseError):
+        if "e" in written.lower():
+            return _position(read_position(written))
+    return written
 
 
 def _verified(graph: Graph, text: str, language: str, parse: Callable[[str], Graph]) -> str:

@@ -106,3 +106,10 @@ def test_a_refusal_leaves_the_file_alone(tmp_path):
     with pytest.raises(SymidError, match="name a format"):
         write(Graph("X -> Y"), tmp_path / "g.xyz")
     assert path.read_text() == "before"
+
+
+def test_dagitty_gets_no_exponents_in_positions():
+    graph = Graph('X [pos="1e-05,-2.5e-7"]; Y [pos="1e16,-0"]; X -> Y [pos="1E-5,2"]')
+    text = to_dagitty(graph)
+    assert text.split('"')[1::2] == ["0.00001,-0.00000025", "10000000000000000,0", "0.00001,2"]
+    assert Graph(text).positions == graph.positions

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from symid.errors import SymidError
+from symid.names import printable
 
 ENCODING = "utf-8-sig"
 MAX_CHARACTERS = 10_000_000
@@ -25,6 +26,7 @@ def located(path: Path) -> Iterator[None]:
         raise SymidError(f"expected the name of a file, not {type(name).__name__}")
     if not name or "\0" in name:
         raise SymidError(f"{name!r} cannot be the name of a file")
+    name = printable(name)
     try:
         yield
     except SymidError as error:
@@ -34,7 +36,7 @@ def located(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise SymidError(f"{name}: there is no such file") from None
     except OSError as error:
-        cause = "this is a folder, not a file" if os.path.isdir(name) else error.strerror or error
+        cause = "this is a folder, not a file" if os.path.isdir(path) else error.strerror or error
         raise SymidError(f"{name}: {cause}") from None
 
 

@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 from symid import __version__
 from symid.cli import (
@@ -27,7 +28,8 @@ from symid.cli import (
     pse,
     report,
 )
-from symid.cli.output import Status, add_format_argument, show
+from symid.cli.arguments import add_reading_arguments, bind_reading_arguments, refuse_overwriting
+from symid.cli.output import Status, add_format_argument, harmless, show, tell, telling
 from symid.errors import SymidError
 
 COMMANDS = [
@@ -97,13 +99,21 @@ def _run(words: list[str]) -> int:
         arguments = _parse(words)
     except SystemExit as stop:
         return int(stop.code or 0)
-    answer = arguments.run(arguments)
-    show(answer.render(arguments.format))
+    bind_reading_arguments(arguments)
+    refuse_overwriting(arguments)
+    with telling():
+        answer = arguments.run(arguments)
+        show(answer.render(arguments.format))
     return answer.status.value
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(harmless(message))
+
+
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="symid",
         description="Symbolic causal identification: from a causal graph to a formula.",
         epilog=_EPILOG,
@@ -120,6 +130,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         command.add_arguments(subparser)
+        add_reading_arguments(subparser)
         add_format_argument(subparser)
         subparser.set_defaults(run=command.run)
     if words and words[0] in commands.choices:
@@ -129,8 +140,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _fail(message: str, status: Status) -> int:
-    with suppress(OSError):
-        print(f"symid: error: {message}", file=sys.stderr)
+    tell("error", message)
     return status.value
 
 

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from symid.errors import QueryError, SymidError, unknown_name
@@ -14,6 +15,10 @@ from symid.names import sort_names
 
 if TYPE_CHECKING:
     from symid.graph import Graph
+
+INPUTS = {"graph": "the graph's own file", "data": "the data file", "file": "the proof's file"}
+OUTPUTS = ("output", "save", "plot")
+"""The arguments of any command that name a file to read, and a file to write."""
 
 _ARROW = re.compile(r"[<>→←↔⟶⟵⟷⇒⇐⇔➔➜➝➞]|\s~|~[\s~]|=~|\s(--+|o-o|@-+@?|-+@)\s")
 _GRAPH_PUNCTUATION = re.compile(r"[{\[;\n]|--|\w~\w")
@@ -26,35 +31,63 @@ _WORD = re.compile(r'"(?:[^"\\]|\\.)*"|\S+')
 class _GraphArgument(str):
     """``GRAPH`` as typed, with the options that say how to read it."""
 
-    options: argparse.Namespace
-
-
-class _StoreGraph(argparse.Action):
-    def __call__(
-        self,
-        parser: argparse.ArgumentParser,
-        namespace: argparse.Namespace,
-        values: object,
-        option_string: str | None = None,
-    ) -> None:
-        namespace.graph = _GraphArgument(values)
-        namespace.graph.options = namespace
+    input_format: str | None
+    coding: str | None
 
 
 def add_graph_argument(parser: argparse.ArgumentParser) -> None:
-    """Add the positional ``GRAPH``, and ``--input-format``."""
+    """Add the positional ``GRAPH``."""
     parser.add_argument(
         "graph",
         metavar="GRAPH",
-        action=_StoreGraph,
         help='a graph file, - for standard input, or graph text in quotes: "X -> Y; X <-> Y"',
     )
-    parser.add_argument(
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how to read ``GRAPH``, which every command has."""
+    group = parser.add_argument_group("reading GRAPH")
+    group.add_argument(
         "--input-format",
         metavar="NAME",
-        help="read GRAPH as dagitty, dot, gml, tetrad, lavaan, edges, matrix or json "
+        help="dagitty, dot, gml, tetrad, lavaan, ggdag, edges, matrix or json "
         "(default: by its extension and content)",
     )
+    group.add_argument(
+        "--coding",
+        metavar="NAME",
+        type=str.lower,
+        help="of an adjacency matrix: rows (the row causes the column), columns, mutual, "
+        "causal-learn or pcalg-pag (default: rows, unless the file shows that it is columns)",
+    )
+
+
+def bind_reading_arguments(arguments: argparse.Namespace) -> None:
+    """Put those options where `load_graph` finds them."""
+    if arguments.graph is not None:
+        arguments.graph = graph = _GraphArgument(arguments.graph)
+        graph.input_format, graph.coding = arguments.input_format, arguments.coding
+    elif arguments.input_format or arguments.coding:
+        raise SymidError("--input-format and --coding need --graph GRAPH")
+
+
+def refuse_overwriting(arguments: argparse.Namespace) -> None:
+    """Refuse to write to a file that the command reads, under whatever name or link."""
+    for option, (name, what) in product(OUTPUTS, INPUTS.items()):
+        output, source = getattr(arguments, option, None), getattr(arguments, name, None)
+        if output and source and _is_same_file(source, output):
+            raise SymidError(
+                f"{output}: --{option} would overwrite the input, as this is {what}",
+                "choose another name",
+            )
+
+
+def _is_same_file(source: str, output: str) -> bool:
+    try:
+        # A terminal may be both read and written.
+        return os.path.isfile(output) and os.path.samefile(0 if source == "-" else source, output)
+    except (OSError, ValueError):  # Graph text, or a file that is not there.
+        return False
 
 
 def load_graph(argument: str) -> "Graph":
@@ -62,21 +95,23 @@ def load_graph(argument: str) -> "Graph":
     from symid.files import ENCODING, located, read_stream
     from symid.io import parse_document, parse_graph, read
 
-    format = argument.options.input_format if isinstance(argument, _GraphArgument) else None
+    format, coding = getattr(argument, "input_format", None), getattr(argument, "coding", None)
     argument = str(argument)
     if argument == "-":
         with located("standard input"):
             if isinstance(sys.stdin, io.TextIOWrapper):
                 sys.stdin.reconfigure(encoding=ENCODING, errors="strict")
-            return parse_document(read_stream(sys.stdin) if sys.stdin else "", format)
+            return parse_document(
+                read_stream(sys.stdin) if sys.stdin else "", format, coding=coding
+            )
     if not argument.strip():
         raise SymidError("GRAPH is empty; give a file, - or graph text")
     is_text = _ARROW.search(argument) or (
         _GRAPH_PUNCTUATION.search(argument) and not _PATH.fullmatch(argument)
     )
     if is_text and not os.path.exists(argument):
-        return parse_graph(argument, format)
-    return read(argument, format)
+        return parse_graph(argument, format, coding=coding)
+    return read(argument, format, coding=coding)
 
 
 def parse_nodes(words: Sequence[str], graph: "Graph") -> frozenset[str]:

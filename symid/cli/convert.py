@@ -27,16 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
+    from symid.files import descriptor_of
     from symid.io.stored import decode
     from symid.io.writing import WRITERS, write
 
     graph = load_graph(arguments.graph)
-    if arguments.output not in (None, "-"):
+    if arguments.output not in (None, "-") and descriptor_of(arguments.output) != 1:
         write(graph, arguments.output, arguments.to)
         note = f"wrote {arguments.output}"
         return Answer(lambda: note, lambda: latex_comment(note), lambda: {"file": arguments.output})
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # This is a file's content: escapes for the terminal would read back as other names.
+        # This is a file's content, and files are UTF-8 whatever the terminal's encoding.
         sys.stdout.reconfigure(encoding="utf-8")
     chosen = arguments.to or ("json" if arguments.format == "json" else "dagitty")
     text = WRITERS[chosen](graph).removesuffix("\n")

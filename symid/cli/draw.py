@@ -1,7 +1,6 @@
 """``symid draw``: a picture of the graph."""
 
 import argparse
-import os
 from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, load_graph, parse_nodes
@@ -57,8 +56,6 @@ def run(arguments: argparse.Namespace) -> Answer:
         picture = draw(*highlighted)
     if (output := arguments.output) is None:
         return Answer(picture.tikz, picture.tikz, lambda: {"tikz": picture.tikz()})
-    if os.path.realpath(output) == os.path.realpath(arguments.graph):
-        raise SymidError(f"{output}: this is the graph's own file; choose another name")
     picture.save(output)
     return Answer(lambda: f"wrote {output}", picture.tikz, lambda: {"output": output})
 

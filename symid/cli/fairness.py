@@ -1,6 +1,7 @@
 """``symid fairness``: the gap between two groups, and its unfair, fair and non-causal parts."""
 
 import argparse
+import io
 import re
 import warnings
 from dataclasses import asdict
@@ -18,6 +19,7 @@ from symid.cli.output import Answer, Status, latex_comment
 from symid.cli.pse import add_path_arguments, parse_selection
 from symid.errors import DataError, NotEstablished, NotIdentifiable, SymidError
 from symid.extras import needs_extra
+from symid.files import write_bytes
 from symid.names import sort_names
 
 if TYPE_CHECKING:
@@ -135,10 +137,9 @@ def _save_plot(found: "Audit", path: str) -> None:
         from matplotlib.figure import Figure
     figure = Figure(figsize=(7.5, 3.2), layout="constrained")
     found.plot(figure.subplots())
-    try:
-        figure.savefig(path, dpi=150)
-    except OSError as error:
-        raise SymidError(f"{path}: cannot write the picture: {error.strerror}") from None
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.rpartition(".")[2].lower(), dpi=150)
+    write_bytes(path, picture.getvalue())
 
 
 def _json(found: "Audit") -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """``symid identify``: the formula for a causal query, or the reason that there is none."""
 
 import argparse
-import os
 import sys
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,6 @@ from symid.cli.arguments import (
 from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data
 from symid.cli.output import Answer, Status, latex_comment
 from symid.cli.values import values_json, values_latex, values_text
-from symid.errors import SymidError
 from symid.names import sort_names
 
 if TYPE_CHECKING:
@@ -106,9 +104,6 @@ def _save(result: "Identification", arguments: argparse.Namespace) -> None:
     from symid.cli.proof import derivation_proof
     from symid.io.writing import write
 
-    inputs = [os.path.realpath(name) for name in (arguments.graph, arguments.data) if name]
-    if os.path.realpath(arguments.save) in inputs:
-        raise SymidError(f"--save would overwrite the input {arguments.save}; choose another name")
     if result.identifiable and not arguments.proof:
         derivation_proof(result, {})  # Nothing is saved that the checker rejects.
     write(result, arguments.save, "json")

@@ -2,10 +2,15 @@
 
 import argparse
 import json
+import logging
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from enum import Enum
 from typing import Any, NamedTuple
+
+from symid.names import printable
 
 
 class Status(Enum):
@@ -47,11 +52,45 @@ def add_format_argument(parser: argparse.ArgumentParser) -> None:
 
 def show(text: str) -> None:
     """Print text, in a form that the terminal's encoding can carry."""
+    text = harmless(text)
     try:
         print(text)
     except UnicodeEncodeError:
         encoding = sys.stdout.encoding
         print(text.replace("Σ_", "sum_").encode(encoding, "backslashreplace").decode(encoding))
+
+
+def harmless(text: str) -> str:
+    """Escape every control character but the ends of lines."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def tell(kind: str, message: object) -> None:
+    """Write a line on standard error, where it is no part of the answer."""
+    with suppress(OSError):
+        if sys.stderr:
+            print(f"symid: {kind}: {harmless(str(message))}", file=sys.stderr)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell("note", record.getMessage())
+
+
+@contextmanager
+def telling() -> Iterator[None]:
+    """Pass warnings, and what symid logs about its reading of the input, to `tell`."""
+    logger, notes = logging.getLogger("symid"), _Notes()
+    level = logger.level
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell("warning", message)
+            yield
+    finally:
+        logger.removeHandler(notes)
+        logger.setLevel(level)
 
 
 def latex_comment(text: str) -> str:

@@ -1,11 +1,9 @@
 """``symid report``: a document on a graph, ready for an appendix."""
 
 import argparse
-import os
 
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
 from symid.cli.output import Answer
-from symid.errors import SymidError
 
 NAME = "report"
 SUMMARY = "write a LaTeX or HTML report, ready for an appendix"
@@ -43,8 +41,6 @@ def run(arguments: argparse.Namespace) -> Answer:
     path, fragment = arguments.output, arguments.fragment
     if path is not None:
         format_of(path)
-        if os.path.realpath(path) == os.path.realpath(arguments.graph):
-            raise SymidError(f"{path}: this is the graph's own file; choose another name")
     graph = load_graph(arguments.graph)
     title = DEFAULT_TITLE if arguments.title is None else arguments.title
     made = report(graph, arguments.query, title=title, limit=arguments.limit)

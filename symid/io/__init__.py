@@ -1,9 +1,7 @@
 """Read graphs from text and from files."""
 
-from os import PathLike
-from os.path import splitext
+from os import PathLike, fspath
 
-from symid.errors import ParseError
 from symid.files import located, read_text
 from symid.graph import Graph
 from symid.io import formats
@@ -25,7 +23,7 @@ __all__ = [
 ]
 
 
-def parse_graph(text: str, format: str | None = None) -> Graph:
+def parse_graph(text: str, format: str | None = None, *, coding: str | None = None) -> Graph:
     """Read a graph from text in any format that symid knows.
 
     Parameters
@@ -33,8 +31,11 @@ def parse_graph(text: str, format: str | None = None) -> Graph:
     text : str
         Statements such as ``X -> M -> Y; X <-> Y; U [latent]``.
     format : str, optional
-        One of dagitty, dot, gml, tetrad, lavaan, edges, matrix and json. By default the
+        One of dagitty, dot, gml, tetrad, lavaan, ggdag, edges, matrix and json. By default the
         content decides.
+    coding : str, optional
+        For an adjacency matrix, as for `symid.from_adjacency`. By default the row causes the
+        column, unless the text shows that the column causes the row.
 
     Returns
     -------
@@ -52,19 +53,17 @@ def parse_graph(text: str, format: str | None = None) -> Graph:
     >>> parse_graph("dag { X -> {M Y}; M -> Y }").directed
     (('M', 'Y'), ('X', 'M'), ('X', 'Y'))
     """
-    if not isinstance(text, str):
-        raise ParseError(
-            f"graph text must be a str, not {type(text).__name__}; symid.read reads a file"
-        )
-    return formats.parse(text, format)
+    return formats.parse(text, format, coding)
 
 
-def parse_document(text: str, format: str | None = None) -> Graph:
+def parse_document(text: str, format: str | None = None, *, coding: str | None = None) -> Graph:
     """Read the whole content of a graph file, which may not be a graph at all."""
-    return formats.parse(text, format, whole=True)
+    return formats.parse(text, format, coding, whole=True)
 
 
-def read(path: str | PathLike[str], format: str | None = None) -> Graph:
+def read(
+    path: str | PathLike[str], format: str | None = None, *, coding: str | None = None
+) -> Graph:
     """Read a graph from a file.
 
     Parameters
@@ -74,6 +73,8 @@ def read(path: str | PathLike[str], format: str | None = None) -> Graph:
     format : str, optional
         As for `parse_graph`. By default a header such as ``digraph {`` decides, then the
         extension, then the look of the content.
+    coding : str, optional
+        For an adjacency matrix, as for `parse_graph`.
 
     Returns
     -------
@@ -94,4 +95,4 @@ def read(path: str | PathLike[str], format: str | None = None) -> Graph:
     frozenset({'X'})
     """
     with located(path):
-        return formats.parse(read_text(path), format, splitext(path)[1], whole=True)
+        return formats.parse(read_text(path), format, coding, path=fspath(path), whole=True)

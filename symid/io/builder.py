@@ -70,13 +70,11 @@ class GraphBuilder:
             **marks,
         )
 
-    def spend(self, amount: int) -> None:
+    def spend(self, amount: int, cause: str = "groups and defaults") -> None:
         """Count edges and attributes that the text implies without writing them out."""
         self._expansion += max(amount, 0)
         if self._expansion > MAX_EXPANSION:
-            raise GraphError(
-                f"groups and defaults stand for more than {MAX_EXPANSION:,} edges and attributes"
-            )
+            raise GraphError(f"{cause} stand for more than {MAX_EXPANSION:,} edges and attributes")
 
     def _expand(self, copies: int, size: int) -> None:
         if copies > 1:

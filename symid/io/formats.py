@@ -4,6 +4,7 @@ One reader is chosen, and its error is the one shown: trying each in turn would 
 read a slip in one format as a graph in another.
 """
 
+import os
 import re
 from importlib import import_module
 from types import ModuleType
@@ -20,6 +21,7 @@ FORMATS = {
     "gml": "gml",
     "tetrad": "tetrad",
     "lavaan": "lavaan",
+    "ggdag": "lavaan",
     "edges": "edge_list",
     "matrix": "matrix",
     "json": "stored",
@@ -29,9 +31,10 @@ FORMATS = {
 _TABLE = "csv"  # An edge list or a matrix.
 _ALIASES = {
     **dict.fromkeys(["gv", "graphviz"], "dot"),
-    **dict.fromkeys(["ggdag", "formula", "lav"], "lavaan"),
     **dict.fromkeys(["edge_list", "edge-list", "edgelist"], "edges"),
     **dict.fromkeys(["csv", "tsv"], _TABLE),
+    "lav": "lavaan",
+    "formula": "ggdag",
     "causal-learn": "tetrad",
     "adjacency": "matrix",
 }
@@ -55,8 +58,19 @@ _LOOKALIKES = {
 }
 
 
-def parse(text: str, format: str | None = None, extension: str = "", whole: bool = False) -> Graph:
+def parse(
+    text: str,
+    format: str | None = None,
+    coding: str | None = None,
+    *,
+    path: str = "",
+    whole: bool = False,
+) -> Graph:
     """Read text. If it is a `whole` file, it may well be no graph at all."""
+    if not isinstance(text, str):
+        raise ParseError(
+            f"graph text must be a str, not {type(text).__name__}", "symid.read reads a file"
+        )
     if len(text) > MAX_CHARACTERS:
         raise GraphError(f"graph text is limited to {MAX_CHARACTERS:,} characters")
     text = text.removeprefix("\ufeff")
@@ -64,8 +78,18 @@ def parse(text: str, format: str | None = None, extension: str = "", whole: bool
         text = re.sub(r'("(?:[^"\\]|\\.)*+"?)|\r', lambda found: found[1] or "\n", text)
     if whole and not text.strip():
         raise ParseError("the graph is empty")
-    chosen = choose(text, format, extension)
-    graph: Graph = _reader(chosen).parse(text)
+    chosen = choose(text, format, os.path.splitext(path)[1])
+    if coding is not None and chosen != "matrix":
+        raise SymidError(
+            f"a coding is for an adjacency matrix, but this was taken for the format {chosen}",
+            "leave it out, or pass format='matrix'",
+            command="leave out --coding, or pass --input-format matrix",
+        )
+    options: dict[str, dict[str, object]] = {
+        "matrix": {"coding": coding, "file_name": os.path.basename(path)},
+        "ggdag": {"sem_defaults": False},
+    }
+    graph: Graph = _reader(chosen).parse(text, **options.get(chosen, {}))
     if whole and not graph.nodes:
         raise ParseError("the graph is empty")
     # Any list of words is valid dagitty text for a graph without edges.

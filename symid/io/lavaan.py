@@ -1,14 +1,16 @@
 """lavaan models and ggdag formulas, which share R's notation ``effect ~ cause + cause``."""
 
+import logging
 from collections import defaultdict
 from itertools import combinations
 
 from symid.errors import ParseError, SymidError, unknown_name
 from symid.graph import Graph
-from symid.graph.fields import EdgeKey, ordered_pair
+from symid.graph.fields import Edge, EdgeKey, ordered_pair
 from symid.io.builder import GraphBuilder
 from symid.io.lines import on_line, plain_text
 from symid.io.r_syntax import Token, call, number, split, statements, unexpected, unwrap
+from symid.names import quote, sort_names
 
 _DEFINES_EDGES = {"~", "~~", "=~", "<~"}
 _REFUSED = {
@@ -22,7 +24,7 @@ _FITTING_HINTS = {"start", "lower", "upper", "prior"}
 _MARKS = {"exposure", "outcome", "latent"}
 
 
-def parse(text: str, *, sem_defaults: bool = False) -> Graph:
+def parse(text: str, *, sem_defaults: bool | None = None) -> Graph:
     """Read a lavaan model, or the formulas and arguments of ggdag's ``dagify``.
 
     Parameters
@@ -30,9 +32,10 @@ def parse(text: str, *, sem_defaults: bool = False) -> Graph:
     text : str
         ``y ~ x`` is ``x -> y``, ``x ~~ y`` is ``x <-> y``, and ``f =~ x`` is ``f -> x`` with
         ``f`` latent. A label or number before ``*`` is the edge's coefficient; 0 removes the edge.
-    sem_defaults : bool
-        Add what lavaan's ``sem()`` and ``cfa()`` assume: covariances among exogenous factors,
-        among exogenous observed variables and among final outcomes, and first loadings of 1.
+    sem_defaults : bool, optional
+        Whether to add what lavaan's ``sem()`` and ``cfa()`` assume: covariances among exogenous
+        factors, among covariates and among final outcomes, and first loadings of 1. By default
+        they are added, except inside ``dagify(...)``.
 
     Examples
     --------
@@ -44,9 +47,17 @@ def parse(text: str, *, sem_defaults: bool = False) -> Graph:
     model = _Model(in_dagify=source.wrapper == "dagify")
     for statement in statements(source):
         model.read(statement)
-    if sem_defaults:
-        model.add_sem_defaults()
-    return model.build()
+    if sem_defaults is None:
+        sem_defaults = not model.in_dagify
+    added = model.add_sem_defaults() if sem_defaults else []
+    graph = model.build()
+    if added:
+        listed = ", ".join(f"{quote(u)} <-> {quote(v)}" for u, v in added[:3])
+        logging.getLogger(__name__).info(
+            "added %s, as lavaan's sem() does; the format ggdag has only the written edges",
+            listed + f" and {len(added) - 3:,} more" * (len(added) > 3),
+        )
+    return graph
 
 
 class _Model:
@@ -60,6 +71,7 @@ class _Model:
         self.labels: dict[EdgeKey, Token] = {}
         self.freed: set[EdgeKey] = set()
         self.indicators: dict[str, list[str]] = defaultdict(list)
+        self.parts: dict[str, list[str]] = defaultdict(list)
         self.factors: set[str] = set()
         self.arguments: list[tuple[Token, list[Token]]] = []
 
@@ -125,6 +137,8 @@ class _Model:
         if operator.text == "=~":
             self.indicators[name].append(other)
             return name, "->", other
+        if operator.text == "<~":
+            self.parts[name].append(other)
         return other, "->", name
 
     def _modify(self, key: EdgeKey, modifier: list[Token], target: Token) -> None:
@@ -148,23 +162,33 @@ class _Model:
         elif self.labels.setdefault(key, label).text != label.text:
             raise _error(label, f"{target.text!r} has two different labels")
 
-    def add_sem_defaults(self) -> None:
-        loadings = {(f, "->", x) for f, measured in self.indicators.items() for x in measured}
+    def add_sem_defaults(self) -> list[Edge]:
+        """Add the parameters that ``sem()`` adds, and return the pairs that now covary."""
         for factor, measured in self.indicators.items():
             if (first := (factor, "->", measured[0])) not in self.freed:
                 self.numbers.setdefault(first, "1")
+        loadings = {(f, "->", x) for f, measured in self.indicators.items() for x in measured}
+        weights = {(x, "->", c) for c, parts in self.parts.items() for x in parts}
         paths = [key for key in self.parameters if key[1] == "->" and key not in loadings]
-        causes, effects = {key[0] for key in paths}, {key[2] for key in paths}
+        causes = {key[0] for key in paths}
+        effects = {key[2] for key in paths if key not in weights}
         indicators = {key[2] for key in loadings}
+        # A covariate with a variance, covariance or intercept of its own is modelled as written.
+        modelled = {end for key in self.parameters if key[1] != "->" for end in key[::2]}
+        added = []
         for group in (
             self.factors - effects - indicators,
-            causes - self.factors - effects - indicators,
+            causes - self.factors - effects - indicators - modelled,
             effects - causes - indicators,
+            # Later releases of lavaan add these. The text does not say which release it is for.
+            *(set(parts) - self.factors for parts in self.parts.values()),
         ):
-            self.builder.spend(len(group) * (len(group) - 1) // 2)
-            for pair in combinations(sorted(group), 2):
-                u, v = ordered_pair(*pair)
-                self.parameters[u, "<->", v] = None
+            self.builder.spend(len(group) * (len(group) - 1) // 2, "lavaan's own covariances")
+            for u, v in combinations(sort_names(group), 2):
+                if (u, "<->", v) not in self.parameters:
+                    self.parameters[u, "<->", v] = None
+                    added.append((u, v))
+        return added
 
     def _values(self) -> dict[EdgeKey, str]:
         """Each parameter's number or label. Those that share a label share its number."""

@@ -1,5 +1,6 @@
-"""Adjacency matrices, from text, arrays and frames. The row causes the column."""
+"""Adjacency matrices, from text, arrays and frames."""
 
+import logging
 import math
 import re
 from collections import Counter
@@ -7,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
+from symid.arguments import listed, one_of
 from symid.data.delimited import Row, are_row_numbers
-from symid.errors import GraphError, ParseError, SymidError
+from symid.errors import GraphError, ParseError
 from symid.graph import Graph
 from symid.io.attributes import unsupported_class
 from symid.io.builder import GraphBuilder
 from symid.io.grid import MISSING, as_number, read_grid, read_top
-from symid.io.lines import shown
+from symid.io.lines import plain_text, shown
 
 Entries = dict[tuple[str, str], float]
 """The cells that are not zero, by the names of their row and column."""
@@ -24,10 +26,21 @@ _END_CODES: dict[str, dict[tuple[float, float], str]] = {
     "pcalg-pag": {(2, 3): "->", (3, 2): "<-", (2, 2): "<->"},
 }
 _ALL_CODES = {"causal-learn": {-1, 1, 2}, "pcalg-pag": {1, 2, 3}}
-CODINGS = ("rows", "columns", "mutual", *_END_CODES)
+CODINGS = {
+    "rows": "the row causes the column",
+    "columns": "the column causes the row",
+    "mutual": "the row causes the column, and equal entries both ways are a bidirected edge",
+    "causal-learn": "-1 is a tail and 1 an arrowhead, at the row's node",
+    "pcalg-pag": "3 is a tail and 2 an arrowhead, at the column's node",
+}
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-_TRANSPOSED_CORNER = re.compile(r"(to|effect|child|target)\W+(from|cause|parent|source)", re.I)
+_ROWS_ARE_EFFECTS = re.compile(
+    r"(to|effects?|child|children|targets?)([\W_]*+(from|causes?|parents?|sources?))?", re.I
+)
+_CPDAG_TITLE = re.compile(r"amat[\W_]?cpdag", re.I)
+# Tetrad writes amat.cpdag as R would write any matrix, but for a space that ends each line.
+_TETRAD_CPDAG = re.compile(r'(?:"[^"\n]*+" )++(?:\n++"[^"\n]*+" (?:[01] )++)++\n*+')
 
 
 def recognises(text: str) -> bool:
@@ -51,25 +64,29 @@ def recognises(text: str) -> bool:
     return all(cell and _value(cell[0]) == 0 for cell in diagonal)
 
 
-def parse(text: str, *, coding: str = "rows") -> Graph:
+def parse(text: str, *, coding: str | None = None, file_name: str = "") -> Graph:
     r"""Read a square table whose names stand above it, beside it, both or nowhere.
 
     Parameters
     ----------
     text : str
         Without labels, the nodes are X1, X2 and so on.
-    coding : str
-        As for `from_adjacency`.
+    coding : str, optional
+        As for `from_adjacency`. By default "columns" if the text or `file_name` shows that this
+        is its coding, and otherwise "rows".
 
     Examples
     --------
     >>> parse(",X,Y\nX,0,1\nY,0,0")
     Graph('X -> Y')
     """
-    rows = read_grid(text).rows
-    top, side, body = _labels(rows)
-    if side and coding == "rows" and _TRANSPOSED_CORNER.fullmatch(rows[0].cells[0]):
-        coding = "columns"
+    grid = read_grid(text)
+    top, side, body = _labels(grid.rows)
+    sign = "as asked"
+    if coding is None:
+        corner = grid.rows[0].cells[0] if top and len(grid.rows[0].cells) > len(top) else ""
+        titles = [file_name, corner, *(cell for row in grid.above for cell in row.cells)]
+        coding, sign = _shown_coding(text, corner, titles)
     row_names, names = _names(side, top, len(body))
     entries: Entries = {}
     values: dict[str, float | None] = {}
@@ -81,11 +98,26 @@ def parse(text: str, *, coding: str = "rows") -> Graph:
             elif value is None and not (u == v and (cell in MISSING or cell == "-")):
                 problem = "a value is missing" if cell in MISSING else f"{shown(cell)} is no number"
                 raise ParseError(f"line {line}, column {v!r}: {problem}; write 0 for no edge")
-    return _graph(names, entries, coding)
+    graph = _graph(names, entries, coding)
+    logging.getLogger(__name__).info(
+        "read the matrix with the coding %s (%s): %s", coding, sign, CODINGS[coding]
+    )
+    return graph
+
+
+def _shown_coding(text: str, corner: str, titles: list[str]) -> tuple[str, str]:
+    """The coding of a matrix for which none was given, and the reason for it."""
+    if _ROWS_ARE_EFFECTS.fullmatch(corner):
+        return "columns", f"its corner says {shown(corner)}"
+    if any(map(_CPDAG_TITLE.search, titles)):
+        return "columns", "it is called amat.cpdag"
+    if _TETRAD_CPDAG.fullmatch(plain_text(text).lstrip("\n")):
+        return "columns", "it is laid out as Tetrad's amat.cpdag"
+    return "rows", "the default"
 
 
 def from_adjacency(
-    matrix: Any, names: Iterable[str] | None = None, *, coding: str = "rows"
+    matrix: Any, names: Iterable[str] | None = None, *, coding: str | None = None
 ) -> Graph:
     """Make a graph of an adjacency matrix.
 
@@ -95,10 +127,11 @@ def from_adjacency(
         Zero is no edge. If any entry is not 0 or 1, each is kept as its edge's ``weight``.
     names : iterable of str, optional
         By default a frame's columns, or else X1, X2 and so on.
-    coding : {"rows", "columns", "mutual", "causal-learn", "pcalg-pag"}
+    coding : {"rows", "columns", "mutual", "causal-learn", "pcalg-pag"}, optional
         With ``"rows"`` the row causes the column, and with ``"columns"`` the column causes the
         row (LiNGAM, pcalg's ``amat.cpdag``). ``"mutual"`` is ``"rows"`` in which a pair of equal
         entries is a bidirected edge. The last two are those libraries' codes for edge ends.
+        The default is ``"rows"``, unless a frame calls its rows "to", "effect" or the like.
 
     Examples
     --------
@@ -109,14 +142,16 @@ def from_adjacency(
     """
     import numpy as np
 
-    top = [str(name) for name in getattr(matrix, "columns", ())]
-    side = [str(name) for name in matrix.index] if top and hasattr(matrix, "index") else []
+    is_frame = hasattr(matrix, "columns") and hasattr(matrix, "shape")
+    top = [str(name) for name in matrix.columns] if is_frame else []
+    index = getattr(matrix, "index", ()) if is_frame else ()
+    side, corner = [str(name) for name in index], str(getattr(index, "name", ""))
     try:
         array = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
     except ValueError:
         raise GraphError("the rows of an adjacency matrix must be of one length") from None
     if top and array.ndim == 2 and array.shape[1] == len(array) + 1:
-        top, side, array = top[1:], list(map(str, array[:, 0])), array[:, 1:]
+        corner, top, side, array = top[0], top[1:], list(map(str, array[:, 0])), array[:, 1:]
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
         raise GraphError(f"an adjacency matrix is square, but this has the shape {array.shape}")
     if array.dtype.kind not in "biuf" and not all(
@@ -125,7 +160,7 @@ def from_adjacency(
         raise GraphError("an adjacency matrix holds numbers, but some entry is missing or is none")
     row_names, labels = _names(side, top, len(array))
     if names is not None:
-        given = _checked([names] if isinstance(names, str) else list(names))
+        given = _checked(listed("names", names, error=GraphError))
         if len(given) != len(array):
             raise GraphError(f"expected {len(array)} names, found {len(given)}")
         renamed = dict(zip(labels, given, strict=True))
@@ -133,7 +168,7 @@ def from_adjacency(
     entries = {
         (row_names[i], labels[j]): float(array[i, j]) for i, j in np.argwhere(array).tolist()
     }
-    return _graph(labels, entries, coding)
+    return _graph(labels, entries, _shown_coding("", corner, [])[0] if coding is None else coding)
 
 
 def _value(cell: str) -> float | None:
@@ -206,8 +241,7 @@ def _checked(names: list[str]) -> list[str]:
 
 
 def _graph(names: Sequence[str], entries: Entries, coding: str) -> Graph:
-    if coding not in CODINGS:
-        raise SymidError(f"coding is one of {', '.join(CODINGS)}, not {coding!r}")
+    one_of("coding", coding, CODINGS)
     for (u, v), value in entries.items():
         if not math.isfinite(value):
             raise GraphError(f"the entry for {u!r} and {v!r} is missing or infinite")
@@ -248,12 +282,15 @@ def _ambiguous_pair(u: str, v: str, codes: tuple[float, float]) -> GraphError:
     if codes[0] == codes[1]:
         return GraphError(
             f"{start}, which may be a bidirected edge, an undirected edge of a partially directed "
-            "graph, or a cycle; for bidirected edges, pass coding='mutual' to from_adjacency"
+            "graph, or a cycle",
+            "for bidirected edges, pass coding='mutual'",
+            command="for bidirected edges, pass --coding mutual",
         )
     for coding, known in _ALL_CODES.items():
         if known.issuperset(codes):
             return GraphError(
-                f"{start}, which is a cycle unless these are codes for the ends of an edge; "
-                f"if they are, pass coding={coding!r} to from_adjacency"
+                f"{start}, which is a cycle unless these are codes for the ends of an edge",
+                f"if they are, pass coding={coding!r}",
+                command=f"if they are, pass --coding {coding}",
             )
     return GraphError(f"{start}, which is a cycle; is this a table of data?")

@@ -31,7 +31,7 @@ def test_without_a_file_latex_is_printed(symid):
     ("graph", "name", "cause"),
     [
         (BOW, "out.pdf", ".tex or .html"),
-        (BOW, "missing/out.tex", "cannot write"),
+        (BOW, "missing/out.tex", "no such folder"),
         ("X -> Clinic <- Y; Clinic [selected]", "out.tex", "Clinic"),
     ],
 )

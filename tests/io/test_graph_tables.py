@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import symid
-from symid import Graph, SymidError
+from symid import Graph, SymidError, read
 from symid.io import edge_list, lavaan, matrix, tetrad
 from symid.io.matrix import from_adjacency
 from symid.testing import admgs, dags
@@ -138,7 +138,7 @@ def test_arrays_and_frames():
         ([[0, np.nan], [0, 0]], {}, "missing"),
         ([[0, None], [0, 0]], {}, "numbers"),
         ([[0, 1], [0, 0]], {"names": ["A"]}, "expected 2 names"),
-        ([[0, 1], [0, 0]], {"coding": "row"}, "coding is one of"),
+        ([[0, 1], [0, 0]], {"coding": "row"}, "coding must be one of"),
         ([[0, -1], [-1, 0]], {"coding": "causal-learn"}, "partially directed"),
     ],
 )
@@ -213,3 +213,35 @@ def test_data_files_are_no_graphs(corpus):
     for path in paths:
         with pytest.raises(SymidError, match="data"):
             symid.read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "edge"),
+    [
+        ("m.txt", '"A" "B" \n"A" 0 0 \n"B" 1 0 \n', "A -> B"),
+        ("m.txt", '\ufeff"A" "B" \r\n"A" 0 0 \r\n"B" 1 0 \r\n\r\n', "A -> B"),
+        ("m.txt", '"A" "B"\n"A" 0 0\n"B" 1 0\n', "B -> A"),
+        ("m.amat.cpdag.txt", '"A" "B"\n"A" 0 0\n"B" 1 0\n', "A -> B"),
+        ("m.csv", "# amat.cpdag\n,A,B\nA,0,0\nB,1,0", "A -> B"),
+        ("m.csv", "to\\from,A,B\nA,0,0\nB,1,0", "A -> B"),
+        ("m.csv", "child,A,B\nA,0,0\nB,1,0", "A -> B"),
+        ("m.csv", "from/to,A,B\nA,0,0\nB,1,0", "B -> A"),
+        ("m.txt", "child B\nchild 0 0\nB 1 0", "B -> child"),
+    ],
+)
+def test_a_file_that_shows_its_coding_is_not_reversed(tmp_path, name, text, edge):
+    path = tmp_path / name
+    path.write_bytes(text.encode())
+    assert read(path) == Graph(edge)
+    assert read(path, coding="rows").children("B") == read(path, coding="columns").parents("B")
+    assert read(path, coding="rows").children("B")
+
+
+def test_a_frame_that_shows_its_coding_is_not_reversed():
+    frame = pd.DataFrame({"to": ["A", "B"], "A": [0, 1], "B": [0, 0]})
+    assert from_adjacency(frame) == from_adjacency(frame.set_index("to")) == Graph("A -> B")
+    assert from_adjacency(frame, coding="rows") == Graph("B -> A")
+
+
+def test_tetrads_matrix(corpus):
+    assert read(corpus / "reported" / "tetrad_amat_cpdag.txt") == Graph("X -> Y <- Z")

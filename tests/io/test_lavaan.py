@@ -1,8 +1,8 @@
 import pytest
 from sympy import Symbol
 
-from symid import Graph, LinearSCM, SymidError
-from symid.io import lavaan
+from symid import Graph, LinearSCM, SymidError, adjustment, read
+from symid.io import lavaan, parse_graph
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,9 @@ from symid.io import lavaan
     ],
 )
 def test_formulas(text, clean):
-    assert Graph(text) == Graph(clean)
+    written = parse_graph(text, "ggdag")
+    assert written == Graph(clean)
+    assert Graph(text).replace(bidirected=written.bidirected) == written
 
 
 def test_dagify_arguments():
@@ -46,10 +48,58 @@ def test_labels_and_numbers_reach_the_linear_model():
     assert model.noise_covariance("w", "y") == Symbol("c")
 
 
-def test_what_sem_assumes_is_added_on_request():
+@pytest.mark.parametrize(
+    ("text", "covariances"),
+    [
+        ("y ~ x + z", "x z"),
+        ("y ~ x; w ~ z", "w y, x z"),
+        ("y ~ m + z; m ~ x", "x z"),
+        ("y ~ x + 0*z", "x z"),
+        ("y ~ x + z; x ~~ 0*z", ""),
+        ("y ~ x + z + w; x ~~ z", "x z"),
+        ("y ~ x + z + w; x ~~ x", "w z"),
+        ("y ~ x + z + w; x ~ 1", "w z"),
+        ("y ~ x + z + w; x ~~ y", "w z, x y"),
+        ("f =~ a + b; g =~ c + d", "f g"),
+        ("f =~ a + b; g =~ c + d; h =~ f + g", ""),
+        ("f =~ a + b; y ~ f + x", ""),
+        ("f =~ a + b; f ~ x; y ~ x", "f y"),
+        ("f =~ a + b; a ~ x; y ~ x", ""),
+        ("f =~ a + b; y ~ a + x", ""),
+        ("c <~ 1*x1 + x2; f =~ a + b; y ~ c + f", "c f, x1 x2"),
+        ("c <~ x1 + x2; y ~ c + z", "x1 x2, x1 z, x2 z"),
+        ("c <~ x1 + x2; x1 ~~ y", "x1 x2, x1 y"),
+    ],
+)
+def test_the_covariances_are_those_of_sem(text, covariances):
+    assert ", ".join(map(" ".join, Graph(text).bidirected)) == covariances
+
+
+def test_covariates_need_adjustment_in_lavaan_but_not_in_ggdag(tmp_path):
+    text = "y ~ x + z"
+    for name in ("m.lav", "m.txt", "m.formula", "m.ggdag"):
+        (tmp_path / name).write_text(text)
+    for graph in (Graph(text), read(tmp_path / "m.lav"), read(tmp_path / "m.txt")):
+        assert list(adjustment.minimal_sets(graph, "x", "y")) == [{"z"}]
+    for graph in (
+        Graph(f"dagify({text})"),
+        parse_graph(f"dagify({text})", "lavaan"),
+        read(tmp_path / "m.formula"),
+        read(tmp_path / "m.ggdag"),
+        read(tmp_path / "m.lav", "ggdag"),
+        lavaan.parse(text, sem_defaults=False),
+    ):
+        assert graph == Graph("{x z} -> y")
+
+
+def test_reported_files(corpus):
+    assert read(corpus / "reported" / "composite.lav").bidirected == (("c", "f"), ("x1", "x2"))
+    assert read(corpus / "reported" / "covariates.lav").bidirected == (("x", "z"),)
+
+
+def test_first_loadings_are_one():
     text = "f =~ a + b; g =~ NA*c + d; y1 + y2 + y3 ~ f + x1 + x2; y1 ~~ 0*y3"
-    assert not lavaan.parse(text).bidirected
-    graph = lavaan.parse(text, sem_defaults=True)
+    graph = lavaan.parse(text)
     assert graph.bidirected == (("f", "g"), ("x1", "x2"), ("y1", "y2"), ("y2", "y3"))
     assert graph.edge_attributes == {("f", "->", "a"): {"coefficient": "1"}}
 

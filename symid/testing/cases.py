@@ -8,7 +8,7 @@ from typing import Any
 from symid.errors import SymidError
 from symid.graph import Graph
 from symid.names import sort_names
-from symid.testing.choices import Choices, SearchStrategy
+from symid.testing.choices import Choices, SearchStrategy, planner_of
 from symid.testing.graphs import Graphs, admgs, spell_nodes
 from symid.testing.sketches import Sketch
 
@@ -57,9 +57,10 @@ class Cases:
         self._last: tuple[Any, Any, Sketch | None] = None, None, None
         self.least = [least for least, _ in limits]
         self.needed = sum(self.least)
-        if isinstance(self.source, Graphs):
-            self.sizes = self.source.bounds.sizes(self.needed)
-            possible = self._plan(Random(0), self.source) is not None
+        self.planner = planner_of(self.source)
+        if isinstance(self.planner, Graphs):
+            self.sizes = self.planner.bounds.sizes(self.needed)
+            possible = self._plan(Random(0), self.planner) is not None
         elif isinstance(self.source, Graph):
             if len(self.source.observed) < self.needed:
                 raise SymidError(f"the graph must have at least {self.needed} observed nodes")
@@ -68,7 +69,7 @@ class Cases:
         else:
             possible = True
         if not possible:
-            raise SymidError(f"found no {wanted} in {self.source!r}")
+            raise SymidError(f"found no {wanted} in {self.planner or self.source!r}")
 
     def _fitted(self, graph: Graph, roles: list[list[str]]) -> list[Nodes]:
         """Make the sets disjoint and observed, and bring each within its limits."""
@@ -141,11 +142,11 @@ class Cases:
 
     def draw(self, choices: Choices) -> tuple[Any, ...]:
         """The graph, and then each set."""
-        if isinstance(self.source, Graphs):
-            plan = self._recalled(choices.rng, self.source)
+        if isinstance(self.planner, Graphs):
+            plan = self._recalled(choices.rng, self.planner)
             choices.require(plan is not None)
             assert plan is not None
-            graph, roles = self.source.spell(choices, plan, self.sizes, self.least)
+            graph, roles = self.planner.spell(choices, plan, self.sizes, self.least)
         else:
             graph = draw_graph(choices, self.source)
             choices.require(len(graph.observed) >= self.needed)

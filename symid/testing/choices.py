@@ -1,26 +1,29 @@
 """Strategies that are planned by plain random code, yet shrink by structure.
 
-An example starts with a seed, from which ordinary code plans it. The plan is then spelt out as
-choices for Hypothesis, each weighted to come out as planned. Hypothesis replays choices by value,
-whatever their weights, so in shrinking the seed stops mattering and edges are edited one by one.
+Ordinary code plans an example from a key that Hypothesis draws. The plan is then spelt out as
+draws of integers, each from a range that holds only the planned value. The key 0 opens those
+ranges. Hypothesis shrinks the key to 0 and keeps the other values, which leaves the example as it
+was; from there it can edit the edges one by one.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import ceil
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
+from symid.arguments import whole_number
 from symid.errors import SymidError
 from symid.extras import needs_extra
-from symid.testing.counts import whole_number
 
 with needs_extra("testing"):
     import hypothesis
-    from hypothesis.strategies import SearchStrategy
+    from hypothesis.strategies import DrawFn, SearchStrategy, binary, composite, integers
 
 T = TypeVar("T")
 
-_SURE = 1 - 2**-20
+_KEY_BYTES = 6
 _SPELT = 30
 """How many items of a list are spelt out; an example has room for only a few thousand choices."""
 _RUNS = 250
@@ -51,9 +54,9 @@ class Choices:
 
     def draw(self, strategy: SearchStrategy[T]) -> T:
         """An example of another strategy."""
-        if not isinstance(strategy, Planned):
+        if (planner := planner_of(strategy)) is None:
             raise _NeedsHypothesis
-        return strategy.build(self)
+        return planner.build(self)
 
     def require(self, condition: bool) -> None:
         """Give up an example that shrinking has made invalid."""
@@ -67,19 +70,20 @@ class Choices:
 class _Recorded(Choices):
     """Makes each choice through Hypothesis."""
 
-    def __init__(self, data: Any) -> None:
-        super().__init__(Random(data.draw_bytes(6, 6)))
-        self._data = data
+    def __init__(self, draw: DrawFn) -> None:
+        self._draw = draw
+        key = int.from_bytes(draw(binary(min_size=_KEY_BYTES, max_size=_KEY_BYTES)))
+        self._as_planned = key != 0
+        # The rows that are not spelt out still need their plan once the key is 0.
+        super().__init__(Random(self.number(key, 256**_KEY_BYTES)))
 
     def flag(self, planned: bool) -> bool:
-        return self._data.draw_boolean(_SURE if planned else 1 - _SURE)
+        return bool(self.number(int(planned), 1))
 
     def number(self, planned: int, most: int) -> int:
         if not most:
             return 0
-        # Hypothesis overrides weights with constants from 100 up that it finds in source code.
-        base = 0 if most < 100 else 17_001
-        return self._data.draw_integer(base, base + most, weights={base + planned: _SURE}) - base
+        return self._draw(_between(planned, planned) if self._as_planned else _between(0, most))
 
     def rows(self, planned: Sequence[tuple[int, ...]], width: int, most: int) -> list[Any]:
         rows: list[tuple[int, ...]] = []
@@ -94,15 +98,18 @@ class _Recorded(Choices):
         return rows
 
     def draw(self, strategy: SearchStrategy[T]) -> T:
-        return self._data.draw(strategy)
+        return self._draw(strategy)
 
     def require(self, condition: bool) -> None:
         if not condition:
-            self._data.mark_invalid()
+            hypothesis.reject()
 
     def note(self, text: Callable[[], str]) -> None:
         if hypothesis.currently_in_test_context():
             hypothesis.note(_Line(text))
+
+
+_between = lru_cache(maxsize=4096)(integers)
 
 
 class _Line:
@@ -115,18 +122,33 @@ class _Line:
         return self._text()
 
 
-class Planned(SearchStrategy[T]):
-    """The strategy whose examples `build` makes."""
+class Planner(Generic[T]):
+    """Makes examples with `build`."""
 
     def __init__(self, name: str, build: Callable[[Choices], T]) -> None:
-        super().__init__()
         self.name, self.build = name, build
 
-    def do_draw(self, data: Any) -> T:
-        return self.build(_Recorded(data))
+    def strategy(self) -> SearchStrategy[T]:
+        """The strategy for these examples, from which `planner_of` leads back here."""
+        strategy = _planned(self)
+        _PLANNERS[strategy] = self
+        return strategy
 
     def __repr__(self) -> str:
         return f"{self.name}(...)"
+
+
+_PLANNERS: WeakKeyDictionary[SearchStrategy[Any], Planner[Any]] = WeakKeyDictionary()
+
+
+@composite
+def _planned(draw: DrawFn, planner: Planner[T]) -> T:
+    return planner.build(_Recorded(draw))
+
+
+def planner_of(source: object) -> Planner[Any] | None:
+    """The planner behind one of symid's own strategies."""
+    return _PLANNERS.get(source) if isinstance(source, SearchStrategy) else None
 
 
 def examples(strategy: SearchStrategy[T], n: int = 100, *, seed: int = 0) -> list[T]:

@@ -5,10 +5,10 @@ from random import Random
 from string import ascii_uppercase
 from typing import Any
 
+from symid.arguments import whole_number
 from symid.errors import SymidError, unknown_name
 from symid.graph import Graph
-from symid.testing.choices import Choices, Planned, SearchStrategy
-from symid.testing.counts import whole_number
+from symid.testing.choices import Choices, Planner, SearchStrategy
 from symid.testing.sketches import MOST_EDGES, MOST_NODES, SHAPES, WORD_BOUNDARIES, Bounds, Sketch
 
 AWKWARD_NAMES = (
@@ -21,8 +21,8 @@ _MIXTURE = "uniform", "uniform", "uniform", "nested", "colliders", "mediators"
 _NAMINGS = 2**16
 
 
-class Graphs(Planned[Graph]):
-    """A graph strategy that lets a query be planned, and shrunk, together with its graph."""
+class Graphs(Planner[Graph]):
+    """A planner of graphs that lets a query be planned, and shrunk, together with its graph."""
 
     def __init__(self, name: str, bounds: Bounds, shape: str | None, awkward: bool) -> None:
         super().__init__(name, self._build)
@@ -138,7 +138,7 @@ def admgs(
         _range("hidden", min_hidden, max_hidden, min_hidden),
         (min_density, max_density),
     )
-    return Graphs("admgs" if bidirected[1] else "dags", bounds, shape, awkward_names)
+    return Graphs("admgs" if bidirected[1] else "dags", bounds, shape, awkward_names).strategy()
 
 
 def dags(

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from symid.arguments import whole_number
 from symid.errors import SymidError
 from symid.graph import Graph
 from symid.models import DiscreteSCM, FunctionalSCM, LinearSCM
 from symid.testing.cases import GraphSource, draw_graph, graph_source
-from symid.testing.choices import Choices, Planned, SearchStrategy
-from symid.testing.counts import whole_number
+from symid.testing.choices import Choices, Planner, SearchStrategy
 from symid.testing.graphs import admgs
 
 _SEEDS = 2**16
@@ -61,7 +61,7 @@ def discrete_models(
             options["states"] = {node: 2 + count for node, count in more.items() if count}
         return _model(choices, FunctionalSCM if explicit_noise else DiscreteSCM, drawn, options)
 
-    return Planned("discrete_models", build)
+    return Planner("discrete_models", build).strategy()
 
 
 def linear_models(graph: GraphSource = None) -> SearchStrategy[LinearSCM]:
@@ -74,9 +74,9 @@ def linear_models(graph: GraphSource = None) -> SearchStrategy[LinearSCM]:
     True
     """
     source = graph_source(graph)
-    return Planned(
+    return Planner(
         "linear_models", lambda choices: _model(choices, LinearSCM, draw_graph(choices, source), {})
-    )
+    ).strategy()
 
 
 def _model(choices: Choices, kind: Any, graph: Graph, options: dict[str, Any]) -> Any:

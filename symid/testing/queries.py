@@ -5,14 +5,14 @@ from itertools import islice, pairwise
 from random import Random
 from typing import Any, NamedTuple
 
+from symid.arguments import whole_number
 from symid.criteria.selection import PathSelection, select_paths
 from symid.errors import SymidError
 from symid.graph import Graph
 from symid.identification import is_identifiable
 from symid.names import quote
 from symid.testing.cases import Cases, GraphSource, Nodes
-from symid.testing.choices import Choices, Planned, SearchStrategy
-from symid.testing.counts import whole_number
+from symid.testing.choices import Choices, Planner, SearchStrategy
 
 _MOST_PATHS = 64
 
@@ -80,7 +80,9 @@ def node_sets(
     (Graph('A; B'), ('A',), ('B',))
     """
     limit = _sizes("size", min_size, max_size, 0)
-    return Planned("node_sets", Cases(graph, [limit] * whole_number("count", count, 1)).draw)
+    return Planner(
+        "node_sets", Cases(graph, [limit] * whole_number("count", count, 1)).draw
+    ).strategy()
 
 
 def separation_queries(
@@ -111,7 +113,9 @@ def separation_queries(
     limits = [side, side, _sizes("given", 0, max_given, 0)]
     test = _verdict("separated", separated, Graph.d_separated)
     cases = Cases(graph, limits, f"query with separated={separated}", test, _near_separation)
-    return Planned("separation_queries", lambda choices: SeparationQuery(*cases.draw(choices)))
+    return Planner(
+        "separation_queries", lambda choices: SeparationQuery(*cases.draw(choices))
+    ).strategy()
 
 
 def _near_separation(rng: Random, graph: Graph, roles: list[list[str]]) -> None:
@@ -161,7 +165,7 @@ def causal_queries(
     test = _verdict("identifiable", identifiable, is_identifiable)
     wanted = f"query with identifiable={identifiable}"
     cases = Cases(graph, limits, wanted, test, _downstream, bow=identifiable is False)
-    return Planned("causal_queries", lambda choices: CausalQuery(*cases.draw(choices)))
+    return Planner("causal_queries", lambda choices: CausalQuery(*cases.draw(choices))).strategy()
 
 
 def _downstream(rng: Random, graph: Graph, roles: list[list[str]]) -> None:
@@ -228,7 +232,7 @@ def path_selections(
         choices.require(chosen == planned or fits(drawn, x, y, chosen))
         return PathQuery(drawn, x, y, tuple(chosen))
 
-    return Planned("path_selections", build)
+    return Planner("path_selections", build).strategy()
 
 
 def _is_path_identifiable(graph: Graph, x: str, y: str, paths: list[Nodes]) -> bool:

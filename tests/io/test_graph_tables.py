@@ -186,9 +186,9 @@ PIECES = {
 @given(data=st.data())
 def test_any_text_gives_a_graph_or_our_error(reader, data):
     text = data.draw(st.lists(st.sampled_from(PIECES[reader])).map("".join) | st.text())
-    for read in (reader.parse, Graph):
+    for parse in (reader.parse, Graph):
         try:
-            assert isinstance(read(text), Graph)
+            assert isinstance(parse(text), Graph)
         except SymidError as error:
             assert str(error)
 

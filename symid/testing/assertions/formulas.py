@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy
 
+from symid.arguments import whole_number
 from symid.data.entries import check_size
 from symid.data.states import format_stratum, plain
 from symid.errors import DataError, PositivityError, QueryError
@@ -19,7 +20,6 @@ from symid.graph import Graph, require_graph
 from symid.models import DiscreteSCM, FunctionalSCM
 from symid.models.mechanisms import StateSpec
 from symid.names import format_set, sort_names
-from symid.testing.counts import whole_number
 from symid.testing.oracles.arguments import known
 
 Formula: TypeAlias = sympy.Expr | str | int

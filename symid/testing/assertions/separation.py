@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symid.arguments import whole_number
 from symid.errors import GraphError, SymidError
 from symid.graph import Graph
 from symid.names import format_set, sort_names
-from symid.testing.counts import whole_number
 from symid.testing.enumeration import check_size, shapes
 from symid.testing.oracles import closure, separated_by_moralising
 

@@ -1,6 +1,7 @@
 """``symid linear``: a linear model's equations, effects, formulas in covariances, and fit."""
 
 import argparse
+from dataclasses import replace
 
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
 from symid.cli.data import add_data_arguments, check_data_arguments, data_options
@@ -29,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(name, metavar=name.upper(), nargs="?", help=meaning)
     add_path_arguments(parser)
     add_limit_argument(parser, "paths", 20)
-    add_data_arguments(parser)
+    data = add_data_arguments(parser)
+    data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
 
 
 def run(arguments: argparse.Namespace) -> Answer:
@@ -41,9 +43,12 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     from symid.cli.linear_report import Report
     from symid.models.linear import LinearSCM
-    from symid.models.linear.fitting import fit
 
-    model = LinearSCM(graph)
-    options = data_options(arguments, graph)
-    fitted = None if arguments.data is None else fit(model, arguments.data, **options)
-    return Report(model, fitted).answer(selection, arguments.limit)
+    fitted = None
+    if arguments.data is not None:
+        missing = "drop" if arguments.drop_missing else "error"
+        options = data_options(arguments, graph)
+        fitted = LinearSCM(graph).fit(arguments.data, missing=missing, **options)
+        graph = fitted.graph
+        selection = None if selection is None else replace(selection, graph=graph)
+    return Report(LinearSCM(graph), fitted).answer(selection, arguments.limit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import islice
+from math import isinf
 from typing import Any, NamedTuple
 
 from sympy import Expr
@@ -14,7 +15,7 @@ from symid.models.linear import LinearSCM
 from symid.models.linear.estimates import Estimate
 from symid.models.linear.fitting import LinearFit
 from symid.models.linear.identification import identify_coefficients
-from symid.names import quote
+from symid.names import quote, sort_names
 
 
 class Row(NamedTuple):
@@ -42,8 +43,8 @@ class Report:
             sections["paths"] = self._paths(selection, limit)
             sections["effect"] = self._effect(selection)
         sections["coefficients"] = self._coefficients()
-        if self.fitted is not None:
-            sections["estimates"] = self._estimates(self.fitted)
+        if (fitted := self.fitted) is not None:
+            sections["estimates"] = self._estimates(fitted)
         shown = [section for section in sections.values() if section.rows]
 
         def json() -> dict[str, Any]:
@@ -51,7 +52,9 @@ class Report:
                 "treatment": None if selection is None else selection.treatment,
                 "outcome": None if selection is None else selection.outcome,
                 "path_count": None if selection is None else selection.count(),
-                "rows": None if self.fitted is None else self.fitted.rows,
+                "rows": fitted and fitted.rows,
+                "dropped": fitted and fitted.dropped,
+                "unavailable": fitted and sort_names(fitted.unavailable),
                 **dict.fromkeys(["equations", "paths", "effect", "coefficients", "estimates"]),
                 **{key: list(map(self._json, part.rows)) for key, part in sections.items()},
             }
@@ -109,7 +112,8 @@ class Report:
             name = " <-> ".join(map(quote, edge))
             others.append(_estimated(name, tex, fitted.noise_covariance, *edge))
         rows += [row for row in others if row.value is not None]
-        return Section(f"Estimates from {fitted.rows:,} rows, with robust standard errors", rows)
+        heading = f"Estimates from {fitted.rows:,} rows, with robust standard errors"
+        return Section("; ".join([heading, *fitted.notes]), rows)
 
     def _latex(self, section: Section) -> str:
         notes, lines = [section.heading], []
@@ -120,7 +124,9 @@ class Report:
                 number, error, low, high = map(
                     _number_latex, (value.value, value.standard_error, *value.interval)
                 )
-                weak = r"\ \text{weak instrument}" * value.weak
+                remarks = ["weak instrument"] * value.weak
+                remarks += [str(value.overidentification)] if value.overidentification else []
+                weak = "".join(rf"\ \text{{{remark}}}" for remark in remarks)
                 spread = rf"(\text{{s.e. }} {error};\ 95\%\ [{low}, {high}])"
                 lines.append(rf"{{{tex}}} &\approx {number} \quad {spread}{weak}")
             else:
@@ -131,8 +137,11 @@ class Report:
     def _json(self, row: Row) -> dict[str, Any]:
         fields: dict[str, Any] = {"name": row.name, "established": row.value is not None}
         if isinstance(value := row.value, Estimate):
-            keys = "value", "standard_error", "interval", "first_stage_f", "weak"
+            keys = "value", "standard_error", "first_stage_f", "weak"
             fields |= {key: getattr(value, key) for key in keys}
+            fields["interval"] = [None if isinf(end) else end for end in value.interval]
+            test = value.overidentification
+            fields["overidentification"] = test and test._asdict() | {"rejected": test.rejected}
         elif value is not None:
             fields |= {"formula": str(value), "latex": self.model.latex(value)}
         return fields | {"note": row.note or None}
@@ -151,6 +160,8 @@ def _estimated(name: str, tex: str, ask: Callable[..., Estimate], *arguments: An
 
 
 def _number_latex(number: float) -> str:
+    if isinf(number):
+        return "-" * (number < 0) + r"\infty"
     digits, _, power = f"{number:.4g}".partition("e")
     return digits + (rf" \times 10^{{{int(power)}}}" if power else "")
 

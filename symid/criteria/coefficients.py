@@ -1,12 +1,12 @@
 """Which coefficients of a linear model the observed covariances give, and by which equations.
 
 A regression, an instrument and a half-trek system all say that some variables are uncorrelated
-with what is left of an outcome. So one record, `Moments`, serves formulas and estimates alike.
+with what is left of an outcome. So one record, `Moments`, serves for all three.
 The edges are those of the latent projection, whose coefficients are sums over paths through
 hidden nodes.
 """
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from symid._kernel import BitGraph
@@ -15,7 +15,7 @@ from symid.criteria.instruments import InstrumentProblem
 from symid.criteria.separators import SeparatorProblem
 from symid.graph import Graph
 from symid.graph.fields import Edge
-from symid.names import format_set, quote
+from symid.names import format_set, quote, sort_names
 
 
 class Moments(NamedTuple):
@@ -39,15 +39,34 @@ class Moments(NamedTuple):
         return [(parent, node) for node, parents in pairs for parent in parents]
 
     def __str__(self) -> str:
-        if self.method == "half-trek":
-            return f"half-treks from {format_set(self.instruments)}"
-        if self.method == "least squares":
-            return self.method
         given = format_set(self.regressors[1:])
-        if self.method == "adjustment":
-            return f"adjustment for {given}"
-        name = f" {quote(self.instruments[0])}" if self.method == "instrument" else ""
-        return self.method + name + (f" given {given}" if self.regressors[1:] else "")
+        if self.method == "half-trek":
+            text = f"half-treks from {format_set(self.instruments)}"
+        elif self.method == "adjustment":
+            text = f"adjustment for {given}"
+        else:
+            name = f" {quote(self.instruments[0])}" if self.method == "instrument" else ""
+            text = self.method + name + (f" given {given}" if self.regressors[1:] else "")
+        return text + subtraction_text(self.needs())
+
+
+def subtraction_text(edges: Iterable[Edge]) -> str:
+    """The end of a method's label, which says what was subtracted first; empty if nothing was."""
+    causes: dict[str, list[str]] = {}
+    for cause, effect in edges:
+        causes.setdefault(effect, []).append(cause)
+    parts = [
+        f"from {quote(node)} the direct effect of {format_set(causes[node])}"
+        for node in sort_names(causes)
+    ]
+    return ", after subtracting " + " and ".join(parts) if parts else ""
+
+
+def mediated(graph: Graph, cause: str, effect: str) -> bool:
+    """Whether a directed path through hidden nodes alone joins the two."""
+    bits, hidden = graph.bits, graph.hidden_mask
+    below = bits.descendants(bits.children(bits.mask(cause)) & hidden, hidden)
+    return bool(below & bits.parents(bits.mask(effect)))
 
 
 class _CutProblem(InstrumentProblem):
@@ -60,30 +79,19 @@ class _CutProblem(InstrumentProblem):
 class CoefficientSearch:
     """The equations for each coefficient that can be established, in an order that solves them.
 
-    Parameters
-    ----------
-    graph : Graph
-    fixed : collection of edges
-        Edges of the projection whose coefficients are known.
-    precise : bool
-        Regress on the outcome's other causes too, for low variance rather than short formulas.
-
     Examples
     --------
     >>> print(CoefficientSearch(Graph("Z -> X -> Y; X <-> Y")).steps["X", "Y"])
     instrument Z
     """
 
-    def __init__(self, graph: Graph, fixed: Collection[Edge] = (), precise: bool = False) -> None:
+    def __init__(self, graph: Graph) -> None:
         graph.refuse_selection()
-        self.graph, self.precise = graph, precise
         self._treks = HalfTreks(graph.bits, graph.hidden_mask)
         self._bits = bits = self._treks.projection
         self._observed = bits.everything & ~graph.hidden_mask
         self._solved = dict.fromkeys(bits.members(self._observed), 0)
         self.steps: dict[Edge, Moments] = {}
-        for cause, effect in fixed:
-            self._solved[bits.number(effect)] |= bits.mask(cause)
         tried: dict[int, int] = {}
         for node in self._solved:
             self._solve_singly(node, tried)
@@ -95,18 +103,11 @@ class CoefficientSearch:
             for node in self._solved:
                 self._solve_singly(node, tried)
 
-    def mediated(self, cause: str, effect: str) -> bool:
-        """Whether a directed path through hidden nodes alone joins the two."""
-        bits, hidden = self.graph.bits, self.graph.hidden_mask
-        below = bits.descendants(bits.children(bits.mask(cause)) & hidden, hidden)
-        return bool(below & bits.parents(bits.mask(effect)))
-
     def total(self, treatment: str, outcome: str) -> Moments | None:
         """Equations for a total effect, by adjustment or else by an instrument."""
         x, y = self._bits.mask(treatment), self._bits.mask(outcome)
         problem = InstrumentProblem(self._bits, x, y, self._observed)
-        causal = self._bits.descendants(x) & self._bits.ancestors(y) & ~x
-        return self._single(problem, "adjustment", 0, self._bits.parents(causal) & problem.allowed)
+        return self._single(problem, "adjustment", 0)
 
     def _solve_singly(self, node: int, tried: dict[int, int]) -> None:
         bits, y, known = self._bits, 1 << node, self._solved[node]
@@ -114,26 +115,16 @@ class CoefficientSearch:
             return
         tried[node] = known
         unknowns, allowed = bits.parents(y) & ~known, self._observed & ~bits.descendants(y)
-        if self.precise and unknowns and not bits.siblings(y) & bits.ancestors(y):
-            names = self._names(unknowns)
-            rest = ((),) * len(names)
-            whole = bits.order[node], names, names, rest, self._names(known), len(names)
-            self._record(Moments("least squares", *whole))
-            return
         for parent in bits.members(unknowns):
             x = 1 << parent
             problem = _CutProblem(bits.without_edges(x | known, y), x, y, allowed & ~x)
-            if moments := self._single(problem, "regression", known, unknowns & ~x):
+            if moments := self._single(problem, "regression", known):
                 self._record(moments)
 
-    def _single(
-        self, problem: InstrumentProblem, method: str, known: int, others: int
-    ) -> Moments | None:
+    def _single(self, problem: InstrumentProblem, method: str, known: int) -> Moments | None:
         """By a separator if there is one, else by the instrument that needs fewest conditions."""
         cut, x, y = problem.cut, problem.x, problem.y
-        if self.precise and cut.separated(x, y, others):
-            z, given = x, others
-        elif (found := SeparatorProblem(cut, x, y, problem.allowed).minimum()) is not None:
+        if (found := SeparatorProblem(cut, x, y, problem.allowed).minimum()) is not None:
             z, given = x, found
         else:
             near = cut.parents(x)

@@ -41,12 +41,25 @@ class HalfTreks:
         unknowns = self.projection.parents(1 << node) & ~solved[node]
         sources = self._sources(node, unknowns, solved) if unknowns else []
         starts = sorted({source.unknowns for source in sources}, key=lambda m: (m.bit_count(), m))
-        for wanted in dict.fromkeys([*starts, unknowns]):
-            while usable := [source for source in sources if not source.unknowns & ~wanted]:
-                if (linked := self._always_linked(usable, wanted)) == wanted:
-                    return wanted, self._fewest(usable, wanted)
-                wanted = linked
+        for start in dict.fromkeys([*starts, unknowns]):
+            wanted, usable = self._within(sources, start)
+            if wanted:
+                return wanted, self._fewest(usable, wanted)
         return None
+
+    def largest(
+        self, node: int, unknowns: int, solved: Mapping[int, int]
+    ) -> tuple[int, list[Source]]:
+        """All the unknowns that follow from the solved ones, and every source for them."""
+        return self._within(self._sources(node, unknowns, solved), unknowns)
+
+    def _within(self, sources: list[Source], wanted: int) -> tuple[int, list[Source]]:
+        """The largest system among the wanted unknowns, which may be empty."""
+        while usable := [source for source in sources if not source.unknowns & ~wanted]:
+            if (linked := self.always_linked(_nodes(usable), wanted)) == wanted:
+                return wanted, usable
+            wanted = linked
+        return 0, []
 
     def _sources(self, node: int, unknowns: int, solved: Mapping[int, int]) -> list[Source]:
         """The valid sources, best first: little to subtract, and nearest to the unknowns."""
@@ -69,16 +82,16 @@ class HalfTreks:
 
     def _fewest(self, sources: list[Source], wanted: int) -> list[Source]:
         size = wanted.bit_count()
-        if self._always_linked(sources[:size], wanted) == wanted:
+        if self.always_linked(_nodes(sources[:size]), wanted) == wanted:
             return sources[:size]
         for source in sources[::-1]:
             rest = [other for other in sources if other != source]
-            if len(rest) >= size and self._always_linked(rest, wanted) == wanted:
+            if len(rest) >= size and self.always_linked(_nodes(rest), wanted) == wanted:
                 sources = rest
         return sources
 
-    def _always_linked(self, sources: Sequence[Source], targets: int) -> int:
-        """The targets at which a half-trek ends in every largest system."""
+    def always_linked(self, sources: int, targets: int, whole_treks: bool = False) -> int:
+        """The targets at which a half-trek, or else any trek, ends in every largest system."""
         bits, network = self.bits, Network()
 
         def passages(nodes: int) -> dict[int, tuple[int, int]]:
@@ -87,13 +100,13 @@ class HalfTreks:
                 network.add_arc(entry, way_out, 1)
             return points
 
-        starts, area = sum(1 << source.node for source in sources), bits.ancestors(targets)
-        upward = passages(bits.ancestors(starts, starts | self.hidden))
+        climbable, area = bits.everything if whole_treks else self.hidden, bits.ancestors(targets)
+        upward = passages(bits.ancestors(sources, sources | climbable))
         downward = passages(area)
-        for source in sources:
-            network.add_arc(SOURCE, upward[source.node][0], 1)
+        for source in bits.members(sources):
+            network.add_arc(SOURCE, upward[source][0], 1)
         for node, (_, way_out) in upward.items():
-            for parent in bits.members(bits.parents(1 << node) & self.hidden):
+            for parent in bits.members(bits.parents(1 << node) & climbable):
                 network.add_arc(way_out, upward[parent][0], 1)
             for top in bits.members((1 << node | bits.siblings(1 << node)) & area):
                 network.add_arc(way_out, downward[top][0], 1)
@@ -106,3 +119,7 @@ class HalfTreks:
             network.add_arc(end, SINK, 1)
         spare = network.sink_side()
         return sum(1 << target for target, end in ends.items() if not spare[end])
+
+
+def _nodes(sources: Sequence[Source]) -> int:
+    return sum(1 << source.node for source in sources)

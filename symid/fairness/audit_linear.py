@@ -24,12 +24,11 @@ def by_linear_model(setting: Setting) -> Effects:
 
     def effect(paths: PathSelection) -> Linearised:
         try:
-            route = fit._router.route(paths)
+            return fit.linearised(paths)[0]
         except NotEstablished as error:
             raise NotEstablished(
                 f"even in a linear model, {error}; measure the hidden causes, or add an instrument"
             ) from None
-        return route.value(fit._known.__getitem__, lambda step: sample.solve(step, {})[0], add)
 
     unfair = setting.unfair_in(graph, owners)
     totals = {name: effect(select_paths(graph, name, y)) for name in owners if owners[name] == x}

@@ -42,7 +42,7 @@ def test_counts_equal_repeated_rows(symid, tmp_path):
     (repeated := tmp_path / "b.csv").write_text("X,Y\n0,1\n0,1\n1,1\n1,4\n1,4\n1,4\n")
     assert "looks like counts" in symid("linear", "X -> Y", "--data", counted).err
     run = symid("linear", "X -> Y", "--data", counted, "--weights", "n")
-    assert "X -> Y ≈ 2.25 (s.e. 0.795" in run.out
+    assert "X -> Y ≈ 2.25 (s.e. 0.866" in run.out
     assert run == symid("linear", "X -> Y", "--data", repeated)
 
 

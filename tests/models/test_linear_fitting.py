@@ -157,9 +157,8 @@ def test_standard_errors_follow_the_jackknife_through_chained_steps():
         model, truth = LinearSCM(graph), Truth(graph)
         frame = truth.frame(np.random.default_rng(0), 20_000)
         fitted = fit(model, frame)
-        steps = fitted._search.steps.values()
-        kinds = {"subtracted": any(any(s.subtracted) for s in steps)}
-        kinds["known"] = any(s.known for s in steps)
+        into = {v == r.outcome for r in fitted._plan.regressions for _, v in r.subtracted}
+        kinds = {"subtracted": False in into, "known": True in into}
         if fitted.weak_instruments or not any(v and checked[k] < 1 for k, v in kinds.items()):
             continue
         checked.update(kind for kind in kinds if kinds[kind])
@@ -225,7 +224,8 @@ def test_weak_instruments_are_reported_with_the_first_stage_f():
     assert not strong.weak_instruments
     weak = fit(LinearSCM(INSTRUMENT), frame.assign(Z=frame.Z.to_numpy()[::-1]))
     assert weak.weak_instruments == (("X", "Y"),)
-    assert "weak instrument" in str(weak.total_effect("Z", "Y"))
+    assert "-inf to inf); weak instrument" in str(weak.total_effect("X", "Y"))
+    assert np.isfinite(weak.total_effect("Z", "Y").interval).all()
 
 
 def test_fixed_coefficients_are_honoured():
@@ -259,7 +259,7 @@ def test_other_constraints_are_refused(given):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda f: f.drop(columns="A"), "no column 'A'"),
+        (lambda f: f.drop(columns=["A", "B", "C"]), "no column 'A'"),
         (lambda f: f.assign(A=f.A.where(f.index > 0)), "'A' has missing"),
         (lambda f: f.assign(A="low"), "'A' holds"),
         (lambda f: f.assign(A=np.inf), "'A' has infinite"),

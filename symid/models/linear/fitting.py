@@ -1,22 +1,27 @@
 """Fits a linear model to data, estimating only what its graph establishes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import exp, inf
 from types import MappingProxyType
 from typing import Any
 
-import numpy as np
 import sympy
 
-from symid.criteria.coefficients import CoefficientSearch
+from symid.criteria.coefficients import mediated, subtraction_text
 from symid.criteria.selection import PathSelection, path_text, select_paths
-from symid.data import Weights, read_data
-from symid.errors import NotEstablished, QueryError
+from symid.data import Column, Feature, Weights, read_data
+from symid.errors import DataError, NotEstablished, QueryError
 from symid.graph import Graph
 from symid.graph.fields import Edge
-from symid.models.linear.estimates import Estimate, Linearised, Sample, add
+from symid.models.linear.codes import Regressions, Result
+from symid.models.linear.estimates import WEAK_BELOW, Estimate, Linearised, Sample, add
 from symid.models.linear.model import LinearSCM
-from symid.models.linear.routes import Router, read_edge, read_paths
-from symid.names import Names, quote, sort_names
+from symid.models.linear.plans import Plan, Regression
+from symid.models.linear.regression import less, solve
+from symid.models.linear.routes import Route, Router, read_edge, read_paths
+from symid.names import Names, format_set, quote, sort_names
 
 
 class LinearFit:
@@ -30,37 +35,103 @@ class LinearFit:
         Those that are established or fixed.
     not_established : mapping of edge to str
         The others, each with its reason.
-    rows : int
+    rows, dropped : int
+        The observations used, and those left out for missing values.
+    unavailable : frozenset of str
+        The nodes that had no column. `graph` marks them as hidden.
     """
 
-    def __init__(self, model: LinearSCM, sample: Sample) -> None:
-        self.graph, self.rows, self._sample = model.graph, sample.size, sample
-        self._unfitted = model
-        self._reduced, fixed = _constraints(model)
-        nonzero = frozenset(edge for edge, value in fixed.items() if value)
-        self._search = search = CoefficientSearch(self._reduced, nonzero, precise=True)
-        for edge in sorted(nonzero):
-            if not self.graph.latent.isdisjoint(edge) or search.mediated(*edge):
+    def __init__(self, model: LinearSCM, sample: Sample, dropped: int = 0) -> None:
+        self._unfitted, self._sample, self.rows, self.dropped = model, sample, sample.size, dropped
+        self.unavailable = frozenset(model.graph.observed).difference(
+            sample.columns, sample.categories
+        )
+        self.graph = model.graph.replace(latent=model.graph.latent | self.unavailable)
+        unfit: dict[str | Edge, str] = {
+            **{n: f"{quote(n)} has no column, so it is taken as hidden" for n in self.unavailable},
+            **{n: f"{quote(n)} holds categories, not numbers" for n in sample.categories},
+        }
+        self._reduced, fixed = _constraints(model, self.graph)
+        nonzero = sorted(edge for edge, value in fixed.items() if value)
+        for edge in nonzero:
+            if {*edge} - sample.columns.keys() or mediated(self._reduced, *edge):
                 raise QueryError(
-                    f"a fit cannot hold {path_text(edge)} at {fixed[edge]:g}, since it touches or "
-                    "runs beside a hidden node; leave it a symbol"
+                    f"a fit cannot hold {path_text(edge)} at {fixed[edge]:g}, since it touches a "
+                    "node without a column of numbers, or runs beside a hidden node",
+                    "leave it a symbol",
                 )
-        self._router = Router(search, nonzero)
         self._known = {edge: Linearised(fixed[edge]) for edge in nonzero}
-        for step in dict.fromkeys(search.steps.values()):
-            for parent, result in zip(
-                step.regressors, sample.solve(step, self._known), strict=False
-            ):
-                self._known[parent, step.outcome] = result
-        estimates, reasons = {}, {}
+        self._methods = dict.fromkeys(fixed, "fixed")
+        self._regressions = Regressions(self._reduced, sample)
+        self._plan = Plan(self._reduced, nonzero, list(sample.categories), self._strength)
+        for regression in self._plan.regressions:
+            unfit |= self._run(regression, unfit)
+        self._router = Router(
+            self._reduced, self._known, self._plan.total, products_first=True, unfit=unfit
+        )
+        self._estimates: dict[Edge, Estimate] = {}
+        self._reasons: dict[Edge, str] = {}
         for edge in self.graph.directed:
             if edge in fixed:
-                estimates[edge] = Estimate(fixed[edge], 0.0, "fixed")
+                self._estimates[edge] = Estimate(fixed[edge], 0.0, "fixed")
             elif reason := self._router.obstacle(edge):
-                reasons[edge] = f"{path_text(edge)} is not established: {reason}"
+                self._reasons[edge] = f"{path_text(edge)} is not established: {reason}"
             else:
-                estimates[edge] = sample.estimate(self._known[edge], str(search.steps[edge]))
-        self._estimates, self._reasons = estimates, reasons
+                self._estimates[edge] = sample.estimate(self._known[edge], self._methods[edge])
+
+    def _run(self, regression: Regression, unfit: dict[str | Edge, str]) -> dict[str | Edge, str]:
+        """Record the regression's coefficients, and return why any of them could not be found."""
+        outcome = regression.outcome
+        if lacking := [edge for edge in regression.subtracted if edge not in self._known]:
+            return {(target, outcome): unfit[lacking[0]] for target in regression.targets}
+        results = self._regressions.run(regression, self._known)
+        for target, result in results.items():
+            self._known[target, outcome] = result.coefficient
+            self._methods[target, outcome] = self._method(target, result)
+        lost = (target for target in regression.targets if target not in results)
+        return {(target, outcome): self._determined(regression, target) for target in lost}
+
+    def _determined(self, regression: Regression, target: str) -> str:
+        factors = format_set(self._sample.categories.keys() & regression.controls)
+        return (
+            f"in the equation of {quote(regression.outcome)}, the data cannot tell the effect of "
+            f"{quote(target)} from that of the categories of {factors} and the other regressors"
+        )
+
+    def _strength(self, regression: Regression) -> float:
+        try:
+            found = solve(self._sample, regression, {}, self._sample.categories).coefficients
+        except DataError:
+            return 0.0
+        return min((coefficient.strength for coefficient in found.values()), default=0.0)
+
+    def _method(self, target: str, result: Result) -> str:
+        """All that a reader needs to get the same number."""
+        outcome, _, controls, instrumented, instruments, subtracted = result.regression
+        if instrumented == (target,) and len(instruments) == 1:
+            text = f"instrument {quote(instruments[0])}"
+        elif instrumented:
+            text = (
+                f"two-stage least squares with instruments {format_set(instruments)} "
+                f"for {format_set(instrumented)}"
+            )
+        elif self.graph.bits.mask(controls) == self.graph.bits.parents(
+            self.graph.bits.mask(outcome)
+        ):
+            text, controls = f"least squares on all parents of {quote(outcome)}", ()
+        else:
+            text, controls = "regression", tuple(name for name in controls if name != target)
+        if controls:
+            text += f" given {format_set(controls)}"
+        if result.indicators:
+            text += f", with indicators for {format_set(result.indicators)}"
+        unlisted = (edge for edge in sorted(subtracted) if self._unlisted(edge))
+        notes = "".join(f"; {path_text(edge)} by {self._methods[edge]}" for edge in unlisted)
+        return text + subtraction_text(subtracted) + notes
+
+    def _unlisted(self, edge: Edge) -> str | None:
+        """The method of a coefficient that sums paths through hidden nodes, so is not listed."""
+        return self._methods[edge] if mediated(self._reduced, *edge) else None
 
     @property
     def coefficients(self) -> MappingProxyType[Edge, Estimate]:
@@ -75,6 +146,19 @@ class LinearFit:
         """The edges whose estimates rest on a first-stage F below 10."""
         return tuple(edge for edge, estimate in self._estimates.items() if estimate.weak)
 
+    @property
+    def conflicting_instruments(self) -> tuple[Edge, ...]:
+        """The edges whose estimates rest on instruments that disagree, at the 5% level."""
+        tests = ((edge, found.overidentification) for edge, found in self._estimates.items())
+        return tuple(edge for edge, test in tests if test and test.rejected)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the data lacked, in sentences."""
+        hidden = f"taken as hidden, for lack of a column: {format_set(self.unavailable)}"
+        dropped = f"rows left out for missing values: {self.dropped:,}"
+        return (hidden,) * bool(self.unavailable) + (dropped,) * bool(self.dropped)
+
     def coefficient(self, cause: str, effect: str) -> Estimate:
         """The coefficient of one edge."""
         if (edge := read_edge(self.graph, cause, effect)) in self._reasons:
@@ -83,7 +167,7 @@ class LinearFit:
 
     def total_effect(self, treatment: str, outcome: str) -> Estimate:
         """The effect of one unit of the treatment along all paths."""
-        return self._effect(select_paths(self.graph, treatment, outcome))
+        return self._sample.estimate(*self.linearised(select_paths(self.graph, treatment, outcome)))
 
     def path_effect(
         self,
@@ -94,22 +178,45 @@ class LinearFit:
         **filters: Any,
     ) -> Estimate:
         """The effect of one unit of the treatment along paths chosen as for `select_paths`."""
-        return self._effect(read_paths(self.graph, paths, treatment, outcome, filters))
+        if isinstance(paths, PathSelection) and paths.graph == self._unfitted.graph:
+            paths = replace(paths, graph=self.graph)
+        selection = read_paths(self.graph, paths, treatment, outcome, filters)
+        return self._sample.estimate(*self.linearised(selection))
 
-    def _effect(self, selection: PathSelection) -> Estimate:
-        route, sample = self._router.route(selection), self._sample
-        result = route.value(self._known.__getitem__, lambda s: sample.solve(s, {})[0], add)
-        return sample.estimate(result, str(route))
+    def linearised(self, selection: PathSelection) -> tuple[Linearised, str]:
+        """An effect in the form that combines with other estimates, and its method."""
+        found = self._follow(self._router.route(selection))
+        # The effect of a weak instrument itself is a product, but needs no instrument.
+        if found[0].strength < WEAK_BELOW and not ~selection:
+            total = self._plan.total(selection.treatment, selection.outcome)
+            if total and not total.instrumented:
+                return self._follow(Route({0: total}))
+        return found
+
+    def _follow(self, route: Route) -> tuple[Linearised, str]:
+        methods = {}
+
+        def total(regression: Regression) -> Linearised:
+            (treatment,) = regression.targets
+            if not (results := self._regressions.run(regression, {})):
+                reason = self._determined(regression, treatment)
+                raise NotEstablished(f"the effect is not established: {reason}")
+            methods[regression] = self._method(treatment, results[treatment])
+            return results[treatment].coefficient
+
+        result = route.value(self._known.__getitem__, total, add)
+        if edge := route.only_edge:
+            return result, self._methods[edge]
+        return result, route.describe(methods.__getitem__, self._unlisted)
 
     def intercept(self, node: str) -> Estimate:
         """The constant in a node's equation."""
-        parents, sample = self._equation(node, "intercept"), self._sample
-
-        def mean(name: str) -> Linearised:
-            return Linearised(sample.means[name], sample.columns[name])
-
-        explained = add(*(self._known[parent, node] * mean(parent) for parent in parents))
-        return sample.estimate(mean(node) - explained, "means")
+        edges, sample = self._equation(node, "intercept"), self._sample
+        value = sample.means[node] - sum(self._known[e].value * sample.means[e[0]] for e in edges)
+        spare = max(sample.size - len(edges) - 1, 1)
+        influence = less(sample, node, edges, self._known) * sample.size / spare
+        errors = (self._known[edge].error_times(-sample.means[edge[0]]) for edge in edges)
+        return sample.estimate(add(sample.linearised(value, influence, spare), *errors), "means")
 
     def noise_variance(self, node: str) -> Estimate:
         """The variance of a node's noise."""
@@ -124,28 +231,33 @@ class LinearFit:
             self.graph.bits.mask(second)
             return Estimate(0.0, 0.0, "fixed")
         sample, nodes = self._sample, (first, second)
-        parents = [self._equation(node, "noise") for node in nodes]
-        noises = [sample.less(n, p, self._known) for n, p in zip(nodes, parents, strict=True)]
-        product = noises[0] * noises[1]
-        value = float(sample.shares @ product)
-        influence, strength = product - value, np.inf
-        for node, causes, other in zip(nodes, parents, noises[::-1], strict=True):
-            for cause in causes:
-                coefficient = self._known[cause, node]
-                slope = sample.shares @ (sample.columns[cause] * other)
-                influence = influence - slope * coefficient.influence
-                strength = min(strength, coefficient.strength)
-        return sample.estimate(Linearised(value, influence, strength), "residuals")
+        equations = [self._equation(node, "noise") for node in nodes]
+        noises = [less(sample, n, e, self._known) for n, e in zip(nodes, equations, strict=True)]
+        product, spare = noises[0] * noises[1], max(sample.size - max(map(len, equations)) - 1, 1)
+        value, shrinkage = float(sample.shares @ product), sample.size / spare
+        # Squares of Gaussian noise have a kurtosis of 15, which leaves a seventh of the freedom.
+        terms = [sample.linearised(value, (product - value) * shrinkage, max(spare / 7, 1))]
+        for edges, other in zip(equations, noises[::-1], strict=True):
+            for edge in edges:
+                slope = sample.shares @ (sample.columns[edge[0]] * other)
+                terms.append(self._known[edge].error_times(-slope))
+        found = sample.estimate(add(*terms), "residuals")
+        if first != second or not value:
+            return found
+        return replace(found, margins=partial(_variance_margins, found, shrinkage))
 
-    def _equation(self, node: str, what: str) -> list[str]:
-        """The parents of a node whose whole equation is established."""
-        graph = self._reduced
-        parents = graph.bits.names(graph.bits.parents(graph.bits.mask([node])))
-        reasons = [self._reasons[p, node] for p in parents if (p, node) in self._reasons]
-        if node in graph.latent or reasons:
-            reason = "it is hidden" if node in graph.latent else reasons[0]
-            raise NotEstablished(f"the {what} of {quote(node)} is not established, since {reason}")
-        return parents
+    def _equation(self, node: str, what: str) -> list[Edge]:
+        """The edges into a node whose whole equation is established."""
+        bits = self._reduced.bits
+        edges = [(parent, node) for parent in bits.names(bits.parents(bits.mask([node])))]
+        reasons = [self._reasons[edge] for edge in edges if edge in self._reasons]
+        if node not in self._sample.columns:
+            reasons = ["it is hidden" if node in self.graph.latent else "it holds categories"]
+        if reasons:
+            raise NotEstablished(
+                f"the {what} of {quote(node)} is not established, since {reasons[0]}"
+            )
+        return edges
 
     @property
     def model(self) -> LinearSCM:
@@ -160,17 +272,23 @@ class LinearFit:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LinearFit, (self._unfitted, self._sample)
+        return LinearFit, (self._unfitted, self._sample, self.dropped)
 
     def __repr__(self) -> str:
         lines = [
             f"{path_text(e)}: {found}  by {found.method}" for e, found in self._estimates.items()
         ]
-        return "\n".join([f"fitted to {self.rows:,} rows", *lines, *self._reasons.values()])
+        heading = f"fitted to {self.rows:,} rows"
+        return "\n".join([heading, *self.notes, *lines, *self._reasons.values()])
 
 
 def fit(
-    model: LinearSCM, frame: Any, *, weights: Weights = None, categorical: Names = ()
+    model: LinearSCM,
+    frame: Any,
+    *,
+    weights: Weights = None,
+    categorical: Names = (),
+    missing: str = "error",
 ) -> LinearFit:
     """Estimate what the graph establishes, with errors that are robust to heteroskedasticity.
 
@@ -179,8 +297,14 @@ def fit(
     model : LinearSCM
         A coefficient that is a number is held there, and a noise covariance may be held at zero.
         Other constraints, such as one symbol on two edges, are refused.
-    frame : pandas or polars frame
-        Independent rows, with a column of numbers for each observed node.
+    frame : pandas or polars frame, or the name of a CSV file
+        Independent rows. A node that has no column is taken as hidden.
+    weights : str or False, optional
+        The column of each row's count, or False to ignore a column that looks like counts.
+    categorical : name or iterable of names
+        Nodes whose numbers are the codes of categories. Like text, they enter as indicators.
+    missing : {"error", "drop"}
+        Whether to refuse missing values, or to use the complete rows.
 
     Examples
     --------
@@ -189,18 +313,47 @@ def fit(
     >>> round(fit(LinearSCM(Graph("X -> Y")), frame).coefficient("X", "Y").value, 3)
     2.2
     """
-    nodes, hidden = sort_names(model.graph.observed), model.graph.latent
-    data = read_data(frame, nodes, hidden=hidden, weights=weights, categorical=categorical)
-    data.refuse_gaps(nodes)
-    columns = {node: data.column(node).numbers() for node in nodes}
-    return LinearFit(model, Sample(columns, data.counts()))
-
-
-def _constraints(model: LinearSCM) -> tuple[Graph, dict[Edge, float]]:
-    """The graph without edges held at zero, and the fixed coefficients. Refuses all else."""
     graph = model.graph
+    nodes = sort_names(graph.observed)
+    data = read_data(frame, nodes, hidden=graph.latent, weights=weights, categorical=categorical)
+    if len(data.names) < 2:
+        data.require(nodes)
+    data = data.complete(data.names, missing)
+    columns = {node: data.column(node) for node in data.names}
+    categories = {node: _codes(c) for node, c in columns.items() if c.is_categorical}
+    numbers = {node: c.numbers() for node, c in columns.items() if node not in categories}
+    if categories and len(numbers) < 2:
+        column = columns[min(categories)]
+        raise DataError(
+            f"the column {column.name!r} holds {column.states[-1]!r}, which is "
+            + ("a category" if column.declared else "not a number")
+            + ", and a coefficient needs two columns of numbers",
+            "code the treatment and the outcome as numbers",
+        )
+    sample = Sample(numbers, data.counts(), categories=categories)
+    return LinearFit(model, sample, data.dropped)
+
+
+def _codes(column: Column) -> Any:
+    if len(column.states) < 2:
+        raise DataError(f"the column {column.name!r} holds {column.states[0]!r} in every row")
+    if not column.declared:
+        Feature.learn(column)  # Refuses dates, and numbers that a stray word has turned into text.
+    return column.codes
+
+
+def _variance_margins(found: Estimate, shrinkage: float, level: float) -> tuple[float, float]:
+    """Margins on the scale of logarithms, around the variance without the residuals' shrinkage."""
+    centre, (low, high) = found.value * shrinkage, found.interval_at(level)
+    down, up = (found.value - low) / centre, (high - found.value) / centre
+    lowest, highest = centre * exp(-down), centre * exp(up) if up < 700 else inf
+    return max(found.value - lowest, 0), highest - found.value
+
+
+def _constraints(model: LinearSCM, graph: Graph) -> tuple[Graph, dict[Edge, float]]:
+    """The graph without edges held at zero, and the fixed coefficients. Refuses all else."""
     owners: dict[sympy.Expr, str] = {}
-    for name, value, may_be_fixed in _parameters(model):
+    for name, value, may_be_fixed in _parameters(model, graph):
         if value.is_Symbol:
             if owners.setdefault(value, name) != name:
                 raise QueryError(
@@ -218,9 +371,8 @@ def _constraints(model: LinearSCM) -> tuple[Graph, dict[Edge, float]]:
     return reduced, fixed
 
 
-def _parameters(model: LinearSCM) -> Iterator[tuple[str, sympy.Expr, bool]]:
+def _parameters(model: LinearSCM, graph: Graph) -> Iterator[tuple[str, sympy.Expr, bool]]:
     """Each parameter's description and value, and whether a fit can honour a number there."""
-    graph = model.graph
     for edge in graph.directed:
         yield f"the coefficient of {path_text(edge)}", model.coefficient(*edge), True
     for first, second in graph.bidirected:

@@ -55,8 +55,8 @@ class CoefficientFormulas(Mapping[Edge, InCovariances]):
 
     def __init__(self, model: "LinearSCM") -> None:
         self.graph, self._model = model.graph, model
-        self._router = Router(CoefficientSearch(model.graph))
-        self._steps = self._router.search.steps
+        search = CoefficientSearch(model.graph)
+        self._router, self._steps = Router(model.graph, search.steps, search.total), search.steps
         self._formulas: dict[Edge, sympy.Expr] = {}
 
     def __getitem__(self, edge: Edge) -> InCovariances:
@@ -117,7 +117,7 @@ class CoefficientFormulas(Mapping[Edge, InCovariances]):
         steps = [] if route.whole else list(route.terms.values())
         return InCovariances(
             steps[-1].method if steps and isinstance(steps[-1], Moments) else "paths",
-            str(route),
+            route.describe(str, lambda _: None),
             lambda: self._written(route),
         )
 

@@ -1,9 +1,9 @@
 """How an effect is put together from what can be established; shared by formulas and estimates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from symid.criteria.coefficients import CoefficientSearch, Moments
+from symid.criteria.coefficients import mediated
 from symid.criteria.selection import Level, PathSelection, endpoints, path_text, select_paths
 from symid.errors import NotEstablished, QueryError
 from symid.graph import Graph
@@ -13,7 +13,11 @@ from symid.names import quote
 Products = list[tuple[Edge, int]]
 """A sum of coefficients, each times an earlier term of a route."""
 
+Total = Any
+"""The equations for a total effect, in the form that the router's caller gives them."""
+
 _UNIT, _NOTHING = -1, -2
+_CONFOUNDED = "is confounded, and no regression, instrument or half-trek system gives it"
 
 
 def read_edge(graph: Graph, cause: str, effect: str) -> Edge:
@@ -41,22 +45,25 @@ def read_paths(
 
 
 class Route(NamedTuple):
-    """Terms by number, each built on earlier ones; the effect is the last, or `whole` less it."""
+    """Terms by number, each built on earlier ones; the effect is the last, or `whole` less it.
 
-    terms: dict[int, Moments | Products]
+    A term is a sum of products, or the equations for the treatment's total effect on a node.
+    """
+
+    terms: dict[int, Products | Total]
     whole: "Route | None" = None
 
     def value(
         self,
         coefficient: Callable[[Edge], Any],
-        solve: Callable[[Moments], Any],
+        solve: Callable[[Total], Any],
         add: Callable[..., Any],
     ) -> Any:
         """Carry out the route, in sympy expressions or in numbers."""
         values: dict[int, Any] = {}
         result = add()
         for index, term in self.terms.items():
-            if isinstance(term, Moments):
+            if not isinstance(term, list):
                 result = solve(term)
             else:
                 result = add(
@@ -65,38 +72,85 @@ class Route(NamedTuple):
             values[index] = result
         return result if self.whole is None else self.whole.value(coefficient, solve, add) - result
 
-    def __str__(self) -> str:
+    def describe(self, total: Callable[[Total], str], edge: Callable[[Edge], str | None]) -> str:
+        """Say how the effect is found, given the method behind each of its parts.
+
+        `edge` gives None for a coefficient whose method the reader can look up.
+        """
         if self.whole is not None:
-            return "the total effect less that along the other paths"
+            whole, rest = self.whole.describe(total, edge), Route(self.terms).describe(total, edge)
+            return f"the total effect (by {whole}) less that along the other paths (by {rest})"
         if not self.terms:
             return "no causal path"
-        last = self.terms[max(self.terms)]
-        return str(last) if isinstance(last, Moments) else "products of coefficients"
+        if not isinstance(last := self.terms[max(self.terms)], list):
+            return total(last)
+        parts = []
+        for term in self.terms.values():
+            if isinstance(term, list):
+                parts += [f"{path_text(e)} by {text}" for e, _ in term if (text := edge(e))]
+            else:
+                parts.append(f"the total effect on {quote(term.outcome)} by {total(term)}")
+        return "products of coefficients" + "".join(f"; {part}" for part in dict.fromkeys(parts))
+
+    @property
+    def only_edge(self) -> Edge | None:
+        """The edge whose coefficient is the whole effect, if there is one."""
+        match self.whole, list(self.terms.values()):
+            case None, [list([(edge, _)])]:
+                return edge
+        return None
 
 
 class Router:
-    """Finds routes in one graph, from which edges known to be zero may have been dropped."""
+    """Finds routes in one graph, from which edges known to be zero may have been dropped.
 
-    def __init__(self, search: CoefficientSearch, fixed: frozenset[Edge] = frozenset()) -> None:
-        self.search, self.graph = search, search.graph
-        self._edges, self._known = frozenset(self.graph.directed), fixed | search.steps.keys()
+    Parameters
+    ----------
+    graph : Graph
+    known : collection of edges
+        The edges of the latent projection that have coefficients.
+    total : callable
+        From a treatment and an outcome to the equations for the total effect, or None.
+    products_first : bool
+        Multiply coefficients where that is possible, for low variance rather than short formulas.
+    unfit : mapping, optional
+        Why some nodes have no coefficients or effects, and why some edges are not known.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        known: Collection[Edge],
+        total: Callable[[str, str], Total | None],
+        *,
+        products_first: bool = False,
+        unfit: Mapping[str | Edge, str] | None = None,
+    ) -> None:
+        self.graph, self._edges, self._known = graph, frozenset(graph.directed), known
+        self._total, self._products_first = total, products_first
+        self._unfit = dict(unfit or {})
+        for node in graph.latent:
+            self._unfit.setdefault(node, f"{quote(node)} is hidden, so its scale is unknown")
 
     def obstacle(self, edge: Edge) -> str | None:
         """Why an edge's own coefficient is not established; None if it is."""
-        if hidden := [node for node in edge if node in self.graph.latent]:
-            return f"{quote(hidden[0])} is hidden, so its scale is unknown"
-        if self.search.mediated(*edge):
+        if reason := self._unfit_among(*edge):
+            return reason
+        if mediated(self.graph, *edge):
             return "a path through hidden nodes runs beside it, and covariances mix the two"
         if edge not in self._known:
-            return "it is confounded, and no regression, instrument or half-trek system gives it"
+            return self._unfit_among(edge) or f"it {_CONFOUNDED}"
         return None
+
+    def _unfit_among(self, *keys: str | Edge) -> str | None:
+        return next((self._unfit[key] for key in keys if key in self._unfit), None)
 
     def route(self, selection: PathSelection) -> Route:
         """Raise `NotEstablished` if there is none."""
         x, y = selection.treatment, selection.outcome
         found: Route | str
-        if hidden := [node for node in (x, y) if node in self.graph.latent]:
-            found = f"{quote(hidden[0])} is hidden"
+        if reason := self._unfit_among(x, y):
+            found = reason
         elif isinstance(found := self._along(selection), str):
             whole, rest = self._along(selection | ~selection), self._along(~selection)
             if isinstance(whole, Route) and isinstance(rest, Route):
@@ -110,7 +164,7 @@ class Router:
     def _along(self, selection: PathSelection) -> Route | str:
         """Follow the copies of the nested potential outcome, passing over the hidden ones."""
         copies = selection.unfold()
-        terms: dict[int, Moments | Products | str] = {}
+        terms: dict[int, Total | Products | str] = {}
         behind: dict[int, dict[str, set[int]]] = {}
         partial: set[int] = set()
         for index, copy in enumerate(copies):
@@ -130,19 +184,19 @@ class Router:
                 behind[index] = inputs
             elif active := {node: s for node, s in inputs.items() if s != {_NOTHING}}:
                 terms[index] = term = self._products(copy.node, active, terms)
-                if index not in partial and (isinstance(term, str) or not self.search.precise):
-                    terms[index] = self.search.total(selection.treatment, copy.node) or term
+                if index not in partial and (isinstance(term, str) or not self._products_first):
+                    terms[index] = self._total(selection.treatment, copy.node) or term
         needed, kept = {len(copies) - 1}, {}
         for index, part in reversed(terms.items()):
             if index in needed:
                 if isinstance(part, str):
                     return part
                 kept[index] = part
-                needed.update(() if isinstance(part, Moments) else (i for _, i in part))
+                needed.update((i for _, i in part) if isinstance(part, list) else ())
         return Route(dict(reversed(kept.items())))
 
     def _products(
-        self, node: str, inputs: dict[str, set[int]], terms: dict[int, Moments | Products | str]
+        self, node: str, inputs: dict[str, set[int]], terms: dict[int, Total | Products | str]
     ) -> Products | str:
         products = []
         for parent in self.graph.bits.names(self.graph.bits.mask(inputs)):
@@ -152,11 +206,8 @@ class Router:
                     f"it parts paths from {quote(parent)} to {quote(node)} that differ only in "
                     "hidden nodes, and covariances give just their sum"
                 )
-            if (parent, node) not in self._known:
-                return (
-                    f"{path_text((parent, node))} is confounded, and no regression, instrument or "
-                    "half-trek system gives it"
-                )
+            if (edge := (parent, node)) not in self._known:
+                return self._unfit_among(*edge, edge) or f"{path_text(edge)} {_CONFOUNDED}"
             if isinstance(failure := terms.get(source), str):
                 return failure
             products.append(((parent, node), source))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from symid.formula.naming import NamedParts, named_parts
     from symid.formula.nodes import E, Expectation, P, Probability, Summation
     from symid.formula.parser import parse
+    from symid.formula.rewriting import derivative, replace_term
     from symid.formula.table import Table
     from symid.formula.text import to_text
 
@@ -25,12 +26,14 @@ __all__ = [
     "Summation",
     "Table",
     "broken_lines",
+    "derivative",
     "equation_latex",
     "evaluate",
     "fitted_latex",
     "name_to_latex",
     "named_parts",
     "parse",
+    "replace_term",
     "to_latex",
     "to_text",
     "treatment_symbols",
@@ -47,6 +50,7 @@ __getattr__ = lazy_exports(
         "naming": ["NamedParts", "named_parts"],
         "nodes": ["E", "Expectation", "P", "Probability", "Summation"],
         "parser": ["parse"],
+        "rewriting": ["derivative", "replace_term"],
         "table": ["Table"],
         "text": ["to_text"],
     },

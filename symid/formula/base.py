@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, cmp_to_key, lru_cache
 from importlib import import_module
-from itertools import starmap
 from types import ModuleType
 from typing import Any
 
@@ -11,6 +10,7 @@ from sympy import Basic, Expr, Mul, Pow, S, Symbol, SympifyError, Tuple, sympify
 from sympy.core.symbol import Str
 
 from symid.errors import QueryError
+from symid.formula.unknown import UnknownFunction
 from symid.names import name_key
 
 Assignments = str | Iterable[str | tuple[str, Any]] | Mapping[str, Any]
@@ -27,8 +27,8 @@ _CANONICAL = cmp_to_key(Basic.compare)
 
 
 @cache
-def _style(name: str) -> ModuleType:
-    # The printing modules import the nodes, so the nodes reach them only when first printed.
+def _module(name: str) -> ModuleType:
+    # These modules import the nodes, so the nodes reach them only when first needed.
     return import_module(f"symid.formula.{name}")
 
 
@@ -38,17 +38,25 @@ class Printed:
     __slots__ = ()
 
     def _sympystr(self, printer: Any) -> str:
-        return _style("text").TextStyle.write(self, printer)
+        return _module("text").TextStyle.write(self, printer)
 
-    def _latex(self, printer: Any) -> str:
-        return _style("latex").LatexStyle.write(self, printer)
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        # sympy leaves it to a function to write its own power.
+        latex = _module("latex").LatexStyle.write(self, printer)
+        if exp is None:
+            return latex
+        return (
+            rf"\left({latex}\right)^{{{exp}}}"
+            if latex.startswith(r"\sum")
+            else f"{latex}^{{{exp}}}"
+        )
 
     def _pretty(self, printer: Any) -> Any:
-        return _style("pretty").PrettyStyle.write(self, printer)
+        return _module("pretty").PrettyStyle.write(self, printer)
 
     def _repr_latex_(self) -> str:
         # A browser has the fonts that pdflatex lacks.
-        return rf"$\displaystyle {_style('latex').to_latex(self, unicode=True)}$"
+        return rf"$\displaystyle {_module('latex').to_latex(self, unicode=True)}$"
 
 
 class Bound(Printed, Symbol):
@@ -73,15 +81,22 @@ class Bound(Printed, Symbol):
         return f"Summation.symbol({self.variable!r}, {self.level}{', True' * self.primed})"
 
 
-class Node(Printed, Expr):
+class Node(Printed, UnknownFunction):
     """A real number that depends on a distribution."""
 
     __slots__ = ("_free", "_key")
     _free: frozenset[Symbol]
     _key: tuple | None
 
-    is_commutative = True
-    is_number = False
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        return set(self._free)
+
+    def diff(self, *by: Any, **options: Any) -> Expr:
+        """As sympy's ``diff``, which also takes a term here."""
+        if len(by) == 1 and isinstance(by[0], Node) and by[0].free_symbols:
+            return _module("rewriting").derivative(self, by[0])
+        return super().diff(*by, **options)
 
     def _make_key(self) -> tuple:
         raise NotImplementedError
@@ -90,9 +105,6 @@ class Node(Printed, Expr):
         if self._key is None:
             self._key = self.class_key(), self._make_key(), S.One.sort_key(), S.One
         return self._key
-
-    def _eval_conjugate(self) -> Expr:
-        return self if self.is_extended_real else None
 
 
 def free_in(expr: Basic) -> frozenset[Symbol] | set[Symbol]:
@@ -142,10 +154,10 @@ def _read_name(name: object) -> str:
 
 
 def _read_value(value: Any) -> Basic:
-    if isinstance(value, Symbol | Str):
+    if isinstance(value, Symbol):
         return value
-    if isinstance(value, str):
-        return Str(str(value))
+    if isinstance(value, str | Str):
+        return Str(value.name if isinstance(value, Str) else str(value))
     try:
         number = sympify(value, strict=True)
     except SympifyError:
@@ -155,16 +167,6 @@ def _read_value(value: Any) -> Basic:
     if not isinstance(number, Expr) or number is S.NaN:
         raise QueryError(f"a value is a number, text or a sympy symbol, not {value!r}")
     return number
-
-
-@lru_cache(maxsize=1 << 16)
-def _pair_arg(name: str, value: Basic) -> Tuple:
-    return Basic.__new__(Tuple, Str(name), value)
-
-
-def as_arg(pairs: Pairs) -> Tuple:
-    """Write pairs as sympy holds them: a Tuple of ``Tuple(Str(name), value)``."""
-    return Basic.__new__(Tuple, *starmap(_pair_arg, pairs))
 
 
 def pairs_repr(pairs: Pairs, printer: Any) -> str:

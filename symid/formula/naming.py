@@ -14,6 +14,7 @@ from symid.formula.latex import FormulaPrinter
 from symid.formula.nodes import Summation
 from symid.formula.style import split_product
 from symid.formula.summation import renamed
+from symid.formula.unknown import UnknownFunction
 from symid.formula.widths import DEFAULT_WIDTH, check_width, width_of
 
 _WORTH_NAMING = 0.6
@@ -162,6 +163,8 @@ def _unused_letter(names: set[str]) -> str:
 def _parts(expr: Expr) -> tuple[Expr, ...]:
     if isinstance(expr, Summation):
         return (expr.body,)
+    if isinstance(expr, UnknownFunction):
+        return ()
     return expr.args if expr.is_Mul or expr.is_Add or expr.is_Pow or expr.is_Function else ()
 
 

@@ -8,7 +8,6 @@ from typing import Any, Generic, Self, TypeVar
 from sympy import Basic, Expr, MatrixBase, Mul, Pow, S, Symbol
 
 from symid.formula.base import Node, Pairs, free_in, order_of
-from symid.formula.callers import whole_expression
 from symid.formula.nodes import Bound, Expectation, Summation, Term
 
 Output = TypeVar("Output")
@@ -22,39 +21,35 @@ class Style(Generic[Output]):
 
     def __init__(self, printer: Any, whole: object) -> None:
         self.printer = printer
-        self.whole = whole
         # The number of primes on each bound symbol in scope, by the symbol's name.
         self.primes: dict[str, int] = {}
         # Every name in print, and for each the numbers of primes that are spoken for.
         self.names: set[str] = set()
         self.taken: dict[str, set[int]] = {}
         self.variables: set[str] = set()
+        self.summed: set[str] = set()
         self._survey([whole, getattr(printer, "beside", None)])
         self.lowered = self._lowered() if getattr(printer, "lower_case", False) else {}
-        self._busy = False
 
     @classmethod
     def attach(cls, printer: Any, whole: object) -> Self:
         """Tell a printer that will print nothing but `whole` what it is about to print."""
-        style = printer._symid_style = cls(printer, whole)
-        style._busy = True
-        return style
+        printer._symid_style = cls(printer, whole)
+        return printer._symid_style
 
     @classmethod
     def write(cls, node: Any, printer: Any) -> Output:
-        """Print a node that sympy's `printer` has come upon."""
-        style = getattr(printer, "_symid_style", None)
-        if style is not None and style._busy:
+        """Print a node that sympy's `printer` has come upon.
+
+        sympy does not say what surrounds the node, so the node is the whole unless a style is
+        attached. The parts of a sum go back through the printer, and find the sum's style there.
+        """
+        if (style := getattr(printer, "_symid_style", None)) is not None:
             return style.node(node)
-        whole = whole_expression(printer, node)
-        # A list can change between two uses of one printer, so only a Basic is known by identity.
-        if style is None or style.whole is not whole or not isinstance(whole, Basic):
-            style = printer._symid_style = cls(printer, whole)
-        style._busy = True
         try:
-            return style.node(node)
+            return cls.attach(printer, node).node(node)
         finally:
-            style._busy = False
+            printer._symid_style = None
 
     def turn_to(self, *exprs: Basic) -> None:
         """Choose primes afresh for other expressions, but write each name as before."""
@@ -90,13 +85,13 @@ class Style(Generic[Output]):
                         if type(value) is not Bound:
                             unsummed.add(name)
             elif isinstance(expr, Summation):
-                self.names.update(dict(expr.bound))
+                self.summed.update(dict(expr.bound))
                 outermost.append(expr.body)
             else:
                 outermost.extend(expr.args)
         for name in unsummed:
             self._take(name, 0)
-        self.names |= self.variables
+        self.names |= self.variables | self.summed
 
     def _take(self, name: str, primes: int) -> None:
         self.names.add(name)

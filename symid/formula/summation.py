@@ -5,20 +5,21 @@ same variable nest inside it. The number depends on the body alone, so sums that
 names of their symbols are equal, and no plain symbol is ever captured.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from functools import lru_cache
 from typing import Any
 
 from sympy import (
+    Add,
     Basic,
     Dummy,
     Expr,
     KroneckerDelta,
     Mul,
+    PoleError,
     S,
     Symbol,
     SympifyError,
-    Tuple,
     simplify,
     sympify,
 )
@@ -30,12 +31,13 @@ from symid.formula.base import (
     Bound,
     Node,
     Pairs,
-    as_arg,
     free_in,
+    own_symbol,
     pairs_repr,
     read_pairs,
 )
 from symid.formula.terms import Term
+from symid.formula.unknown import Label
 
 
 class _PrimedDummy(Dummy):
@@ -70,24 +72,30 @@ class Summation(Node):
 
     precedence = PRECEDENCE["Add"]
 
-    def __new__(cls, body: Expr, variables: Assignments) -> Expr:
+    def __new__(cls, body: Expr, variables: Assignments, *symbols: Symbol) -> Expr:
+        # sympy rebuilds a sum from its args: the body, a label with the names, and the symbols.
+        if isinstance(variables, Label):
+            variables = list(zip(variables.content, symbols, strict=True))
+        elif symbols:
+            raise TypeError("a sum takes a body and its variables, and no more")
         body, pairs = _read_body(body), _read_bound(variables)
         if not pairs or body is S.Zero:
             return body
         depths, has_parameters = _survey(body)
         # cse rebuilds a sum with symbols in place of parts that mention its bound symbols. Those
         # must keep their numbers, or the parts would not fit when they are put back.
-        rebuilt = isinstance(variables, Tuple) and all(isinstance(s, Bound) for _, s in pairs)
+        rebuilt = symbols and all(isinstance(s, Bound) for s in symbols)
         if not (rebuilt and has_parameters):
             body, pairs = _renumber(body, pairs, depths)
         return cls._from_parts(body, pairs)
 
     @classmethod
     def _from_parts(cls, body: Expr, pairs: Pairs) -> "Summation":
-        total = Expr.__new__(cls, body, as_arg(pairs))
+        names, symbols = zip(*pairs, strict=True)
+        total = Expr.__new__(cls, body, Label(names), *symbols)
         total.bound = pairs
         total._key = None
-        total._free = frozenset(free_in(body)).difference([symbol for _, symbol in pairs])
+        total._free = frozenset(free_in(body)).difference(symbols)
         total._depths, has_parameters = _survey(body)
         total._has_parameters = has_parameters
         for name, _ in pairs:
@@ -120,10 +128,6 @@ class Summation(Node):
         """What is summed, written in the symbols of `bound`."""
         return self.args[0]
 
-    @property
-    def free_symbols(self) -> set[Symbol]:
-        return set(self._free)
-
     def _make_key(self) -> tuple:
         # 0 is never sympy's count of args, by which it keys a power of a sum.
         # Numerators come before denominators, so that a contrast of ratios opens with its plus.
@@ -144,21 +148,40 @@ class Summation(Node):
         if old.is_Symbol and not self._has_parameters:
             # The same result as sympy's subs, which walks the whole body again at each level.
             return self.xreplace({old: new})
+        # sympy hides a part behind a Dummy while it works. That is one value, not one per state.
+        if old.has(Node) and (old.has(new) or not isinstance(new, Dummy)):
+            return self._swapped(old, new)
         if self._binds(new):
             body, pairs = self._opened()
             return Summation(body._subs(old, new), pairs)
         return None
 
+    def _swapped(self, old: Basic, new: Basic) -> Expr:
+        """Substitute for `old` as it is, and with this sum's copies of its variables."""
+        if not old.free_symbols.difference(map(own_symbol, self._depths)) <= self._free:
+            return self
+        opened, pairs = self._opened()
+        body = opened.subs(old, new)
+        if summed := {own_symbol(n): s for n, s in pairs if own_symbol(n) in old.free_symbols}:
+            outside, body = body, body.subs(renamed(old, summed), renamed(new, summed))
+            # With simultaneous=True, sympy passes a product of Dummies in place of the new part.
+            if body != outside and new.is_Mul and all(a.is_Dummy for a in new.args):
+                raise QueryError(
+                    f"a simultaneous substitution cannot reach {old} in a sum over its variables",
+                    "substitute one term at a time",
+                )
+        return self if body == opened else Summation(body, pairs)
+
     def _xreplace(self, rule: Mapping[Basic, Any]) -> tuple[Basic, bool]:
         if self in rule:
             return rule[self], True
-        body, pairs = self.args
+        body, variables = self.body, self.args[1:]
         if any(s in rule for _, s in self.bound) or any(
             self._binds(rule[symbol]) for symbol in self._free if symbol in rule
         ):
-            body, pairs = self._opened()
+            body, *variables = self._opened()
         body, changed = body._xreplace(rule)
-        return (Summation(body, pairs), True) if changed else (self, False)
+        return (Summation(body, *variables), True) if changed else (self, False)
 
     def _eval_derivative(self, by: Expr) -> Expr:
         if by.is_Symbol and by not in self._free:
@@ -168,10 +191,24 @@ class Summation(Node):
 
     def _eval_simplify(self, **options: Any) -> Expr:
         # Inner sums are hidden meanwhile: sympy would simplify each again at every level above it.
-        stand_ins = {inner: Dummy() for inner in _outermost_sums(self.body)}
-        body = simplify(self.body.xreplace(stand_ins), **options)
+        # A stand-in is a constant, so this is safe only where nothing differentiates or binds.
+        parts = list(_operands(self.body))
+        plain = all(part.is_Atom or isinstance(part, Node) for part in parts)
+        stand_ins = {part: Dummy() for part in parts if plain and isinstance(part, Summation)}
+        # sympy moves a factor into a Sum even if the Sum binds one of its symbols.
+        body = self.body.xreplace(stand_ins) if plain else unbound(self.body, free_in(self.body))
+        body = simplify(body, **options)
         inner_sums = {dummy: simplify(inner, **options) for inner, dummy in stand_ins.items()}
-        return Summation(body.xreplace(inner_sums), self.args[1])
+        return Summation(body.xreplace(inner_sums), *self.args[1:])
+
+    def _eval_as_leading_term(self, x: Symbol, logx: Expr | None, cdir: int) -> Expr:
+        body, pairs = self._opened()
+        return _sum_by_powers(body.as_leading_term(x, logx=logx, cdir=cdir), pairs, x)
+
+    def _eval_nseries(self, x: Symbol, n: int, logx: Expr | None, cdir: int = 0) -> Expr:
+        body, pairs = self._opened()
+        series = body.nseries(x, n=n, logx=logx, cdir=cdir)
+        return _sum_by_powers(series.removeO(), pairs, x) + (series.getO() or S.Zero)
 
     def _eval_is_extended_real(self) -> bool | None:
         return self.body.is_extended_real or None
@@ -228,12 +265,46 @@ def _survey(body: Expr) -> tuple[dict[str, int], bool]:
     return depths, has_parameters
 
 
-def _outermost_sums(expr: Expr) -> Iterator[Summation]:
-    if isinstance(expr, Summation):
-        yield expr
-    elif expr.is_Mul or expr.is_Add or expr.is_Pow:
+def _operands(expr: Expr) -> Iterator[Expr]:
+    """The parts that arithmetic alone joins."""
+    if expr.is_Mul or expr.is_Add or expr.is_Pow:
         for arg in expr.args:
-            yield from _outermost_sums(arg)
+            yield from _operands(arg)
+    else:
+        yield expr
+
+
+def _sum_by_powers(series: Expr, pairs: Pairs, x: Symbol) -> Expr:
+    """Sum a series in `x` coefficient by coefficient."""
+    totals = []
+    for term in Add.make_args(series.expand(deep=False)):
+        coefficient, power = term.as_independent(x, as_Add=False)
+        if power.has(*(symbol for _, symbol in pairs)):
+            raise PoleError(f"the powers of {x} in a sum depend on what is summed over")
+        number, coefficient = coefficient.as_coeff_Mul()
+        totals.append(number * power * Summation(coefficient, pairs))
+    return Add(*totals)
+
+
+def unbound(expr: Expr, symbols: Set[Basic]) -> Expr:
+    """The same expression, in which no Sum or Integral binds one of the symbols."""
+
+    def binds(part: Basic) -> bool:
+        return not symbols.isdisjoint(getattr(part, "bound_symbols", ()))
+
+    return expr.replace(binds, lambda part: part.as_dummy())
+
+
+def with_terms(expr: Basic, change: Callable[[Term], Expr]) -> Basic:
+    """Change every term. The new ones may mention the symbols of the sums around them."""
+    if isinstance(expr, Term):
+        return change(expr)
+    if isinstance(expr, Summation):
+        body, pairs = expr._opened()
+        changed = with_terms(body, change)
+        return expr if changed == body else Summation(changed, pairs)
+    args = tuple(with_terms(arg, change) for arg in expr.args)
+    return expr if args == expr.args else expr.func(*args)
 
 
 def _renumber(body: Expr, pairs: Pairs, depths: dict[str, int]) -> tuple[Expr, Pairs]:
@@ -278,7 +349,7 @@ def _sum_out_deltas(body: Expr, pairs: Pairs) -> Expr:
             if symbol in value.free_symbols or not value.free_symbols <= free_in(body):
                 continue
             elsewhere = body.xreplace({delta: S.Zero})
-            there = (body.xreplace({delta: S.One}) - elsewhere).xreplace({symbol: value})
+            there = (body.xreplace({delta: S.One}) - elsewhere).subs(symbol, value)
             others = tuple(pair for pair in pairs if pair != (name, symbol))
             return _sum_out_deltas(there, others) + _sum_out_deltas(elsewhere, pairs)
     return Summation(body, pairs)

@@ -8,28 +8,39 @@ from sympy import Basic, Expr, KroneckerDelta, Mul, S, Symbol
 from sympy.core.symbol import Str
 
 from symid.errors import QueryError
-from symid.formula.base import Assignments, Node, Pairs, as_arg, order_of, pairs_repr, read_pairs
-from symid.formula.callers import differentiating_by
+from symid.formula.base import Assignments, Node, Pairs, order_of, pairs_repr, read_pairs
+from symid.formula.unknown import Label, as_argument
 
 _ROLES = ("an outcome", "a condition", "an intervention")
 _NAME = itemgetter(0)
 
 
 class Term(Node):
-    """Outcomes, conditions and interventions, each a Tuple of (variable, value) pairs."""
+    """Outcomes, conditions and interventions, each as (variable, value) pairs.
+
+    Its args are a `Label` with the names, and then the values.
+    """
 
     __slots__ = ("_content", "parts")
     parts: tuple[Pairs, ...]
     _content: tuple
+    _first_valued = 0
 
-    is_real = True
-    # As with sympy's Indexed, these let a term be what a formula is differentiated by.
-    is_symbol = True
-    _diff_wrt = True
+    is_extended_real = True
 
     def __new__(
-        cls, outcomes: Assignments, conditions: Assignments = (), interventions: Assignments = ()
+        cls,
+        outcomes: Assignments,
+        conditions: Assignments = (),
+        interventions: Assignments = (),
+        *more: Basic,
     ) -> Self:
+        if isinstance(outcomes, Label):  # sympy rebuilds a term from its args.
+            values, first = iter((conditions, interventions, *more)), cls._first_valued
+            valued = [[(n, next(values)) for n in names] for names in outcomes.content[first:]]
+            return cls(*outcomes.content[:first], *valued)
+        if more:
+            raise TypeError("a term takes outcomes, conditions and interventions, and no more")
         parts = (
             cls._read_outcomes(outcomes),
             read_pairs(conditions),
@@ -48,12 +59,12 @@ class Term(Node):
     @classmethod
     def _from_parts(cls, parts: tuple[Pairs, ...]) -> Self:
         """Build a term from parts that are sorted by name and share no variable."""
-        term = Expr.__new__(cls, *map(as_arg, parts))
+        names = tuple([tuple(map(_NAME, pairs)) for pairs in parts])
+        values = [value for pairs in parts[cls._first_valued :] for _, value in pairs]
+        term = Expr.__new__(cls, Label(names), *map(as_argument, values))
         term.parts = parts
         term._key = None
-        values = [value for pairs in term._valued_parts for _, value in pairs]
-        # Flat, so that hashing and the sorting of a long product do not descend through Tuples.
-        term._content = (tuple([tuple(map(_NAME, pairs)) for pairs in parts]), *values)
+        term._content = (names, *values)
         symbols = [value for value in values if value.is_Symbol]
         if len(symbols) < len(values):
             symbols = [symbol for value in values for symbol in value.free_symbols]
@@ -67,7 +78,7 @@ class Term(Node):
 
     @property
     def _valued_parts(self) -> tuple[Pairs, ...]:
-        return self.parts
+        return self.parts[self._first_valued :]
 
     @property
     def outcomes(self) -> dict[str, Basic]:
@@ -85,17 +96,43 @@ class Term(Node):
         return dict(self.parts[2])
 
     @property
-    def free_symbols(self) -> set[Symbol]:
-        # Derivative answers 0 unasked if a formula shares no free symbol with what it is
-        # differentiated by. That is wrong for P(C) in a sum over C, so it is shown none.
-        return set() if differentiating_by(self) else set(self._free)
+    def _diff_wrt(self) -> bool:
+        # sympy answers 0 unasked if a formula shares no free symbol with what it is differentiated
+        # by. That is wrong for P(C) in a sum over C, so sympy gets only terms without symbols.
+        return not self._free
+
+    # As with sympy's Indexed, this has `_eval_derivative` called with the term itself.
+    is_symbol = _diff_wrt
+
+    def values_in(self, other: "Term") -> dict[Basic, Basic] | None:
+        """The value for each of this term's symbols that makes it `other`, if there are such."""
+        if type(other) is not type(self) or other.names != self.names:
+            return None
+        values: dict[Basic, Basic] = {}
+        for own, value in zip(self._content[1:], other._content[1:], strict=True):
+            if (values.setdefault(own, value) if own.is_Symbol else own) != value:
+                return None
+        return values
+
+    def indicator(self, other: "Term") -> Expr | None:
+        """1 where this term is `other`, and else 0; None if that compares a symbol with text."""
+        if type(other) is not type(self) or other.names != self.names:
+            return S.Zero
+        differing = [
+            (a, b) for a, b in zip(self._content[1:], other._content[1:], strict=True) if a != b
+        ]
+        if any(not (a.free_symbols or b.free_symbols) and _unequal(a, b) for a, b in differing):
+            return S.Zero
+        if any(isinstance(value, Str) for pair in differing for value in pair):
+            return None
+        return Mul(*[KroneckerDelta(a, b) for a, b in differing])
 
     def _hashable_content(self) -> tuple:
         return self._content
 
     def _make_key(self) -> tuple:
         # The most conditions first, as the chain rule is written. sympy keys a power of a term by
-        # its three args; a first entry that is never 3 keeps the two kinds of key comparable.
+        # its count of args; a first entry below 1 keeps the two kinds of key comparable.
         names, *values = self._content
         return -len(names[1]) - len(names[2]), (
             tuple(tuple(map(order_of, part)) for part in names),
@@ -114,21 +151,10 @@ class Term(Node):
         )
 
     def _eval_subs(self, old: Basic, new: Basic) -> Self | None:
-        return self if old.is_Symbol and old not in self._free else None
+        return self if old.is_Symbol and old not in self._free else super()._eval_subs(old, new)
 
     def _eval_derivative(self, by: Expr) -> Expr | None:
-        if not isinstance(by, Term):
-            return None if by in self._free else S.Zero
-        if type(by) is not type(self) or by._content[0] != self._content[0]:
-            return S.Zero
-        differing = [
-            (a, b) for a, b in zip(self._content[1:], by._content[1:], strict=True) if a != b
-        ]
-        if any(not (a.free_symbols or b.free_symbols) and _unequal(a, b) for a, b in differing):
-            return S.Zero
-        if any(isinstance(value, Str) for pair in differing for value in pair):
-            return None
-        return Mul(*[KroneckerDelta(a, b) for a, b in differing])
+        return self.indicator(by) if isinstance(by, Term) else super()._eval_derivative(by)
 
     def _eval_simplify(self, **options: object) -> Self:
         return self
@@ -177,7 +203,7 @@ class Probability(Term):
     __slots__ = ()
 
     # Not "positive": sympy would then decide that a probability cannot be 0.
-    is_nonnegative = True
+    is_extended_nonnegative = True
 
     @classmethod
     def class_key(cls) -> tuple[int, int, str]:
@@ -197,6 +223,7 @@ class Expectation(Term):
     """
 
     __slots__ = ()
+    _first_valued = 1
 
     @classmethod
     def class_key(cls) -> tuple[int, int, str]:
@@ -212,10 +239,6 @@ class Expectation(Term):
             raise QueryError(f"the outcome {name!r} of an expectation takes no value")
         # Text in place of the value, so that no substitution can reach it.
         return ((name, Str(name)),)
-
-    @property
-    def _valued_parts(self) -> tuple[Pairs, ...]:
-        return self.parts[1:]
 
     @property
     def variable(self) -> str:

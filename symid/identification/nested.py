@@ -2,58 +2,47 @@
 
 from typing import Any, Self
 
-from sympy import Atom, Basic, Expr, S, Symbol
+from sympy import Basic, Expr, S, Symbol
 from sympy.core.symbol import Str
 
 from symid.criteria.selection import PathSelection
 from symid.criteria.unfolding import Notation
 from symid.formula.base import read_pairs
 from symid.formula.style import number_text
+from symid.formula.unknown import Label, UnknownFunction, as_argument
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import quote
 
 
-class _Paths(Atom):
+class _Paths(Label):
     """Holds a selection among the arguments of an expression."""
 
-    __slots__ = ("selection",)
-    selection: PathSelection
-
-    def __new__(cls, selection: PathSelection) -> Self:
-        atom = Atom.__new__(cls)
-        atom.selection = selection
-        return atom
-
-    def __getnewargs__(self) -> tuple[PathSelection]:
-        return (self.selection,)
+    __slots__ = ()
 
     def _hashable_content(self) -> tuple[str, ...]:
-        return str(self.selection.graph), self.selection.treatment, str(self.selection)
+        return str(self.content.graph), self.content.treatment, str(self.content)
 
     def _sympystr(self, printer: Any) -> str:
-        return str(self.selection)
+        return str(self.content)
 
 
-class Nested(Expr):
+class Nested(UnknownFunction):
     """Arguments: the paths, the active and the reference value, and the outcome's value.
 
     Without the last, this is the outcome's mean.
     """
 
-    is_commutative = True
-    is_number = False
-    is_real = True
-    # As with sympy's Indexed: it has arguments, but needs no brackets.
-    is_Atom = True
+    is_extended_real = True
 
     def __new__(cls, paths: PathSelection | _Paths, *values: Any) -> Self:
         held = paths if isinstance(paths, _Paths) else _Paths(paths)
-        return Expr.__new__(cls, held, *(read_pairs({"value": value})[0][1] for value in values))
+        read = (read_pairs({"value": value})[0][1] for value in values)
+        return Expr.__new__(cls, held, *map(as_argument, read))
 
     @property
     def selection(self) -> PathSelection:
         """The paths along which the treatment is active."""
-        return self.args[0].selection
+        return self.args[0].content
 
     def sort_key(self, order: object = None) -> tuple:
         """More paths first, so that an effect prints as E[Y_ā] - E[Y_a]."""
@@ -77,9 +66,10 @@ class Nested(Expr):
     def _sympystr(self, printer: Any) -> str:
         return ("E[{}]" if len(self.args) == 3 else "P({})").format(self._inside(printer, False))
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
         inside = self._inside(printer, True)
-        return rf"\mathrm{{E}}[{inside}]" if len(self.args) == 3 else f"P({inside})"
+        latex = rf"\mathrm{{E}}[{inside}]" if len(self.args) == 3 else f"P({inside})"
+        return latex if exp is None else f"{latex}^{{{exp}}}"
 
     def _pretty(self, printer: Any) -> Any:
         return printer.emptyPrinter(self)

@@ -16,6 +16,7 @@ from symid.criteria.selection import Level, PathSelection, select_paths
 from symid.criteria.unfolding import unfold
 from symid.errors import ParseError, SymidError
 from symid.formula.nodes import Bound, Expectation, Probability, Summation, Term
+from symid.formula.unknown import Text
 from symid.graph import Graph
 from symid.identification.nested import Nested
 from symid.io.stored_fields import row, typed
@@ -109,7 +110,7 @@ def _atom_entry(expr: Any) -> list[Any]:
         if not assumed.pop("commutative", True):
             raise SymidError(f"cannot save the symbol {expr.name!r}, which does not commute")
         return ["symbol", expr.name, assumed]
-    if kind is Str:
+    if kind in (Str, Text):
         return ["text", expr.name]
     if isinstance(expr, Rational):
         return ["rational", _digits(expr.p), _digits(expr.q)]

@@ -166,12 +166,28 @@ def test_derivative_by_a_term_reaches_into_sums(term):
     slopes = []
     for formula in [FRONT_DOOR, NAPKIN, *FORMULAS[:40]]:
         slopes.append(float((value(formula, number=nudged) - value(formula)) / STEP))
-        assert float(value(sympy.diff(formula, term))) == pytest.approx(slopes[-1])
+        assert float(value(symid.derivative(formula, term))) == pytest.approx(slopes[-1])
     assert any(slopes)
 
 
 def test_derivative_of_the_back_door_formula_by_a_summed_term():
-    assert (c * Summation(P("Y", "M") * P("M"), "M")).diff(P("M")) == c * P("Y", "M")
+    total = Summation(P("Y", "M") * P("M"), "M")
+    assert total.diff(P("M")) == sympy.diff(total, P("M")) == P("Y", "M")
+    assert symid.derivative(c * total, P("M")) == c * P("Y", "M")
+    assert (c * total).diff(P({"M": 1})) == c * P("Y", {"M": 1})
+
+
+@pytest.mark.parametrize("around", [lambda f: c * f, lambda f: f + 1, sympy.log, lambda f: f**2])
+def test_sympy_refuses_a_derivative_that_it_would_take_for_zero(around):
+    formula = around(Summation(P("Y", "M") * P("M"), "M"))
+    with pytest.raises(ValueError, match="derivative wrt"):
+        formula.diff(P("M"))
+    assert symid.derivative(formula, P("M")).has(P("Y", "M"))
+
+
+def test_a_derivative_by_a_term_is_not_captured_by_sympys_sum():
+    formula = sympy.Sum(P("Y", "M") * P("M"), (M, 0, 1))
+    assert symid.derivative(formula, P("M")).doit().subs(M, 1) == P("Y", {"M": 1})
 
 
 def test_derivative_by_a_state_stays_unevaluated():

@@ -16,10 +16,12 @@ from symid.data.states import States, find_state, format_stratum, numeric_states
 from symid.errors import DataError, QueryError
 from symid.formula.averaging import Averaged, average
 from symid.formula.contraction import Cell, Factor, cellwise, contract
+from symid.formula.letters import with_states
 from symid.formula.moments import as_expectation
 from symid.formula.nodes import Bound, Expectation, Probability, Summation, Term
 from symid.formula.ratios import divide, over_denominators
 from symid.formula.sources import Score, Source
+from symid.formula.unknown import UnknownFunction
 
 Intervene = Callable[[frozenset[str]], Source]
 """Gives the normalised distribution of the other variables at each state of some that are set."""
@@ -49,12 +51,16 @@ class Evaluator:
         self.intervene = intervene
         self.axes: dict[Basic, Axis] = {}
         """The free symbols that stand for states."""
+        # The letters that are states of their variables, each as an axis of that one state.
+        self._stated: dict[tuple[Basic, str], Axis] = {}
         self._bound: dict[Basic, Axis] = {}
         self._values: dict[Basic, Factor] = {}
         self._means: set[Basic] = set()
 
     def declare(self, symbol: Symbol, variable: str) -> Axis:
         """Let a free symbol range over the states of a variable."""
+        if (symbol, variable) in self._stated:
+            return self._stated[symbol, variable]
         states = self.source.states(variable)
         axis = self.axes.setdefault(symbol, Axis(symbol.name, variable, states))
         if axis.variable != variable and len(axis.states) != len(states):
@@ -80,10 +86,14 @@ class Evaluator:
                         f"{part} has an intervention, which a table of observations cannot "
                         "answer; identify it first, or evaluate it on a DiscreteSCM"
                     )
+                stated = _valued(with_states(part, self.source.states))
                 for name, value in _valued(part).items():
-                    if isinstance(value, Symbol) and not isinstance(value, Bound):
+                    if stated[name] != value:
+                        self._stated[value, name] = Axis(value.name, name, (value.name,))
+                    elif isinstance(value, Symbol) and not isinstance(value, Bound):
                         self.declare(value, name)
             else:
+                _refuse_calculus(part)
                 pending.extend(part.args[:1] if isinstance(part, Summation) else part.args)
 
     def value(self, expr: Basic) -> Factor:
@@ -115,7 +125,7 @@ class Evaluator:
         return as_exact(array) if self.exact else array.astype(float, copy=False)
 
     def _operands(self, expr: Basic) -> list[Basic]:
-        if isinstance(expr, Term) or expr.is_Atom:
+        if expr.is_Atom or (isinstance(expr, UnknownFunction) and not isinstance(expr, Summation)):
             return []
         if isinstance(expr, Averaged):
             return [expr.args[0]]
@@ -144,7 +154,7 @@ class Evaluator:
 
     def _compute(self, expr: Basic, operands: list[Basic]) -> Factor:
         if isinstance(expr, Term):
-            return self._term(expr)
+            return self._term(with_states(expr, self.source.states))
         if isinstance(expr, Averaged):
             return self._average(*expr.args)
         if expr in self._means:
@@ -175,7 +185,8 @@ class Evaluator:
         if len(variables) < len(averaged):
             raise QueryError("two arbitrary symbols stand for states of one variable")
         weight = Factor(averaged, self.mass(self.source, variables, {}))
-        outcomes = {self._axis(s) for s, n in _outcome_degrees(formula).items() if n > 0}
+        varying = (s for s, n in _outcome_degrees(formula).items() if n > 0)
+        outcomes = {self._axis(s) for s in varying if isinstance(s, Bound) or s in self.axes}
         return average(self._values[formula], weight, outcomes)
 
     def _product(self, expr: Basic, summed: list[Axis]) -> Factor:
@@ -320,6 +331,21 @@ def _power(factor: Factor, exponent: int) -> Factor:
     if exponent == 1:
         return factor
     return replace(factor, values=np.asarray(factor.values**exponent, dtype=factor.values.dtype))
+
+
+def _refuse_calculus(expr: Basic) -> None:
+    """Terms become numbers one state at a time, so nothing around them may vary a state."""
+    if isinstance(expr, sympy.Limit):
+        varied = {expr.args[1]}
+    elif isinstance(expr, sympy.Derivative):
+        varied = set(expr.variables)
+    else:
+        varied = set(getattr(expr, "bound_symbols", ()))
+    if varied and any(term.has(*varied) for term in expr.atoms(UnknownFunction)):
+        raise QueryError(
+            f"{_short(expr)} has no value on a table of states",
+            "use Summation for a sum over states, and a difference in place of a derivative",
+        )
 
 
 def _valued(term: Term) -> dict[str, Basic]:

@@ -8,6 +8,7 @@ from sympy.core.symbol import Str
 from sympy.printing.latex import LatexPrinter
 
 from symid.formula.base import Node
+from symid.formula.letters import LETTER
 from symid.formula.nodes import Bound, Expectation, Term
 from symid.formula.style import Style, number_text
 from symid.latex_names import name_to_latex, text_to_latex
@@ -38,12 +39,23 @@ class LatexStyle(Style[str]):
         if isinstance(value, Str):
             text = text_to_latex(value.name, unicode=self.unicode)
         elif value.is_Symbol and not isinstance(value, Bound):
-            text = self.name(value.name)
+            text = self._value_symbol(value.name)
         elif value.is_Float and "e" not in number_text(value):
             text = number_text(value)
         else:
             text = self.printer._print(value)
         return f"{self.name(name)} = {text}"
+
+    def _value_symbol(self, name: str) -> str:
+        if name in self.variables or not (match := LETTER.fullmatch(name)):
+            return self.name(name)
+        letter, subscript, marks = match.groups("")
+        if subscript[1:].isalpha():
+            stem = f"{self.name(letter)}_{{{self.name(subscript[1:])}}}"
+        else:
+            stem = self.name(letter + subscript)
+        stars = "*" * marks.count("*")
+        return stem + marks.replace("*", "") + f"^{{{stars}}}" * bool(stars)
 
     def atom(self, text: str) -> str:
         return text

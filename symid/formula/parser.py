@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import takewhile
@@ -15,10 +15,13 @@ from sympy.core.symbol import Str
 from symid.errors import ParseError, QueryError, unknown_name
 from symid.formula.base import Node, order_of, own_symbol
 from symid.formula.latex_input import by_appearance, from_latex, is_latex, is_mathematical
+from symid.formula.letters import LETTER, is_small_letter
 from symid.formula.nodes import Expectation, Probability, Summation
 from symid.formula.style import LETTER_NAME
 from symid.formula.syntax import MAX_LENGTH, place, read_tree
+from symid.formula.words import is_arithmetic, spelling
 from symid.latex_names import name_to_latex
+from symid.names import quote
 
 if TYPE_CHECKING:
     from symid.graph import Graph
@@ -55,7 +58,7 @@ def parse(text: str, graph: "Graph | None" = None) -> Expr:
     ParseError
         If the text is not a formula.
     QueryError
-        If a variable is unknown, or appears twice in one term.
+        If a variable is unknown, appears twice in one term, or is set to another variable.
 
     Examples
     --------
@@ -64,11 +67,12 @@ def parse(text: str, graph: "Graph | None" = None) -> Expr:
     """
     if (query := _plain_query(text, graph)) is not None:
         return query
-    tree, reader = read_tree(text), _Reader(graph)
+    tree = read_tree(text)
+    reader = _Reader(graph, tree)
     expr = reader.whole(tree)
     # A prime that nothing in the text calls for sets a copy apart from a variable outside it.
     if outside := reader.primed - reader.unprimed:
-        expr = _Reader(graph, frozenset(outside)).whole(tree)
+        expr = _Reader(graph, tree, frozenset(outside)).whole(tree)
     return expr
 
 
@@ -102,6 +106,17 @@ def _unquote(text: str) -> str:
     if text[0] in _QUOTES and len(text) > 1:
         return text[1:-1]
     return from_latex(text) if is_latex(text) else str(text)
+
+
+def _unquoted_word(value: Any) -> str | None:
+    return None if value[0] in _QUOTES else spelling(value)
+
+
+def _assignments(tree: Tree) -> Iterator[tuple[Any, str | None]]:
+    """Each variable that is given a value, with the value if that is a word."""
+    for pair in tree.find_data("pair"):
+        if len(pair.children) == 2:
+            yield pair.children[0], _unquoted_word(pair.children[1])
 
 
 def _number(token: Token) -> Expr | None:
@@ -142,14 +157,18 @@ def _finite(token: Token, expr: Expr) -> Expr:
 class _Reader:
     """Turns the tree of one text into sympy. Each method reads the rule that it is named after."""
 
-    def __init__(self, graph: "Graph | None", outside: frozenset[str] = frozenset()) -> None:
-        self.outside = outside
+    def __init__(
+        self, graph: "Graph | None", tree: Tree, outside: frozenset[str] = frozenset()
+    ) -> None:
+        self.tree, self.outside = tree, outside
         self.primed: set[str] = set()
         self.unprimed: set[str] = set()
         self.nodes = None if graph is None else frozenset(graph.nodes)
         self.depth = 0
         # The symbols of the sums that are open, with None for each open bracket.
         self.summed: list[Symbol | None] = []
+        # The same symbols, by the names and primes of their indices.
+        self.indices: dict[tuple[str, int], Symbol] = {}
         # The second sums in Σ f / Σ g, inverted, which the grammar puts inside the first.
         self.divisors: set[Expr] = set()
 
@@ -224,14 +243,19 @@ class _Reader:
                 )
 
     def summation(self, sign: Token, *items: Any) -> Factors:
-        pairs = [self._variable(item) for item in items[:-1] if item.type == "NAME"]
+        tokens = [item for item in items[:-1] if item.type == "NAME"]
+        pairs = [self._index(token, items[-1]) for token in tokens]
         negative = items[-2].type == "SIGN" and items[-2] != "+"
-        outer = len(self.summed)
+        outer, indices = len(self.summed), self.indices
+        self.indices = indices | {
+            self._spelt(t): s for t, (_, s) in zip(tokens, pairs, strict=True)
+        }
         self.summed += [symbol for _, symbol in pairs]
         with self.deeper(sign):
             factors = self.factors(items[-1])
         bound = self.summed[outer:]
         del self.summed[outer:]
+        self.indices = indices
         after = [f for f in factors if f in self.divisors and f.free_symbols.isdisjoint(bound)]
         body = Mul(*[S.NegativeOne] * negative, *[f for f in factors if f not in after])
         try:
@@ -253,6 +277,10 @@ class _Reader:
 
     def symbol(self, token: Token) -> Factors:
         name, primes = self._spelt(token)
+        if (name, primes) in self.indices:
+            return [self.indices[name, primes]]
+        if primes and is_small_letter(word := name + "'" * primes) and word in self._values:
+            return [Symbol(word)]
         if (node := self._node(name)) and self._symbol(node, primes) in self.summed:
             name = node
         return [self._used(token, name, primes)]
@@ -277,20 +305,23 @@ class _Reader:
         return self.group(token, above) + divisors
 
     def term(self, head: Token, outcomes: Any, *given: Any) -> Factors:
-        parts: list[list[tuple[str, Basic]]] = [[], [], []]
-        parts[0] += [self._pair(*pair.children) for pair in outcomes.children]
+        trees: list[list[Any]] = [outcomes.children, [], []]
         for item in given:
             if item.data == "pair":
-                parts[1].append(self._pair(*item.children))
+                trees[1].append(item)
             else:
-                parts[2] += [self._pair(*pair.children) for pair in item.children]
+                trees[2] += item.children
+        nodes = self.nodes or {self._spelt(pair.children[0])[0] for part in trees for pair in part}
+        parts = [[self._pair(nodes, *pair.children) for pair in part] for part in trees]
         kind = Expectation if "E" in head or "𝔼" in head else Probability
         try:
             return [kind(*parts)]
         except QueryError as error:
             raise QueryError(f"{place(head)}: {error}") from None
 
-    def _pair(self, token: Token, value: Any = None, inside: Any = None) -> tuple[str, Basic]:
+    def _pair(
+        self, nodes: Set[str], token: Token, value: Any = None, inside: Any = None
+    ) -> tuple[str, Basic]:
         name, primes = self._name(token)
         if value is None:
             return name, self._used(token, name, primes)
@@ -302,8 +333,54 @@ class _Reader:
         if inside is not None:
             with self.deeper(value):
                 return name, self.whole(inside)
-        number = None if value[0] in _QUOTES else _number(value)
-        return name, Str(_unquote(value)) if number is None else number
+        return name, self._value(name, value, nodes)
+
+    def _value(self, variable: str, token: Token, nodes: Set[str]) -> Basic:
+        if token[0] not in _QUOTES and (number := _number(token)) is not None:
+            return number
+        if (word := _unquoted_word(token)) is None:
+            return Str(_unquote(token))
+        stem = word.rstrip("'")
+        if (index := (stem, len(word) - len(stem))) in self.indices:
+            return self.indices[index]
+        given, text = f"{quote(variable)}={token}", f'{quote(variable)}="{word}"'
+        remedy = f"give a number or a symbol such as {quote(variable)}=v; for a state, write {text}"
+        # In smoker=smoker the second is a state, and in x=x any value.
+        own = word == variable and not (LETTER.fullmatch(word) and word[0].isupper())
+        if word in nodes and not own:
+            problem = f"{given} sets a variable to a variable, which is not supported"
+            raise QueryError(f"{place(token)}: {problem}", remedy)
+        if is_small_letter(word):
+            # Pearl's P(y) is P(Y=y), in a text that has both.
+            pearls = word in self._variables and self._node(word) == variable
+            return self._symbol(variable, 0) if pearls else Symbol(word)
+        if is_arithmetic(word, variable, nodes):
+            problem = f"{given} computes a value, which is not supported"
+            raise QueryError(f"{place(token)}: {problem}", remedy)
+        if word.endswith("'") and "′" not in token:
+            raise _error(token, f"no sum binds {token}; for a state, write {text}")
+        return Symbol(word) if is_latex(token) and word.islower() else Str(_unquote(token))
+
+    @cached_property
+    def _variables(self) -> set[str]:
+        """How the text spells the variables to which it gives no value."""
+        pairs: Iterator[Any] = self.tree.find_data("pair")
+        return {self._spelt(pair.children[0])[0] for pair in pairs if len(pair.children) == 1}
+
+    @cached_property
+    def _values(self) -> set[str | None]:
+        return {word for _, word in _assignments(self.tree)}
+
+    def _index(self, token: Token, body: Tree) -> tuple[str, Symbol]:
+        """The variable and the symbol of a sum. In Σ_c P(Age=c), the variable is Age."""
+        name, primes = self._spelt(token)
+        word = name + "'" * primes
+        if is_small_letter(word) and name not in self._variables and name not in (self.nodes or ()):
+            owners = [self._name(owner)[0] for owner, value in _assignments(body) if value == word]
+            if owners:
+                return (name.upper() if name.upper() in owners else min(owners)), Symbol(word)
+        name, primes = self._name(token)
+        return name, self._symbol(name, primes)
 
     @cached_property
     def _appearances(self) -> dict[str, list[str]]:
@@ -323,8 +400,8 @@ class _Reader:
             return alike[0], primes
         if name in self.nodes and not is_mathematical(written):
             return name, primes
-        for spelling in (name, name.upper() if LETTER_NAME.fullmatch(name.upper()) else name):
-            alike = self._appearances.get(name_to_latex(spelling), [])
+        for spelt in (name, name.upper() if LETTER_NAME.fullmatch(name.upper()) else name):
+            alike = self._appearances.get(name_to_latex(spelt), [])
             if len(alike) > 1 and not (written[0] == "{" and name in alike):
                 raise QueryError(
                     f"{place(token)}: {written} may be {alike[0]!r} or {alike[1]!r}; "
@@ -347,10 +424,6 @@ class _Reader:
             return node, primes
         raise QueryError(f"{place(token)}: {unknown_name(name, self.nodes or ())}")
 
-    def _variable(self, token: Token) -> tuple[str, Symbol]:
-        name, primes = self._name(token)
-        return name, self._symbol(name, primes)
-
     def _symbol(self, name: str, primes: int) -> Symbol:
         (self.primed if primes else self.unprimed).add(name)
         if name in self.outside:
@@ -360,5 +433,9 @@ class _Reader:
     def _used(self, token: Token, name: str, primes: int) -> Symbol:
         symbol = self._symbol(name, primes)
         if primes and symbol not in self.summed:
-            raise _error(token, f"no sum binds {token}; quote a name that ends in a prime")
+            raise _error(
+                token,
+                f"no sum binds {token}; write a second value as in X=x', "
+                "or quote a name that ends in a prime",
+            )
         return symbol

@@ -1,5 +1,6 @@
 """The grammar of queries and formulas, and its errors in plain words."""
 
+import re
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
@@ -42,7 +43,7 @@ SUM.2: /(?:Σ|∑|\\?sum)_/
 _DO.2: /(?:do|Do|DO|\\(?:math(?:rm|it|sf)|text(?:it|rm)?|operatorname)\{do\})/ _GAP _SIZE? "("
 NAME: /(?:<latex>|[\w.\u0300-\u036f]+|"(?:[^"\\]|\\[\s\S])+"|<quoted>)['′]*/
 SYMBOL: /(?:(?!\{)(?:<latex>)|[^\W\d][\w.\u0300-\u036f]*|"(?:[^"\\]|\\[\s\S])+")['′]*/
-VALUE: /(?:- ?)?\\frac\{[0-9]+\}\{[0-9]+\}|<latex>|<quoted>|<value>/
+VALUE: /(?:- ?)?\\frac\{[0-9]+\}\{[0-9]+\}|<quoted>|<text>|(?:<latex>|<word>)<marks>/
 NUMBER: /(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?/
 SIGN: /[-+−]/
 POWER.2: /\^|\*\*/
@@ -63,8 +64,11 @@ _EQUALS: "="
 _PATTERNS = {
     "<latex>": LATEX_NAME.replace('"', r"\x22"),
     "<quoted>": r"'[^']+'|`[^`]+`|“[^”]+”|‘[^’]+’",
-    "<value>": r"""[^\s,|∣()\[\]"'=\\]+|"(?:[^"\\]|\\[\s\S])*"|'{2}""",
+    "<text>": r""""(?:[^"\\]|\\[\s\S])*"|'{2}""",
+    "<word>": r"""[^\s,|∣()\[\]"'=\\]+""",
+    "<marks>": r"(?:['′*]|\^\*|\^\{\*\})*",
 }
+_AFTER_VALUE = re.compile(r"=\s*[^\s,|∣()\[\]=]+\s*\Z")
 
 _WORDS = {
     "NAME": "a variable",
@@ -121,6 +125,11 @@ def _explain(error: UnexpectedInput, text: str) -> str:
     hint = ""
     if text[start : start + 1] == '"' and text.count('"', start) == 1:
         hint = "; this quote is never closed"
+    elif not at_end and _AFTER_VALUE.search(text, max(start - 200, 0), start):
+        hint = (
+            "; a value is one number, symbol or state, and cannot depend on a variable; "
+            "a state with spaces or punctuation goes in double quotes"
+        )
     elif not at_end and "_EQUALS" in accepted:
         hint = "; a name with spaces or punctuation goes in double quotes"
     return f"line {line}, column {column}: expected {expected}, but found {found}{hint}"

@@ -6,6 +6,7 @@ from sympy import Basic, Expr, Symbol
 from sympy.core.symbol import Str
 from sympy.printing.str import StrPrinter
 
+from symid.formula.letters import LETTER, is_small_letter
 from symid.formula.nodes import Expectation, Summation, Term
 from symid.formula.style import Style, number_text
 from symid.names import quote
@@ -34,10 +35,20 @@ class TextStyle(Style[str]):
 
     def assignment(self, name: str, value: Basic) -> str:
         if isinstance(value, Str):
-            return f"{quote(name)}={quote(value.name)}"
+            # Unquoted, these would be read as a symbol or a variable.
+            word, text = value.name, quote(value.name)
+            if text == word and (LETTER.fullmatch(word) or self._is_variable(word)):
+                text = f'"{word}"'
+            return f"{quote(name)}={text}"
+        letter = type(value) is Symbol and is_small_letter(value.name)
+        if letter and not self._is_variable(value.name.rstrip("'")):
+            return f"{quote(name)}={value.name}"
         if value.is_Rational or value.is_Float:
             return f"{quote(name)}={number_text(value)}"
         return f"{quote(name)}=({self.factor(value)})"
+
+    def _is_variable(self, word: str) -> bool:
+        return word in self.variables or word in self.summed
 
     def atom(self, text: str) -> str:
         name = text.rstrip("'")

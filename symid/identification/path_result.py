@@ -224,15 +224,6 @@ class PathResult(Result):
         over |= {v.name: treatment for v in (active, reference) if isinstance(v, sympy.Symbol)}
         return evaluate(query, table, over=over, formulas=formulas, exact=exact)
 
-    def __str__(self) -> str:
-        # Formula text brackets a symbolic value for the parser, which cannot read this query.
-        text, treatment = super().__str__(), quote(self.selection.treatment)
-        for value in treatment_symbols(self.graph):
-            text = text.replace(f"{treatment}=({value})", f"{treatment}={value}")
-        return text
-
-    __repr__ = __str__
-
 
 class _NoDerivation(QueryError, AttributeError):
     """Also an AttributeError, so that ``hasattr`` and ``inspect`` work on a result."""

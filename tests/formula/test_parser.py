@@ -25,7 +25,7 @@ GRAPH = SimpleNamespace(nodes=("Smoking", "X", "Y", "Z", "z"))
             "P(A=Male, B=\"1\", C='a b', D=18-25)",
             P({"A": "Male", "B": "1", "C": "a b", "D": "18-25"}),
         ),
-        ("P(A=(a), B=a)", P({"A": a, "B": "a"})),
+        ('P(A=(a), B=a, C="a")', P({"A": a, "B": a, "C": "a"})),
         (
             'P("blood pressure" | 血压, a.b, "a\\"b", 2x)',
             P("blood pressure", ["血压", "a.b", 'a"b', "2x"]),

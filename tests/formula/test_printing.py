@@ -37,7 +37,7 @@ NAMES = [
         (P("Y", "Z", "X"), "P(Y | do(X), Z)", r"P(Y \mid \mathrm{do}(X), Z)"),
         (
             P("Y", {"A": sympy.Symbol("ā"), "G": "a b", "Z": 0.1}),
-            'P(Y | A=(ā), G="a b", Z=0.1)',
+            'P(Y | A=ā, G="a b", Z=0.1)',
             r"P(Y \mid A = \bar{a}, G = \text{a b}, Z = 0.1)",
         ),
         (
@@ -69,12 +69,19 @@ def test_order_brackets_and_primes(text):
     assert to_text(parse(text)) == text
 
 
-@pytest.mark.parametrize("write", [str, sympy.latex, sympy.pretty])
+@pytest.mark.parametrize("write", [to_text, to_latex])
 def test_primes_depend_on_the_whole_expression(write):
     assert "X'" not in write(INNER)
     assert "X'" in write(P("X") * INNER)
     assert "X'" in write(sympy.Eq(P("Y", "M", "X"), INNER, evaluate=False))
     assert "X'" in write(sympy.Tuple(P("X"), INNER))
+
+
+@pytest.mark.parametrize("write", [str, sympy.latex, sympy.pretty])
+def test_sympys_printers_choose_primes_sum_by_sum(write):
+    assert "X'" not in write(P("X") * INNER)
+    assert "X'" in write(P("X") * FRONT_DOOR)
+    assert "X'" in write(Summation(P("X") * sympy.log(INNER) ** 2, "M"))
 
 
 def test_primes_for_an_expression_shown_beside():

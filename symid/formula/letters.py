@@ -1,0 +1,48 @@
+"""Letters as values: ``X=x`` holds a symbol, unless the data have a state called x."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
+from sympy import Basic, Expr, Symbol
+from sympy.core.symbol import Str
+
+from symid.formula.nodes import Term
+
+LETTER = re.compile(r"([^\W\d_][\u0300-\u036f]*)(_?[0-9]+|_[^\W\d_])?(['*]*)")
+"""One letter of either case, its subscript, and its primes and stars."""
+
+StatesOf = Callable[[str], Collection[Any]]
+"""Gives the states of a variable."""
+
+
+def is_small_letter(word: str) -> bool:
+    """Whether the word is one such as x, x1, x_0, x' or x*, which usually stands for any value."""
+    return word[:1].islower() and LETTER.fullmatch(word) is not None
+
+
+def with_states(expr: Expr, states_of: StatesOf) -> Expr:
+    """Take each letter that is a state of its variable as that state.
+
+    Examples
+    --------
+    >>> from symid import parse
+    >>> with_states(parse("P(Y=y | Sex=f)"), {"Y": [0, 1], "Sex": ["f", "m"]}.__getitem__)
+    P(Y=y | Sex="f")
+    """
+
+    def is_state(name: str, value: Basic) -> bool:
+        word = value.name if type(value) is Symbol else name
+        return word != name and is_small_letter(word) and word in states_of(name)
+
+    def stated(term: Term) -> Term:
+        parts = [
+            [(name, Str(value.name) if is_state(name, value) else value) for name, value in pairs]
+            for pairs in term.parts
+        ]
+        return type(term)(*parts)
+
+    terms = [expr] if isinstance(expr, Term) else expr.atoms(Term)
+    return expr.xreplace(
+        {t: stated(t) for t in terms if any(is_state(*pair) for part in t.parts for pair in part)}
+    )

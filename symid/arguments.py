@@ -64,6 +64,14 @@ def real_number(
     raise error(f"{name} must be a finite number{span and ', ' + span}, not {brief(value)}")
 
 
+def flag(name: str, value: object, *, error: Error = SymidError) -> bool:
+    """Read a switch. Text and lists are refused, since "no" would pass for True."""
+    is_boolean = getattr(value, "dtype", None) == "bool" and getattr(value, "ndim", None) == 0
+    if value is None or is_boolean or (isinstance(value, Integral) and value in (0, 1)):
+        return bool(value)
+    raise error(f"{name} must be True or False, not {brief(value)}")
+
+
 def one_of(name: str, value: object, choices: Collection[T], *, error: Error = SymidError) -> T:
     """Read one of a few words, or None if that is among them."""
     for choice in choices:

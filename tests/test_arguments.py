@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from symid import QueryError, SymidError
-from symid.arguments import instance_of, listed, mapping, one_of, real_number, whole_number
+from symid.arguments import flag, instance_of, listed, mapping, one_of, real_number, whole_number
 
 NO_NUMBERS = [None, "3", True, [], float("nan"), float("inf"), 1j, np.array([1, 2])]
 
@@ -45,3 +45,10 @@ def test_choices_lists_and_mappings():
         for value in (5, np.array(5), dict):
             with pytest.raises(SymidError, match="it must be"):
                 check(value)
+
+
+def test_switches():
+    assert [flag("it", value) for value in (np.True_, 1, 0, None)] == [True, True, False, False]
+    for value in ("no", 2, [], float("nan"), np.array([True]), pd.NA):
+        with pytest.raises(SymidError, match="it must be True or False"):
+            flag("it", value)

@@ -17,6 +17,7 @@ bound. The last such collider is itself an ancestral instrument, so existence ne
 from collections.abc import Iterator
 
 from symid._kernel import BitGraph
+from symid.arguments import flag
 from symid.criteria.paths import witness
 from symid.criteria.roles import effect_masks
 from symid.errors import QueryError
@@ -163,7 +164,9 @@ def instruments(
     >>> list(instruments(Graph("Z -> X -> Y; X <-> Y; Z <- W -> Y"), "X", "Y"))
     [('Z', frozenset({'W'}))]
     """
-    return _listed(graph, _problem(graph, treatment, outcomes, excluded), ancestral)
+    return _listed(
+        graph, _problem(graph, treatment, outcomes, excluded), flag("ancestral", ancestral)
+    )
 
 
 def _listed(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from symid._kernel import BitGraph
+from symid.errors import QueryError
 from symid.latex_names import name_to_latex
 from symid.names import quote
 
@@ -40,6 +41,18 @@ class Path:
     arrows: tuple[str, ...]
     blocked_by: tuple[str, ...] = ()
     opened_by: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            fits = len(self.nodes) == len(self.arrows) + 1 and _LATEX_ARROWS.keys() >= {
+                *self.arrows
+            }
+            fits &= all(isinstance(name, str) for name in (*self.nodes, *self.blocked_by))
+            fits &= isinstance(self.blocked_by, tuple | list)
+        except TypeError:
+            fits = False
+        if not fits:
+            raise QueryError("a path has names of nodes, and ->, <- or <-> between each two")
 
     @property
     def is_open(self) -> bool:

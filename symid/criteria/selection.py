@@ -9,12 +9,13 @@ from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
 
+from symid.arguments import flag
 from symid.criteria.roles import disjoint_masks
 from symid.criteria.unfolding import Copy, Level, Notation, level_names, unfold
 from symid.errors import QueryError
 from symid.graph import Graph, require_graph
 from symid.latex_names import name_to_latex
-from symid.names import Names, quote
+from symid.names import Names, quote, unescape
 
 __all__ = ["Copy", "Level", "PathSelection", "Paths", "endpoints", "path_text", "select_paths"]
 
@@ -175,6 +176,7 @@ def select_paths(
         if not isinstance(name, str):
             raise QueryError(f"paths have one {role}, given by its name, not {name!r}")
     disjoint_masks(graph, {"the treatment": treatment, "the outcome": outcome}, observed=False)
+    direct, indirect = flag("direct", direct), flag("indirect", indirect)
     if direct and indirect:
         raise QueryError("no path is both direct and indirect; give neither to select all paths")
     ends = graph, treatment, outcome
@@ -263,16 +265,20 @@ def _require_ends(paths: list[tuple[str, ...]], treatment: str, outcome: str) ->
 
 def _heads(graph: Graph, treatment: str, edges: Path | Iterable[Path]) -> set[str]:
     items = _items(edges)
-    if len(items) == 2 and items[0] == treatment:
+    if len(items) == 2 and _is_node(graph, items[0]) and items[0] == treatment:
         items = [items]
     heads = set()
     for item in items:
-        names = (item,) if item in graph.nodes else _names(item)
+        names = (item,) if _is_node(graph, item) else _names(item)
         edge = _checked(graph, (treatment, *names) if len(names) == 1 else names)
         if edge[:-1] != (treatment,):
             raise QueryError(f"{path_text(edge)} is not one edge out of {treatment!r}")
         heads.add(edge[1])
     return heads
+
+
+def _is_node(graph: Graph, item: object) -> bool:
+    return isinstance(item, str) and item in graph.nodes
 
 
 def _items(paths: Any) -> list[Any]:
@@ -281,7 +287,7 @@ def _items(paths: Any) -> list[Any]:
 
 def _read_paths(graph: Graph, paths: Path | Iterable[Path]) -> list[tuple[str, ...]]:
     items = _items(paths)
-    if items and items[0] in graph.nodes:
+    if items and _is_node(graph, items[0]):
         items = [items]
     return [_checked(graph, _names(item)) for item in items]
 
@@ -295,10 +301,14 @@ def _names(path: Any) -> tuple[str, ...]:
     names = []
     for step in _STEP.finditer(path):
         quoted, bare, arrow = step.groups()
-        names.append(bare.strip() if quoted is None else re.sub(r"\\(.)", r"\1", quoted))
+        names.append(bare.strip() if quoted is None else unescape(quoted))
         if not arrow:
             break
-    if not all(names) or any(re.search("<-|<$", name) for name in names if f'{name}"' not in path):
+    if not all(names) or any(
+        re.search("<-|<$", name)
+        for name in names
+        if f'{name}"' not in path and quote(name) not in path
+    ):
         raise QueryError(f"a causal path is names joined by ->, such as 'A -> Y', not {path!r}")
     return tuple(names)
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
 
+from symid.arguments import flag, mapping
 from symid.criteria.path_search import PathSearch
 from symid.criteria.paths import Path, witness
 from symid.criteria.roles import disjoint_masks
@@ -72,6 +73,7 @@ def paths(
     X -> M -> Y, False, the non-collider M is given
     """
     masks = disjoint_masks(graph, {"in x": x, "in y": y, "given": given}, observed=False)
+    only_open, only_closed = flag("only_open", only_open), flag("only_closed", only_closed)
     if only_open and only_closed:
         raise QueryError("no path is both open and closed; pass only_open or only_closed")
     search = PathSearch(graph.bits, masks[0], masks[1], masks[2], only_open)
@@ -204,10 +206,7 @@ def numbered_costs(
     graph: Graph, costs: Mapping[str, float | Fraction] | None
 ) -> dict[int, Fraction]:
     """Check costs by name, and give them exactly, by node number."""
-    if costs is None:
-        return {}
-    if not hasattr(costs, "items"):
-        raise QueryError(f"costs must map names to numbers, not be a {type(costs).__name__}")
+    costs = mapping("costs", costs, error=QueryError)
     return {graph.bits.number(name): _exact_cost(name, cost) for name, cost in costs.items()}
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from symid.arguments import whole_number
 from symid.errors import QueryError
 from symid.graph.graph import Graph
 
@@ -15,8 +16,7 @@ _SHARE = 32_768
 def separated_many(
     graph: Graph, x: ArrayLike, y: ArrayLike, given: ArrayLike | None, threads: int
 ) -> NDArray[np.bool_]:
-    if not isinstance(threads, int) or threads < 1:
-        raise QueryError(f"threads must be a positive integer, not {threads!r}")
+    threads = whole_number("threads", threads, 1, error=QueryError)
     xs, ys = _positions(x, "x", 1), _positions(y, "y", 1)
     conditions = _positions(np.empty((len(xs), 0)) if given is None else given, "given", 2)
     if not len(xs) == len(ys) == len(conditions):

@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any
 
 from symid._kernel import MAX_EDGES, MAX_NODES
+from symid.arguments import mapping
 from symid.errors import GraphError, unknown_name
 from symid.names import Names, name_key, quote
 
@@ -20,7 +21,7 @@ def ordered_pair(u: str, v: str) -> Edge:
 
 
 def _items(values: Any, what: str, limit: int) -> Iterable[Any]:
-    if not isinstance(values, Iterable):
+    if not isinstance(values, Iterable) or getattr(values, "ndim", None) == 0:
         raise GraphError(f"{what} must be an iterable, not {type(values).__name__}")
     if isinstance(values, Sized) and len(values) > limit:
         raise GraphError(f"a graph can have at most {limit:,} {what}")
@@ -89,7 +90,7 @@ class Positions(dict[str, int]):
         for name, position in positions.items():
             try:
                 x, y = map(float, _not_text(position))
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 x = y = float("nan")
             if not (isfinite(x) and isfinite(y)):
                 raise GraphError(f"the position of {name!r} must be two numbers, not {position!r}")
@@ -97,5 +98,7 @@ class Positions(dict[str, int]):
         return checked
 
 
-def text_attributes(attributes: Mapping[str, Any]) -> dict[str, str]:
+def text_attributes(owner: object, attributes: object) -> dict[str, str]:
+    if not isinstance(attributes, dict):
+        attributes = mapping(f"the attributes of {owner!r}", attributes, error=GraphError)
     return {str(key): str(value) for key, value in attributes.items()}

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from symid._kernel import BitGraph, GraphBase
+from symid.arguments import listed, mapping
 from symid.errors import GraphError, QueryError
 from symid.graph.fields import Edge, EdgeKey, Positions, ordered_pair, text_attributes
 from symid.names import Names, name_key, quote, sort_names
@@ -86,8 +87,12 @@ class Graph(GraphBase):
         declared.declare(nodes)
         edges = declared.flatten(directed, "->"), declared.flatten(bidirected, "<->")
         marks = dict(zip(MARKS, (exposures, outcomes, latent, adjusted, selected), strict=True))
+        positions = mapping("positions", positions, error=GraphError)
+        node_attributes = mapping("node_attributes", node_attributes, error=GraphError)
+        edge_attributes = mapping("edge_attributes", edge_attributes, error=GraphError)
         if text is not None:
-            if declared or any(marks.values()) or positions or node_attributes or edge_attributes:
+            marked = any(n is not None and listed(m, n, error=GraphError) for m, n in marks.items())
+            if declared or marked or positions or node_attributes or edge_attributes:
                 raise GraphError("give a graph as text or as nodes and edges, not both")
             parsed = _parse(text)
             super().__init__(parsed.bits)
@@ -98,13 +103,13 @@ class Graph(GraphBase):
         fields["nodes"] = tuple(declared)
         fields.update({mark: declared.marked(names, mark) for mark, names in marks.items()})
         fields["hidden_mask"] = self.bits.mask(self.latent)
-        fields["positions"] = MappingProxyType(declared.coordinates(positions or {}))
+        fields["positions"] = MappingProxyType(declared.coordinates(positions))
         fields["node_attributes"] = _frozen(
             (declared.known(name, "node_attributes"), attributes)
-            for name, attributes in (node_attributes or {}).items()
+            for name, attributes in node_attributes.items()
         )
         fields["edge_attributes"] = _frozen(
-            (self._edge_key(key), attributes) for key, attributes in (edge_attributes or {}).items()
+            (self._edge_key(key), attributes) for key, attributes in edge_attributes.items()
         )
 
     def _edge_key(self, key: EdgeKey) -> EdgeKey:
@@ -380,9 +385,8 @@ def _parse(text: object) -> Graph:
 
 
 def _frozen(items: Iterable[tuple[Any, Mapping[str, Any]]]) -> Mapping[Any, Mapping[str, str]]:
-    return MappingProxyType(
-        {key: MappingProxyType(text_attributes(value)) for key, value in items if value}
-    )
+    texts = ((key, text_attributes(key, value)) for key, value in items)
+    return MappingProxyType({key: MappingProxyType(value) for key, value in texts if value})
 
 
 def require_graph(graph: object) -> None:

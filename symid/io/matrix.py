@@ -165,9 +165,12 @@ def from_adjacency(
             raise GraphError(f"expected {len(array)} names, found {len(given)}")
         renamed = dict(zip(labels, given, strict=True))
         row_names, labels = [renamed[name] for name in row_names], given
-    entries = {
-        (row_names[i], labels[j]): float(array[i, j]) for i, j in np.argwhere(array).tolist()
-    }
+    try:
+        entries = {
+            (row_names[i], labels[j]): float(array[i, j]) for i, j in np.argwhere(array).tolist()
+        }
+    except OverflowError:
+        raise GraphError("an entry of the matrix is too large for floating point") from None
     return _graph(labels, entries, _shown_coding("", corner, [])[0] if coding is None else coding)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
+from symid.arguments import flag, mapping
 from symid.data.entries import as_exact, each
 from symid.data.states import find_state, numeric_states
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
@@ -36,6 +37,7 @@ def labelled(
     if not isinstance(variables, Mapping):
         variables = {name: name for name in variable_names(variables)}
     variable_names(list(variables))
+    do = mapping("do", do, error=QueryError)
     if do and any(isinstance(asked, Potential) for asked in variables.values()):
         raise QueryError("do= sets the world of plain names; a Potential has its own, so omit it")
     return {k: v if isinstance(v, Potential) else Potential(v, do) for k, v in variables.items()}
@@ -50,7 +52,7 @@ class Question:
                 f"an observation maps variables to states, not a {type(given).__name__}"
             )
         self._model = model
-        self._exact = exact or model._exact
+        self._exact = flag("exact", exact) or model._exact
         self._worlds = Worlds(model)
         facts = [
             (key if isinstance(key, Potential) else Potential(key), state)

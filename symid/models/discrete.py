@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from numbers import Integral
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy
 
+from symid.arguments import flag
 from symid.criteria.selection import select_paths
 from symid.data.entries import as_exact, check_size
 from symid.data.states import States, find_state
-from symid.errors import DataError, QueryError, SymidError, unknown_name
+from symid.errors import DataError, QueryError, unknown_name
 from symid.formula.contraction import Factor, contract, spread
 from symid.formula.evaluation import tabulate
 from symid.formula.sources import Score
@@ -27,10 +27,11 @@ from symid.models.mechanisms import (
     checked_tables,
     random_generator,
     random_tables,
+    sample_size,
 )
 from symid.models.noise import Mechanism, coupled
 from symid.models.worlds import Potential
-from symid.names import Names
+from symid.names import Names, quote
 
 if TYPE_CHECKING:
     from symid.models.functional import FunctionalSCM
@@ -158,7 +159,7 @@ class DiscreteSCM:
         >>> model.evaluate("P(Y | do(X))") == model.tables["Y"]
         True
         """
-        evaluator = ModelEvaluator(self, exact, partial(_Marginals, self))
+        evaluator = ModelEvaluator(self, flag("exact", exact), partial(_Marginals, self))
         return tabulate(expr, evaluator, over, arbitrary)
 
     def intervene(self, values: Mapping[str, Any]) -> "DiscreteSCM":
@@ -221,8 +222,7 @@ class DiscreteSCM:
         """
         from symid.data.frames import make_frame, state_column
 
-        if not isinstance(n, Integral) or n < 0:
-            raise SymidError(f"the number of rows must be a whole number from 0 up, not {n!r}")
+        n = sample_size(n, len(self._factors))
         names = self._graph.observed if variables is None else variable_names(variables)
         states = {name: self._states_of(name) for name in names}
         rng = random_generator(seed)
@@ -370,7 +370,7 @@ class DiscreteSCM:
     def __repr__(self) -> str:
         observed = self._graph.observed
         hidden = len(self._tables) - len(observed)
-        return f"<{type(self).__name__} over {', '.join(observed)}; {hidden} hidden>"
+        return f"<{type(self).__name__} over {', '.join(map(quote, observed))}; {hidden} hidden>"
 
 
 class _Marginals:

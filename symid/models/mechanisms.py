@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symid.arguments import flag, whole_number
 from symid.data.entries import as_exact, check_size, each
 from symid.data.states import States, as_states, format_stratum, list_states
 from symid.errors import DataError, GraphError, QueryError, SymidError, unknown_name
@@ -19,6 +20,9 @@ from symid.names import format_set, sort_names
 
 StateSpec = int | Iterable[Hashable]
 """A number of states, or the states themselves."""
+
+MAX_SAMPLED = 500_000_000
+"""The most values in a sample, hidden variables included: 4 GB."""
 
 _TOLERANCE = 1e-9
 
@@ -41,6 +45,17 @@ def random_generator(seed: Any) -> np.random.Generator:
         raise SymidError(f"a seed is a whole number from 0 up, not {seed!r}") from None
 
 
+def sample_size(n: object, variables: int) -> int:
+    """Read the number of rows to draw from a model of so many variables."""
+    rows = whole_number("the number of rows", n)
+    if rows > (most := MAX_SAMPLED // max(variables, 1)):
+        raise SymidError(
+            f"a sample holds at most {MAX_SAMPLED:,} values, which is {most:,} rows of this model",
+            "draw it in parts, passing one numpy generator as the seed of each",
+        )
+    return rows
+
+
 def cause_names(graph: Graph) -> dict[tuple[str, str], str]:
     """A name for the hidden cause of each bidirected edge."""
     names, taken = {}, set(graph.nodes)
@@ -61,6 +76,7 @@ def random_tables(
     exact: bool,
 ) -> dict[str, Table]:
     """Draw a table for each node and for a hidden cause of each bidirected edge, parents first."""
+    exact = flag("exact", exact)
     parents = {name: sort_names(graph.parents(name)) for name in graph.topological_order}
     if not isinstance(states, Mapping):
         states = dict.fromkeys(parents, _read_states("each variable", states))

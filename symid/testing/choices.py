@@ -165,7 +165,7 @@ def examples(strategy: SearchStrategy[T], n: int = 100, *, seed: int = 0) -> lis
     """
     if not isinstance(strategy, SearchStrategy):
         raise SymidError(f"expected a strategy, such as dags(), not {strategy!r}")
-    n, seed = whole_number("n", n), whole_number("seed", seed)
+    n, seed = whole_number("n", n, 0, 10**7), whole_number("seed", seed)
     choices = Choices(Random(seed))
     try:
         return [choices.draw(strategy) for _ in range(n)]

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import combinations, permutations
 from math import comb, factorial
-from numbers import Integral
 from typing import NamedTuple
 
+from symid.arguments import flag, whole_number
 from symid.errors import SymidError
 from symid.graph import Graph
 from symid.graph.fields import Edge
@@ -88,7 +88,7 @@ def count_graphs(n: int, *, mixed: bool = False, labelled: bool = False) -> int:
     check_size(n, "n", mixed=mixed)
     pairs = comb(n, 2)
     groups = [group for size in range(pairs + 1) for _, group in _dag_classes(n, size)]
-    if labelled:
+    if flag("labelled", labelled):
         return sum(factorial(n) // len(group) for group in groups) << (pairs if mixed else 0)
     if not mixed:
         return len(groups)
@@ -97,10 +97,10 @@ def count_graphs(n: int, *, mixed: bool = False, labelled: bool = False) -> int:
 
 def check_size(n: object, name: str, *, mixed: bool, least: int = 1) -> None:
     """Raise `SymidError` unless `n` is a number of nodes that can be searched."""
-    if isinstance(n, bool) or not isinstance(n, Integral) or int(n) < least:
-        raise SymidError(f"{name} must be a whole number, at least {least}, not {n!r}")
+    n = whole_number(name, n, least)
+    mixed = flag("mixed", mixed)
     limit, kind = (MAX_MIXED_NODES, "mixed graphs") if mixed else (MAX_DAG_NODES, "DAGs")
-    if int(n) > limit:
+    if n > limit:
         raise SymidError(
             f"{name} is {n}, but {kind} can be listed only up to {limit} nodes; "
             f"sample larger ones with symid.testing.{'admgs' if mixed else 'dags'}"
@@ -110,7 +110,7 @@ def check_size(n: object, name: str, *, mixed: bool, least: int = 1) -> None:
 def shapes(n: int, *, mixed: bool, labelled: bool) -> Iterator[Shape]:
     """The graphs on `n` nodes, by number of edges and then of bidirected edges."""
     nodes, pairs = tuple(NAMES[:n]), comb(n, 2)
-    most_links = pairs if mixed else 0
+    most_links, labelled = pairs if mixed else 0, flag("labelled", labelled)
     for total in range(pairs + most_links + 1):
         for links in range(max(0, total - pairs), min(total, most_links) + 1):
             for dag, symmetries in _dag_classes(n, total - links):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
+from symid.arguments import flag
 from symid.errors import SymidError, unknown_name
 from symid.extras import needs_extra
 from symid.graph import Graph
@@ -117,7 +118,7 @@ def tracked_shapes(
 ) -> Iterator[Iterator[Shape]]:
     """The graphs on `n` nodes, under a progress bar that is cleared however the search ends."""
     listed = shapes(n, mixed=mixed, labelled=labelled)
-    if progress is not None and not progress:
+    if progress is not None and not flag("progress", progress):
         yield listed
         return
     with needs_extra("testing"):

@@ -5,7 +5,7 @@ from random import Random
 from string import ascii_uppercase
 from typing import Any
 
-from symid.arguments import whole_number
+from symid.arguments import flag, whole_number
 from symid.errors import SymidError, unknown_name
 from symid.graph import Graph
 from symid.testing.choices import Choices, Planner, SearchStrategy
@@ -117,8 +117,9 @@ def admgs(
     >>> find(admgs(), lambda graph: bool(graph.bidirected))
     Graph('A <-> B')
     """
-    if shape is not None and shape not in SHAPES:
+    if shape is not None and not (isinstance(shape, str) and shape in SHAPES):
         raise SymidError(unknown_name(shape, SHAPES, "shape"))
+    awkward_names = flag("awkward_names", awkward_names)
     wide = shape == "word_boundary"
     usual = max(WORD_BOUNDARIES[-1] if wide else 8, whole_number("min_nodes", min_nodes))
     nodes = _range("nodes", min_nodes, max_nodes, usual)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from symid.arguments import whole_number
+from symid.arguments import flag, whole_number
 from symid.errors import SymidError
 from symid.graph import Graph
 from symid.models import DiscreteSCM, FunctionalSCM, LinearSCM
@@ -43,8 +43,9 @@ def discrete_models(
     (2, 2)
     """
     source = admgs(max_nodes=6) if graph is None else graph_source(graph)
-    extra = whole_number("max_states", max_states, 2) - 2
-    fixed: dict[str, Any] = {"exact": True} if exact else {}
+    extra = whole_number("max_states", max_states, 2, 10**6) - 2
+    fixed: dict[str, Any] = {"exact": True} if flag("exact", exact) else {}
+    explicit_noise = flag("explicit_noise", explicit_noise)
     if noise_states is not None:
         if not explicit_noise:
             raise SymidError("noise_states needs explicit_noise=True")

@@ -13,6 +13,7 @@ from symid.identification import is_identifiable
 from symid.names import quote
 from symid.testing.cases import Cases, GraphSource, Nodes
 from symid.testing.choices import Choices, Planner, SearchStrategy
+from symid.testing.sketches import MOST_NODES
 
 _MOST_PATHS = 64
 
@@ -81,7 +82,7 @@ def node_sets(
     """
     limit = _sizes("size", min_size, max_size, 0)
     return Planner(
-        "node_sets", Cases(graph, [limit] * whole_number("count", count, 1)).draw
+        "node_sets", Cases(graph, [limit] * whole_number("count", count, 1, MOST_NODES)).draw
     ).strategy()
 
 

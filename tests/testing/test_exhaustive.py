@@ -89,7 +89,7 @@ def test_a_crash_names_its_case():
     [
         ({"max_nodes": 7}, "only up to 6"),
         ({"max_nodes": 6, "mixed": True}, "only up to 5"),
-        ({"min_nodes": 4, "max_nodes": 3}, "max_nodes must be .* at least 4"),
+        ({"min_nodes": 4, "max_nodes": 3}, "max_nodes must be .* from 4 up"),
         ({"roles": ["x", "y"]}, "roles must map"),
         ({"roles": {"x": "nodes"}}, "did you mean 'node'"),
         ({"roles": XY, "max_nodes": 1}, "need 2 nodes"),

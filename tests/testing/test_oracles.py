@@ -15,7 +15,7 @@ GRAPHS = latent_graphs(min_hidden=0, max_nodes=6, max_bidirected=4)
 
 
 def test_oracles_use_nothing_that_they_check():
-    allowed = ("symid.errors", "symid.names", "symid.testing.oracles")
+    allowed = ("symid.arguments", "symid.errors", "symid.names", "symid.testing.oracles")
     of_graphs = {name for name in dir(Graph("A")) if not name.startswith("__")}
     of_models = {name for name in dir(FunctionalSCM) if not name.startswith("__")}
     data = {"nodes", "directed", "bidirected", "latent", "selected"}

@@ -1,11 +1,11 @@
 """`draw`, and the picture that it returns."""
 
-import math
 import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from symid.arguments import real_number
 from symid.errors import GraphError, SymidError
 from symid.files import located, write_bytes
 from symid.graph import Graph
@@ -54,7 +54,7 @@ class Drawing:
 
     def png(self, dpi: float = 200) -> bytes:
         """The picture as PNG, at a lower resolution if a side would pass about 8,000 pixels."""
-        _check_positive("dpi", dpi)
+        dpi = real_number("dpi", dpi, above=0)
         points = [*self._scene.centres.values(), *(p for e in self._scene.edges for p in e.curve)]
         xs, ys = [p.real for p in points] or [0], [p.imag for p in points] or [0]
         widest = max((abs(node.half) for node in self._scene.nodes.values()), default=1)
@@ -69,7 +69,7 @@ class Drawing:
     def tikz(self, max_width: float | None = 12) -> str:
         """The picture as a ``tikzpicture``, scaled down if wider than `max_width` centimetres."""
         if max_width is not None:
-            _check_positive("max_width", max_width)
+            max_width = real_number("max_width", max_width, above=0)
         return tikz.to_tikz(compose(self.graph, self._highlight, tikz.tex_width), max_width)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -143,8 +143,3 @@ def _check_size(graph: Graph) -> None:
     labels = [label_of(graph, name) for name in graph.nodes]
     labels += [attributes.get("label", "") for attributes in graph.edge_attributes.values()]
     refuse_over(MAX_LABEL, max(map(len, labels), default=0), "characters in a name or label")
-
-
-def _check_positive(name: str, value: object) -> None:
-    if not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise SymidError(f"{name} must be a positive number, not {value!r}")

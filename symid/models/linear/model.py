@@ -2,26 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sympy import Expr, ImmutableMatrix, Mul, S, Symbol
 
+from symid.arguments import whole_number
 from symid.criteria.adjustment import is_valid, why_invalid
 from symid.criteria.selection import path_text, select_paths
 from symid.data.frames import make_frame
-from symid.errors import QueryError, SymidError
+from symid.errors import QueryError
 from symid.models.linear import moments, numeric, units
 from symid.models.linear.closed_form import ClosedForm, Steps
 from symid.models.linear.effects import effects_on, nested_value, propagate
-from symid.models.linear.parameters import LinearEquations, generator
+from symid.models.linear.parameters import LinearEquations
 from symid.models.linear.routes import read_paths
 from symid.models.linear.symbols import Value, as_mapping, as_value, known_node, node_values
 from symid.models.linear.units import node_list
+from symid.models.mechanisms import random_generator, sample_size
 from symid.names import Names, format_set
 
 if TYPE_CHECKING:
+    from symid.data import Weights
     from symid.models.linear.fitting import LinearFit
     from symid.models.linear.identification import CoefficientFormulas
 
@@ -103,6 +105,7 @@ class LinearSCM(LinearEquations):
         self, treatment: str, outcome: str, paths: Any = None, *, limit: int = 1000, **filters: Any
     ) -> dict[str, Expr]:
         """The effect of each path, keyed by its text. More than `limit` paths are refused."""
+        limit = whole_number("limit", limit, error=QueryError)
         selection = select_paths(self.graph, treatment, outcome, paths, **filters)
         if (count := selection.count()) > limit:
             many = f"{count:,}" if count < 10**30 else f"over 2^{count.bit_length() - 1}"
@@ -227,7 +230,7 @@ class LinearSCM(LinearEquations):
 
     def mean(self, node: str, *, do: Mapping[str, Value] | None = None, given: Any = ()) -> Expr:
         """The mean of a node after `do`; `given` values or nodes, under Gaussian noise."""
-        unit = units.Unit(self.intervene(do) if do else self, given)
+        unit = units.Unit(self.intervene(acted) if (acted := as_mapping(do, "do")) else self, given)
         return unit.one(unit.factual([known_node(self.graph, node)])[node])
 
     def covariance(self, u: str, v: str, *, given: Names = ()) -> Expr:
@@ -307,10 +310,9 @@ class LinearSCM(LinearEquations):
         backend: str | None = None,
     ) -> Any:
         """Draw units with Gaussian noise, as a frame. Arguments are as for `DiscreteSCM.sample`."""
-        if not isinstance(n, Integral) or n < 0:
-            raise SymidError(f"the number of rows must be a whole number from 0 up, not {n!r}")
+        n = sample_size(n, len(self.graph.nodes))
         columns = node_list(self, self.graph.observed if variables is None else variables)
-        values = numeric.simulate(self, int(n), generator(seed))
+        values = numeric.simulate(self, n, random_generator(seed))
         return make_frame({node: values[node] for node in columns}, backend)
 
     def identify_coefficients(self) -> "CoefficientFormulas":
@@ -319,11 +321,18 @@ class LinearSCM(LinearEquations):
 
         return identify_coefficients(self)
 
-    def fit(self, frame: Any) -> "LinearFit":
-        """Estimate the model from a frame; see `fitting`."""
+    def fit(
+        self,
+        frame: Any,
+        *,
+        weights: "Weights" = None,
+        categorical: Names = (),
+        missing: str = "error",
+    ) -> "LinearFit":
+        """Estimate the model from a frame or a CSV file; see `fitting`."""
         from symid.models.linear.fitting import fit
 
-        return fit(self, frame)
+        return fit(self, frame, weights=weights, categorical=categorical, missing=missing)
 
     def _require_distinct(self, treatment: str, outcome: str, others: list[str]) -> None:
         if known_node(self.graph, treatment) == known_node(self.graph, outcome):

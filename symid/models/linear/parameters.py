@@ -23,7 +23,8 @@ from symid.models.linear.symbols import (
     known_node,
     node_values,
 )
-from symid.names import quote
+from symid.models.mechanisms import random_generator
+from symid.names import printable, quote
 
 
 class LinearEquations:
@@ -73,7 +74,7 @@ class LinearEquations:
     def random(cls, graph: Graph, seed: int | np.random.Generator | None = 0) -> Self:
         """A model with random numbers for all parameters, and positive definite noise."""
         require_graph(graph)
-        rng = generator(seed)
+        rng = random_generator(seed)
 
         def signed(keys: Iterable[Any], low: float, high: float) -> dict[Any, Any]:
             return {key: rng.uniform(low, high) * (-1) ** (rng.random() < 0.5) for key in keys}
@@ -157,6 +158,8 @@ class LinearEquations:
         if expr is None:
             rows = (f"{self.latex(eq.lhs)} &= {self.latex(eq.rhs)}" for eq in self.equations())
             return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+        if not isinstance(expr, sympy.Basic | sympy.MatrixBase):
+            raise SymidError(f"expected a sympy expression, not {type(expr).__name__}")
         plain = (symbol for symbol in expr.free_symbols if type(symbol) is Symbol)
         return sympy.latex(expr, symbol_names={s: name_to_latex(s.name) for s in plain})
 
@@ -206,21 +209,13 @@ class LinearEquations:
         self.__setattr__(name, None)
 
     def __str__(self) -> str:
-        return "\n".join(f"{equation.lhs} = {equation.rhs}" for equation in self.equations())
+        return "\n".join(printable(f"{row.lhs} = {row.rhs}") for row in self.equations())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} on {self.graph!r}, {len(self.parameters)} symbols>"
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
-
-
-def generator(seed: int | np.random.Generator | None) -> np.random.Generator:
-    """The random generator of a seed."""
-    try:
-        return np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise SymidError(f"a seed is a whole number from 0 up or a generator: {seed!r}") from None
 
 
 def _edge_values(graph: Graph, arrow: str, given: object, what: str) -> dict[Edge, Expr]:

@@ -14,7 +14,7 @@ from sympy.printing.pretty.stringpict import prettyForm
 from symid.errors import QueryError, SymidError
 from symid.graph.graph import Graph
 from symid.latex_names import name_to_latex, text_to_latex
-from symid.names import quote
+from symid.names import printable, quote
 
 Value: TypeAlias = Expr | float | str
 """A number, a sympy expression, or text that is a number or the name of a symbol."""
@@ -109,7 +109,7 @@ def as_value(value: object, what: str) -> Expr:
         if _EXACT.fullmatch(text):
             return Rational(*map(int, text.split("/")))
         if not _DECIMAL.fullmatch(text):
-            return Symbol(value.strip())
+            return Symbol(printable(value.strip()))
         value = float(text)
     if isinstance(value, bool | np.bool_):
         value = int(value)

@@ -175,7 +175,7 @@ def _compare(
     graph: Graph, sides: dict[str, sympy.Expr], models: int, states: States, seed: int
 ) -> None:
     __tracebackhide__ = True
-    models, seed = whole_number("models", models, 1), whole_number("seed", seed, 0)
+    models, seed = whole_number("models", models, 1, 10**6), whole_number("seed", seed, 0)
     formulas = list(sides.values())
     kind = FunctionalSCM if any(map(_is_nested, formulas)) else DiscreteSCM
     for turn, recipe in enumerate(islice(_recipes(graph, formulas, states, seed), models)):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symid.arguments import whole_number
+from symid.arguments import flag, whole_number
 from symid.errors import GraphError, SymidError
 from symid.graph import Graph
 from symid.names import format_set, sort_names
@@ -80,9 +80,10 @@ def assert_agrees_with_d_separation(
     small = (3 if mixed else 4) if exhaustive is None else exhaustive
     check_size(small, "exhaustive", mixed=mixed, least=2)
     max_nodes, examples = (
-        whole_number("max_nodes", max_nodes, 2),
-        whole_number("examples", examples, 0),
+        whole_number("max_nodes", max_nodes, 2, 10_000),
+        whole_number("examples", examples, 0, 10**8),
     )
+    sets = flag("sets", sets)
     rng = Random(whole_number("seed", seed, 0))
     sizes = range(small + 1, max_nodes + 1)
 

@@ -1,7 +1,9 @@
 """How the oracles read their arguments, and refuse what would take them too long."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any
 
+from symid.arguments import brief, listed
 from symid.errors import GraphError, QueryError, SymidError, unknown_name
 from symid.graph import Graph
 from symid.names import Names, sort_names
@@ -15,13 +17,30 @@ def check_steps(count: int, what: str, most: int = MOST_STEPS) -> None:
         raise SymidError(f"too large for an oracle, which takes at most {most:,} {what}")
 
 
+def items(what: str, given: object) -> list[Any]:
+    """Read one name, or a list of things that a set can hold."""
+    found = listed(what, given, error=QueryError)
+    if not all(isinstance(item, Hashable) for item in found):
+        raise QueryError(f"{what} must hold names, not {brief(given)}")
+    return found
+
+
+def pairs_of(what: str, given: object) -> list[tuple[Any, Any]]:
+    """Read a list of edges."""
+    found = listed(what, given, error=GraphError)
+    for pair in found:
+        if not isinstance(pair, tuple | list) or len(items(what, pair)) != 2:
+            raise GraphError(f"{what} must hold pairs, not {brief(pair)}")
+    return found
+
+
 def known(names: Names, among: Collection[str]) -> frozenset[str]:
     """Read one name or several."""
-    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    for name in listed:
+    given = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    for name in given:
         if not isinstance(name, str) or name not in among:
             raise QueryError(unknown_name(name, among))
-    return frozenset(map(str, listed))
+    return frozenset(map(str, given))
 
 
 def node_sets(graph: Graph, *sets: Names) -> list[frozenset[str]]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symid.errors import DataError, PositivityError, QueryError
 from symid.names import Names
-from symid.testing.oracles.arguments import check_steps, known
+from symid.testing.oracles.arguments import check_steps, items, known
 
 if TYPE_CHECKING:
     from symid.models import DiscreteSCM
@@ -30,7 +30,7 @@ def checked(states: Mapping[str, tuple[Any, ...]], values: World | None) -> Worl
         raise QueryError(f"expected a mapping from variables to states, not {values!r}")
     for name, state in (values or {}).items():
         known([name], states)
-        if state not in states[name]:
+        if not isinstance(state, Hashable) or state not in set(states[name]):
             raise DataError(f"{name!r} has no state {state!r}; its states are {states[name]}")
     return values or {}
 
@@ -87,7 +87,7 @@ def distribution(
     >>> distribution(DiscreteSCM.random(Graph("X -> Y"), exact=True), "X", do={"X": 1})
     {(0,): Fraction(0, 1), (1,): Fraction(1, 1)}
     """
-    states, names = states_of(model), [variables] if isinstance(variables, str) else [*variables]
+    states, names = states_of(model), items("variables", variables)
     known(names, states)
     rows = ((tuple(world[v] for v in names), p) for world, p in _matching(model, given, do))
     check_steps(math.prod(len(states[v]) for v in names), "assignments")

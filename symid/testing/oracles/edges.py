@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
+from symid.arguments import instance_of, one_of
 from symid.graph import Graph
 from symid.names import Names, sort_names
-from symid.testing.oracles.arguments import check_steps, node_sets
+from symid.testing.oracles.arguments import check_steps, items, node_sets, pairs_of
 
 Edges = Collection[tuple[str, str]]
 Path = tuple[list[str], list[str]]
@@ -50,7 +51,7 @@ def closure(start: Iterable[Any], pairs: Collection[tuple[Any, Any]]) -> set[Any
     >>> sorted(closure("B", [("A", "B"), ("B", "C")]))
     ['B', 'C']
     """
-    reached = {start} if isinstance(start, str) else set(start)
+    reached, pairs = set(items("the start", start)), pairs_of("the edges", pairs)
     while fresh := {v for u, v in pairs if u in reached} - reached:
         reached |= fresh
     return reached
@@ -64,7 +65,7 @@ def ancestors(nodes: Iterable[Any], directed: Collection[tuple[Any, Any]]) -> se
     >>> sorted(ancestors("B", [("A", "B"), ("B", "C")]))
     ['A', 'B']
     """
-    return closure(nodes, [(v, u) for u, v in directed])
+    return closure(nodes, [(v, u) for u, v in pairs_of("directed", directed)])
 
 
 def subsets(nodes: Iterable[str]) -> list[frozenset[str]]:
@@ -75,7 +76,7 @@ def subsets(nodes: Iterable[str]) -> list[frozenset[str]]:
     >>> [sorted(subset) for subset in subsets(["B", "A"])]
     [[], ['A'], ['B'], ['A', 'B']]
     """
-    names = sort_names(nodes)
+    names = sort_names(instance_of("a node", node, str, "text") for node in items("nodes", nodes))
     check_steps(len(names), "nodes when it lists subsets", 16)
     return [frozenset(s) for size in range(len(names) + 1) for s in combinations(names, size)]
 
@@ -88,13 +89,15 @@ def paths(directed: Edges, bidirected: Edges, start: str, ends: Names) -> Iterat
     >>> list(paths([("B", "A")], [("B", "C")], "A", "C"))
     [(['A', 'B', 'C'], ['<-', '<->'])]
     """
+    directed, bidirected = pairs_of("directed", directed), pairs_of("bidirected", bidirected)
+    items("the start", [start])
     steps = [(u, "->", v) for u, v in directed] + [(v, "<-", u) for u, v in directed]
     return follow(steps + [(u, "<->", v) for u, v in both_ways(bidirected)], start, ends)
 
 
 def follow(steps: Iterable[tuple[str, str, str]], start: str, ends: Names) -> Iterator[Path]:
     """Every way to an end, by (node, arrow, node) steps, that meets no node twice."""
-    goals, leaving = {ends} if isinstance(ends, str) else set(ends), defaultdict(list)
+    goals, leaving = set(items("ends", ends)), defaultdict(list)
     for u, arrow, v in steps:
         leaving[u].append((arrow, v))
     pending: list[Path] = [([start], [])]
@@ -115,7 +118,8 @@ def is_open(nodes: Sequence[str], arrows: Sequence[str], given: Names, directed:
     >>> is_open(["A", "C", "B"], ["->", "<-"], "D", [("A", "C"), ("B", "C"), ("C", "D")])
     True
     """
-    seen = {given} if isinstance(given, str) else set(given)
+    seen, nodes = set(items("given", given)), items("nodes", nodes)
+    arrows = [one_of("an arrow", arrow, ("->", "<-", "<->")) for arrow in items("arrows", arrows)]
     for node, before, after in zip(nodes[1:], arrows, arrows[1:], strict=False):
         if before.endswith(">") and after.startswith("<"):
             if not closure([node], directed) & seen:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from symid.arguments import listed
 from symid.errors import QueryError
 from symid.graph import Graph
-from symid.testing.oracles.arguments import disjoint_sets
+from symid.testing.oracles.arguments import disjoint_sets, items
 from symid.testing.oracles.edges import ancestors, both_ways, closure, follow, inside
 
 Paths = Iterable[Sequence[str]]
@@ -29,8 +30,8 @@ def judged_paths(
 ) -> dict[tuple[str, ...], bool]:
     """Each causal path, and whether it is chosen."""
     verdicts = dict.fromkeys(causal_paths(graph, treatment, outcome), False)
-    for path in chosen:
-        if isinstance(path, str) or tuple(path) not in verdicts:
+    for path in listed("the paths", chosen, error=QueryError):
+        if isinstance(path, str) or tuple(items("a path", path)) not in verdicts:
             raise QueryError(
                 f"{path!r} is not a tuple of the nodes of a path from {treatment!r} to {outcome!r}"
             )

@@ -4,7 +4,7 @@ The language is that of dagitty.net and the R package. Where dagitty would read 
 some other graph (a misspelt header as a node, a mark on an edge as decoration), this refuses.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from lark import Token
@@ -40,6 +40,7 @@ def parse(text: str) -> Graph:
     """Read dagitty text."""
     header, statements = _split_header(parse_statements(text))
     _check_commas(statements, header)
+    _check_spaces(statements, header)
     reader = _Reader(header)
     reader.read(statements)
     return reader.builder.build()
@@ -97,6 +98,37 @@ def _check_commas(statements: list[Statement], header: str | None) -> None:
             if is_dot_list or (_alone(left) is None) != (_alone(right) is None):
                 message = "this comma is ambiguous; list nodes as {A, B}, or end a statement with ;"
                 raise placed(ParseError(message), comma)
+
+
+def _check_spaces(statements: list[Statement], header: str | None) -> None:
+    """Refuse ``smoking -> lung cancer``, unless one of the two words is a node elsewhere."""
+    pairs = []
+    for left, right in pairwise(statements):
+        if not (isinstance(left, Chain) and isinstance(right, Chain)) or left.attributes:
+            continue
+        u, v = left.operands[-1], right.operands[0]
+        if isinstance(u, Token) and isinstance(v, Token) and u.line == v.line and u != v:
+            edges = bool(left.arrows) + bool(right.arrows)
+            # Under a header, people do write one edge after another on a line.
+            if (edges == 1 or (edges and not header)) and _is_word(u) and _is_word(v):
+                pairs.append((u, v))
+    if pairs:
+        paired = {id(word) for pair in pairs for word in pair}
+        nodes = {unquote(name) for name in _names(statements) if id(name) not in paired}
+        for u, v in pairs:
+            if u not in nodes and v not in nodes:
+                remedy = f'write "{u} {v}" in quotes, or put ; between two nodes'
+                raise placed(ParseError(f"{u} {v} may be one name or two", remedy), u)
+
+
+def _is_word(name: Token) -> bool:
+    return len(name) > 2 and name.isalpha()
+
+
+def _names(statements: list[Statement]) -> Iterator[Token]:
+    for statement in statements:
+        for operand in statement.operands if isinstance(statement, Chain) else ():
+            yield from _names(operand.statements) if isinstance(operand, Group) else [operand]
 
 
 class _Reader:

@@ -216,3 +216,32 @@ def test_any_text_gives_a_graph_or_an_error(text):
 def test_bare_edges_read_as_any_other(text):
     bare, spaced = Graph(text), Graph(text.replace(" ->", "  ->"))
     assert (bare, bare.edge_attributes) == (spaced, spaced.edge_attributes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "blood pressure -> stroke",
+        "smoking -> lung cancer -> death",
+        "dag {\nsmoking -> lung cancer\nlung cancer -> death\n}",
+        "blood pressure -> stroke; blood sugar -> stroke",
+    ],
+)
+def test_a_name_with_a_space_is_not_cut_in_two(text):
+    with pytest.raises(ParseError, match="may be one name or two; write"):
+        Graph(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rain -> wet sprinkler -> wet",
+        "dag { age -> pay sex -> job }",
+        "dag { age pay age -> pay }",
+        "age -> {pay job}",
+        "age\npay -> job",
+        "A -> B C",
+    ],
+)
+def test_spaces_still_separate_statements(text):
+    assert not any(" " in node for node in Graph(text).nodes)

@@ -25,7 +25,7 @@ SUMMARY = "find the formula for a causal effect, and evaluate it on data"
 DESCRIPTION = """\
 Express a causal query by the distribution of the observed variables, or say
 why that cannot be done. The exit status is 0 for a formula, 1 if the query is
-not identifiable, and 2 for bad input."""
+not identifiable or not established, and 2 for bad input."""
 EXAMPLES = """\
   symid identify "X -> M -> Y; X <-> Y" "P(Y | do(X))" --format latex
   symid identify study.dagitty --proof --save proof.json

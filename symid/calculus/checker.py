@@ -11,16 +11,24 @@ values of the free symbols at which the query is defined.
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 
-from sympy import Basic, Expr
+import sympy
+from sympy import Add, Basic, Dummy, Expr, Float, Integer, Mul, Pow, Rational, S, Symbol
+from sympy.core.function import AppliedUndef
+from sympy.core.symbol import Str
 
 from symid.calculus.conditions import side_condition, why_open
-from symid.calculus.normal_form import Product, added, is_positive, normal_form, operands
+from symid.calculus.normal_form import Product, added, doubts, normal_form, operands
 from symid.calculus.steps import DO_RULES, PLAIN_RULES, Derivation, Separation, Step
 from symid.errors import InvalidDerivation, unknown_name
 from symid.formula.base import free_in
-from symid.formula.nodes import Bound, Expectation, Summation, Term
+from symid.formula.nodes import Bound, Expectation, Probability, Summation, Term
 from symid.graph import Graph, require_graph
 from symid.names import sort_names
+
+_CONSTANTS = (S.Zero, S.One, S.NegativeOne, S.Half, S.Pi, S.Exp1)
+# Exact types: a subclass may mean anything.
+_KNOWN = {Probability, Expectation, Summation, Add, Mul, Pow, Symbol, Dummy, Bound, Str}
+_KNOWN |= {Integer, Rational, Float, *map(type, _CONSTANTS)}
 
 
 def check(derivation: Derivation, graph: Graph, partial: bool = False) -> None:
@@ -58,8 +66,8 @@ class Checker:
                 f"{sort_names(graph.selected)[0]!r} [selected]"
             )
         self.graph, self.nodes = graph, frozenset(graph.nodes)
-        # What the chain has divided by so far, which is not zero where the query is defined.
-        self._divisors: set[object] = set()
+        # The divisors, powers and functions so far, which are defined wherever the query is.
+        self._defined: set[object] = set()
         self._parts: dict[Basic, frozenset[Basic]] = {}
         self._forms: dict[tuple[Basic, frozenset[tuple[Basic, Term]]], Product] = {}
 
@@ -80,17 +88,20 @@ class Checker:
             means = "this rule and separation" if rewrites else "plain probability"
             raise InvalidDerivation(f"its result does not follow by {means}")
         # Factors cancel only if they are not zero, and a difference or a mean may be.
-        self._divisors |= self._doubtful(step.before, rewrites)
-        if not self._doubtful(step.after, rewrites) <= self._divisors:
-            raise InvalidDerivation("it brings in a divisor that may be zero")
+        self._defined |= self._doubtful(step.before, rewrites)
+        if not self._doubtful(step.after, rewrites) <= self._defined:
+            raise InvalidDerivation(
+                "it brings in a divisor that may be zero, or a part that may be undefined"
+            )
 
     def read(self, expr: object) -> frozenset[Basic]:
-        """The terms, sums and powers in an expression, whose variables must all be nodes."""
+        """The terms, sums, powers and functions in an expression, whose variables must be nodes."""
         if not isinstance(expr, Expr):
             raise InvalidDerivation(f"{expr!r} is not a sympy expression")
         if expr not in self._parts:
+            _require_known(expr)
             self._require_nodes(_variables(expr))
-            own = [expr] if isinstance(expr, Term | Summation) or expr.is_Pow else []
+            own = [] if expr.is_Atom or expr.is_Add or expr.is_Mul else [expr]
             self._parts[expr] = frozenset(own).union(*map(self.read, operands(expr)))
         return self._parts[expr]
 
@@ -146,10 +157,26 @@ class Checker:
         return self._forms[key]
 
     def _doubtful(self, expr: Expr, rewrites: Mapping[Basic, Term]) -> set[object]:
-        """The factors of divisors that are not known to be positive."""
-        powers = [part for part in self.read(expr) if part.is_Pow and part.exp.is_negative]
-        forms = [self._form(power.base, rewrites) for power in powers]
-        return {factor for form in forms for factor, _ in form if not is_positive(factor)}
+        """What must be nonzero or defined for the expression to be, and is not known to be."""
+        return {
+            doubt
+            for part in self.read(expr)
+            if not isinstance(part, Term | Summation)
+            for doubt in doubts(part, [self._form(e, rewrites) for e in operands(part)])
+        }
+
+
+def _require_known(expr: Basic) -> None:
+    kind = type(expr)
+    function = expr.is_Function and getattr(sympy, kind.__name__, None) is kind
+    if not (kind in _KNOWN or function or kind.__bases__ == (AppliedUndef,)):
+        raise InvalidDerivation(f"the checker does not know {kind.__name__}, in {expr}")
+    if expr.is_Symbol and not expr.is_commutative:
+        raise InvalidDerivation(f"the symbol {expr} does not commute")
+    if isinstance(expr, Term | Summation):
+        for pairs in expr.parts if isinstance(expr, Term) else [expr.bound]:
+            for _, value in pairs:
+                _require_known(value)
 
 
 def _variables(expr: Basic) -> list[str]:

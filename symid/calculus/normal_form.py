@@ -16,16 +16,17 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from sympy import Abs, Add, Basic, Expr, Float, Number, Rational, S, Symbol
+from sympy import Abs, Add, Basic, Expr, Float, Number, Pow, Rational, S, Symbol, exp, log
 
 from symid.errors import InvalidDerivation
-from symid.formula.nodes import Expectation, Summation, Term
+from symid.formula.nodes import Bound, Expectation, Summation, Term
 
 Product = frozenset[tuple[Any, int]]
 Scope = Mapping[Any, str]
 """Bound symbols, each with the variable over whose states it ranges."""
 
 ONE: Product = frozenset()
+_ZERO: Product = frozenset({(S.Zero, 1)})
 _MOST_COPIES = 8
 
 
@@ -92,10 +93,14 @@ def _shape(factor: Any) -> int:
     return getattr(factor, "shape", 0)
 
 
-def is_positive(factor: Any) -> bool:
+def _is_positive(factor: Any) -> bool:
     """Whether the factor is positive in every model in which all probabilities are."""
     if isinstance(factor, Sum):
-        return all(is_positive(inner) for inner, _ in factor.body)
+        return all(_is_positive(inner) for inner, _ in factor.body)
+    if isinstance(factor, Call):
+        return factor.function is Add and all(
+            _is_positive(f) for a in factor.arguments for f, _ in a
+        )
     return isinstance(factor, Joint) or (isinstance(factor, Number) and bool(factor > 0))
 
 
@@ -113,12 +118,19 @@ def normal_form(expr: Basic, parts: Iterable[Product]) -> Product:
         return _multiplied(pair for form in forms for pair in form)
     if expr.is_Add:
         return added(forms)
+    if expr.is_Pow and forms[0] == _ZERO and not all(_is_positive(f) for f, _ in forms[1]):
+        raise InvalidDerivation(
+            f"it divides by zero, or raises zero to no positive power, in {expr}"
+        )
     if expr.is_Pow and expr.exp.is_Integer:
         return _multiplied((factor, power * int(expr.exp)) for factor, power in forms[0])
     if expr.is_Pow or expr.is_Function:
         numbers, rests = zip(*map(_split_number, forms), strict=True)
-        if not any(rests) and (value := expr.func(*numbers)).is_Rational:
-            return _multiplied([(value, 1)])
+        if not any(rests):
+            if (value := expr.func(*numbers)).is_Rational:
+                return _multiplied([(value, 1)])
+            if value.is_real is False or value is S.NaN:
+                raise InvalidDerivation(f"{expr} has no finite real value")
         if expr.func is Abs:
             # Both signs, in no order, since sympy may choose either.
             forms = sorted(
@@ -130,6 +142,25 @@ def normal_form(expr: Basic, parts: Iterable[Product]) -> Product:
     if expr.is_Symbol or (expr.is_Atom and expr.is_finite):
         return _multiplied([(expr, 1)])
     raise InvalidDerivation(f"{expr} is not finite arithmetic on probabilities")
+
+
+def doubts(expr: Basic, parts: list[Product]) -> set[tuple[str, Any]]:
+    """What a power or a function needs: factors that are not zero, or else itself to be defined."""
+    unsure = {factor for part in parts[:1] for factor, _ in part if not _is_positive(factor)}
+    if expr.is_Pow and expr.exp.is_Integer:
+        need, unsure = "nonzero", set() if expr.exp > 0 else unsure
+    elif expr.func in (exp, Abs) or (expr.func in (Pow, log) and not unsure):
+        return set()
+    else:
+        need, unsure = "defined", {factor for factor, _ in normal_form(expr, parts)}
+    # A summed symbol takes every state, whatever its number among the nested sums.
+    names, ranks = {}, Counter[str]()
+    for copy in sorted(
+        (s for s in _free_in(unsure) if isinstance(s, Bound)), key=lambda s: s.level
+    ):
+        names[copy] = Summation.symbol(copy.variable, ranks[copy.variable])
+        ranks[copy.variable] += 1
+    return {(need, _renamed(factor, names)) for factor in unsure if not isinstance(factor, Number)}
 
 
 def _exact(number: Float) -> Rational:
@@ -173,7 +204,7 @@ def _multiplied(factors: Iterable[tuple[Any, int]]) -> Product:
         else:
             number *= factor**power
     if number.is_zero:
-        return frozenset({(S.Zero, 1)})
+        return _ZERO
     powers[number] = int(number is not S.One)
     return frozenset(pair for pair in powers.items() if pair[1])
 
@@ -201,7 +232,7 @@ def added(products: Iterable[Product]) -> Product:
     terms = [_multiplied([(S(n), 1), *rest]) for rest, n in weights.items() if not S(n).is_zero]
     if len(terms) > 1:
         return frozenset({(Call(Add, tuple(sorted(terms, key=hash))), 1)})
-    return terms[0] if terms else frozenset({(S.Zero, 1)})
+    return terms[0] if terms else _ZERO
 
 
 # Sums

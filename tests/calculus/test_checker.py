@@ -226,7 +226,7 @@ def test_zero_over_zero_cannot_be_brought_in():
 
 
 def test_what_is_not_arithmetic_is_refused():
-    slope = sympy.Derivative(P("A"), P("A"), evaluate=False)
+    slope = sympy.Derivative(P("A"), sympy.Symbol("A"))
     assert not accepted(COMPLETE, Step("algebra", slope, slope))
     assert not accepted(COMPLETE, Step("algebra", sympy.zoo * P("A"), sympy.zoo * P("A")))
     loose = {"B": Summation.symbol("B")}

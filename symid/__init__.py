@@ -79,7 +79,7 @@ if TYPE_CHECKING:
     from symid.models import ClosedForm, DiscreteSCM, FunctionalSCM, LinearSCM, Potential
     from symid.models.linear.observed import Covariance
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ClosedForm",

@@ -8,6 +8,7 @@ from symid.calculus.changes import Change, changes
 from symid.calculus.places import places, values_of
 from symid.calculus.steps import Derivation, Separation, Step
 from symid.formula.base import free_in
+from symid.formula.latex import arbitrary_latex
 from symid.formula.layout import broken_lines
 from symid.formula.nodes import Bound, Expectation, Term
 from symid.formula.text import to_text
@@ -61,6 +62,9 @@ def proof_text(derivation: Derivation, lower_case: bool, full: bool) -> str:
         lines.append(f"{number:>{digits}}. = {result}")
         lines += [f"{indent}{write(old, new)}  becomes  {write(new, old)}" for old, new in parts]
         lines.append(f"{indent}[{step.reason}]")
+    if spare := sort_names(map(str, free_in(derivation.formula) - free_in(derivation.query))):
+        names = (write(Symbol(name), derivation.formula) for name in spare)
+        lines.append(f"{indent}for any {', '.join(names)}")
     return "\n".join(lines)
 
 
@@ -89,6 +93,8 @@ def proof_latex(
             rows += write(r"\qquad ", old, new) + write(r"\qquad \text{becomes } ", new, old)
         rows += [rf"\qquad {row}" for row in _reason(step, room, browser)]
         blocks.append([rf"{number}.\; & {rows[0]}", *[f"& {row}" for row in rows[1:]]])
+    if note := arbitrary_latex(derivation.query, derivation.formula, lower_case, browser):
+        blocks[-1].append(rf"& \qquad {note}")
     # A page may end after any step, or inside a long one, but not after the query.
     # Browsers have no pages.
     plain = " \\\\\n"

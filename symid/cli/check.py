@@ -11,6 +11,7 @@ from symid.cli.output import Answer, Status, latex_comment
 from symid.errors import InvalidDerivation, ParseError, SymidError
 
 if TYPE_CHECKING:
+    from symid.graph import Graph
     from symid.io.saved import SavedResult
 
 NAME = "check"
@@ -79,11 +80,24 @@ def run(arguments: argparse.Namespace) -> Answer:
     def json() -> dict[str, Any]:
         shown = _copies(result)
         claims = {key: shown[key] for key in ("identifiable", "query", "formula", "arbitrary")}
+        if arguments.partial and result.identifiable and not _is_complete(result, graph):
+            claims["identifiable"] = None
         return {"valid": True, "graph": str(graph), **claims, "steps": steps} | {
             "unchecked": unchecked
         }
 
     return Answer(lambda: "\n".join([f"valid: {result}", *lines]), latex, json)
+
+
+def _is_complete(result: "SavedResult", graph: "Graph") -> bool:
+    """Whether a valid proof ends in observed variables, and so shows the query identifiable."""
+    from symid.calculus import Derivation
+
+    try:
+        Derivation(result.formula, result.formula).check(graph)
+    except InvalidDerivation:
+        return False
+    return True
 
 
 def _open(name: str) -> tuple[dict[str, Any], Any]:
@@ -140,8 +154,15 @@ def _compare_copies(answer: dict[str, Any], result: "SavedResult") -> list[str]:
 
 def _reads_as(text: object, result: "SavedResult", key: str) -> bool:
     from symid.formula import parse
+    from symid.formula.letters import with_states
+    from symid.identification.counterexample import mentioned
 
+    if not isinstance(text, str):
+        return False
     try:
-        return isinstance(text, str) and parse(text, result.graph) == getattr(result, key)
+        # Release 0.1.0 printed a state of one letter without quotes.
+        saved = getattr(result, key)
+        states = mentioned(saved)
+        return with_states(parse(text), lambda name: states.get(name, ())) == saved
     except SymidError:
         return False

@@ -12,6 +12,7 @@ from symid.formula.letters import LETTER
 from symid.formula.nodes import Bound, Expectation, Term
 from symid.formula.style import Style, number_text
 from symid.latex_names import name_to_latex, text_to_latex
+from symid.names import sort_names
 
 
 class LatexStyle(Style[str]):
@@ -128,6 +129,14 @@ def to_latex(
     \sum_{z} P(y \mid x, z) P(z)
     """
     return FormulaPrinter(expr, lower_case, beside, unicode).write(expr)
+
+
+def arbitrary_latex(left: Basic, right: Basic, lower_case: bool, unicode: bool) -> str:
+    """Write "for any Z" for the symbols that are free on the right alone, as the equation does."""
+    if not (names := sort_names(map(str, right.free_symbols - left.free_symbols))):
+        return ""
+    style = FormulaPrinter(right, lower_case, left, unicode).style
+    return rf"\text{{for any }} {', '.join(map(style.symbol, names))}"
 
 
 def equation_latex(

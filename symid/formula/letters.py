@@ -22,7 +22,7 @@ def is_small_letter(word: str) -> bool:
 
 
 def with_states(expr: Expr, states_of: StatesOf) -> Expr:
-    """Take each letter that is a state of its variable as that state.
+    """Take each symbol whose name is a state of its variable as that state.
 
     Examples
     --------
@@ -33,7 +33,9 @@ def with_states(expr: Expr, states_of: StatesOf) -> Expr:
 
     def is_state(name: str, value: Basic) -> bool:
         word = value.name if type(value) is Symbol else name
-        return word != name and is_small_letter(word) and word in states_of(name)
+        # A capital is the value of some variable, as the M that subs(X, M) leaves.
+        capital = word[:1].isupper() and LETTER.fullmatch(word)
+        return word != name and not capital and word in states_of(name)
 
     def stated(term: Term) -> Term:
         parts = [

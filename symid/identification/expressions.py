@@ -34,6 +34,12 @@ def read_term(graph: Graph, term: SympyTerm) -> Term:
     return masks
 
 
+def is_blocked(graph: Graph, term: SympyTerm) -> bool:
+    """Whether a term is not identifiable by itself."""
+    y, given, x = read_term(graph, term)
+    return graph.bits.identification_depth(x, y, given, graph.hidden_mask) < 0
+
+
 class Writer:
     """Writes trees for one term of a query, with the values that the term gives its variables."""
 

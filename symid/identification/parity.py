@@ -10,6 +10,7 @@ A forest that avoids the treatments carries the parity of S to the outcomes. Whe
 minus S, a node needs a second bit. A little noise on the way makes every observation possible.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import pairwise
@@ -45,6 +46,33 @@ def parity_systems(graph: Graph, hedge: Hedge, asked: int) -> Iterator[Pair]:
         variants = [plan.with_treatment(route, node) for node in plan.treatments()] + [route]
         for variant in sorted(variants, key=lambda v: (plan.carriers(v) & plan.rest).bit_count()):
             yield _Wiring(graph, plan).systems(variant)
+
+
+def with_signal(graph: Graph, pair: Pair, sources: int, outcome: int, avoided: int) -> Pair:
+    """Give an outcome one more bit: the parity of the sources that reach it past no `avoided` node.
+
+    The first system of a pair has no effects at all, which leaves some queries undefined, and is
+    too even to tell others apart. The new bits are the same function of what is observed in both
+    systems, so the two still agree on that.
+    """
+    bits = graph.bits
+    links = _forest(bits.parents, outcome, bits.everything & ~avoided)
+    area = sum(links) | outcome
+    starts = {node: bits.children(node) & area for node in singletons(sources)}
+    starts = {node: children & -children for node, children in starts.items() if children}
+    edges = _follow(links, sum(set(starts.values())))
+    widths = Counter(bit.variable for bit in pair[0])
+    names = {node: bits.order[node.bit_length() - 1] for node in (*starts, *edges, outcome)}
+    signal = {
+        node: Bit(name, 0 if node in starts else widths[name]) for node, name in names.items()
+    }
+    inputs: dict[int, list[Bit]] = {node: [] for node in (*edges, outcome)}
+    for node, child in (starts | edges).items():
+        inputs[child].append(signal[node])
+    flip = Fraction(1, max(5, 4 * len(inputs)))
+    added = {signal[node]: Equation((), COIN) for node in starts if signal[node] not in pair[0]}
+    added |= {signal[node]: Equation(tuple(sorted(inputs[node])), flip) for node in inputs}
+    return pair[0] | added, pair[1] | added
 
 
 def _forest(step: Callable[[int], int], roots: int, *areas: int) -> dict[int, int]:

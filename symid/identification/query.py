@@ -4,12 +4,13 @@ import sympy
 
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation, parse
+from symid.formula.nodes import Term
 from symid.graph import Graph, require_graph
-from symid.identification.expressions import read_term, terms_of, write_all
+from symid.identification.expressions import is_blocked, read_term, terms_of
 from symid.identification.hedge import find_hedge
-from symid.identification.methods import Reduction
-from symid.identification.result import Identification
-from symid.identification.search import shortest, solve
+from symid.identification.result import Doubt, Identification
+from symid.identification.search import shortest
+from symid.identification.stages import Stage, after, reduction
 
 
 def identify(graph: Graph, query: str | sympy.Expr | None = None) -> Identification:
@@ -27,34 +28,51 @@ def identify(graph: Graph, query: str | sympy.Expr | None = None) -> Identificat
     >>> identify(Graph("X -> M -> Y; X <-> Y"), "P(Y | do(X))")
     P(Y | do(X)) = Σ_M P(M | X) Σ_X' P(Y | M, X') P(X')
     """
-    result = _term_by_term(graph, read_query(graph, query))
-    if not result.identifiable and result.query.has(Summation):
+    expr = read_query(graph, query)
+    stages, blocked = _reduced(graph, expr)
+    if blocked and expr.has(Summation):
         from symid.calculus.probability import summed_out
 
         # A marginal may be identifiable though its joint is not.
-        return _term_by_term(graph, summed_out(result.query))
-    return result
+        expr = summed_out(expr)
+        stages, blocked = _reduced(graph, expr)
+    if not blocked:
+        return _solved(graph, expr, stages)
+    if expr == blocked:
+        return Identification(graph, expr, obstacle=find_hedge(graph, read_term(graph, expr)))
+    return _as_a_whole(graph, expr, blocked)
 
 
-def _term_by_term(graph: Graph, expr: sympy.Expr) -> Identification:
-    terms = {term: read_term(graph, term) for term in terms_of(expr)}
-    reductions = {}
-    if len(terms) > 1:
+def _reduced(graph: Graph, expr: sympy.Expr) -> tuple[list[Stage], Term | None]:
+    """The stages before terms are identified, and the first term left that cannot be."""
+    stages: list[Stage] = []
+    if len(terms := terms_of(expr)) > 1:
         # The halves of a contrast cancel if the treatment drops out, identifiable or not.
-        tried = {term: solve(graph.bits, masks, Reduction()) for term, masks in terms.items()}
-        reduced = expr.xreplace(write_all(graph, tried))
-        if reduced.has(sympy.zoo, sympy.nan):
-            raise QueryError(f"{expr} is undefined in this graph: terms cancel and leave a zero")
-        left = terms_of(reduced)
-        if len(left) < len(terms):
-            reductions, terms = tried, {term: read_term(graph, term) for term in left}
-    for masks in terms.values():
-        y, given, x = masks
-        if graph.bits.identification_depth(x, y, given, graph.hidden_mask) < 0:
-            return Identification(graph, expr, {}, {}, find_hedge(graph, masks))
+        shorter = reduction(graph, expr)
+        if len(left := terms_of(after(graph, expr, shorter))) < len(terms):
+            stages, terms = [shorter], left
+    # Every term is read, so that one with a hidden node is refused.
+    return stages, next(iter([term for term in terms if is_blocked(graph, term)]), None)
+
+
+def _solved(graph: Graph, expr: sympy.Expr, stages: list[Stage]) -> Identification:
+    terms = {term: read_term(graph, term) for term in terms_of(after(graph, expr, *stages))}
     found = {masks: shortest(graph.bits, graph.hidden_mask, masks) for masks in set(terms.values())}
-    solutions = {term: found[masks] for term, masks in terms.items()}
-    return Identification(graph, expr, reductions, solutions)
+    return Identification(graph, expr, stages, {t: found[masks] for t, masks in terms.items()})
+
+
+def _as_a_whole(graph: Graph, expr: sympy.Expr, blocked: Term) -> Identification:
+    """Arithmetic may be identifiable though a term is not, so a hedge alone settles nothing."""
+    from symid.identification.cancelling import cancellation
+    from symid.identification.counterexample import proven_hedge
+
+    if (stages := cancellation(graph, expr)) is not None:
+        return _solved(graph, expr, stages)
+    doubt = Doubt(
+        f"The term {type(blocked)(*blocked.names)} is not identifiable, but that does not settle "
+        "the whole: no formula was found for it, nor two models that disagree on it."
+    )
+    return Identification(graph, expr, obstacle=proven_hedge(graph, expr) or doubt)
 
 
 def average_treatment_effect(

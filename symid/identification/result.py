@@ -1,29 +1,41 @@
 """The answer to a query."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from symid.errors import NotIdentifiable, QueryError
+from symid.errors import NotEstablished, NotIdentifiable, QueryError
 from symid.formula import Probability, equation_latex, to_text
+from symid.formula.latex import arbitrary_latex
+from symid.formula.letters import StatesOf, with_states
 from symid.formula.nodes import Term as SympyTerm
+from symid.formula.widths import DEFAULT_WIDTH
 from symid.graph import Graph
 from symid.identification.expressions import Writer, terms_of, write_all
 from symid.identification.hedge import Hedge
 from symid.identification.methods import Adjustment, BackDoor, FrontDoor
-from symid.identification.search import Solution, alternative_methods, solve
+from symid.identification.search import alternative_methods, solve
+from symid.identification.stages import Solutions, Stage, after
 from symid.identification.totals import has_ratio, total
-from symid.latex_names import name_to_latex
-from symid.names import format_set, sort_names
+from symid.names import format_set
 
 if TYPE_CHECKING:
     from symid.calculus import Derivation
     from symid.formula import Table
     from symid.models import DiscreteSCM
 
-Solutions = Mapping[SympyTerm, Solution]
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a query is neither identified nor proved not to be identifiable."""
+
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class Result:
@@ -33,24 +45,26 @@ class Result:
     query: sympy.Expr
     hedge: Hedge | None
     _formula: sympy.Expr
+    doubt: Doubt | None = None
 
     @property
     def reason(self) -> str | None:
         """Why there is no formula, or None if there is one."""
-        return None if self.hedge is None else str(self.hedge)
+        obstacle = self.hedge or self.doubt
+        return None if obstacle is None else str(obstacle)
 
     @property
-    def identifiable(self) -> bool:
-        """Whether there is a formula."""
-        return self.reason is None
+    def identifiable(self) -> bool | None:
+        """True if there is a formula, False if it is proved that none exists, and else None."""
+        return None if self.doubt else self.reason is None
 
     def _require_formula(self) -> None:
         if not self.identifiable:
-            raise NotIdentifiable(str(self))
+            raise (NotEstablished if self.doubt else NotIdentifiable)(str(self))
 
     @property
     def formula(self) -> sympy.Expr:
-        """The query in terms of observed variables. Raises `NotIdentifiable` if there is none."""
+        """The query in observed variables; raises `NotIdentifiable` or `NotEstablished` if none."""
         self._require_formula()
         return self._formula
 
@@ -68,22 +82,30 @@ class Result:
             Use Pearl's lower case where it is unambiguous.
         width
             Fit a page of so many characters (68 suits an article) by breaking lines and naming
-            parts, and say which variables are arbitrary. The default is one line.
+            parts. The default is one line.
         """
-        if width is None:
-            return equation_latex(self.query, self.formula, lower_case)
-        return self._fitted(lower_case=lower_case, width=width)
+        if width is not None:
+            return self.fitted(width, lower_case)
+        sides = self.query, self.formula
+        line, note = equation_latex(*sides, lower_case), arbitrary_latex(*sides, lower_case, False)
+        return rf"{line} \quad {note}" if note else line
 
-    def _fitted(self, **options: Any) -> str:
+    def fitted(
+        self, width: float, lower_case: bool = False, unicode: bool = False, **options: Any
+    ) -> str:
+        """The equation as `fitted_latex` writes it, with a note on its arbitrary variables."""
         from symid.formula import fitted_latex
 
-        names = ", ".join(map(name_to_latex, sort_names(self.arbitrary)))
-        note = rf"\text{{for any }} {names}" if names else ""
-        return fitted_latex(self.query, self.formula, note=note, **options)
+        sides = self.query, self.formula
+        note = arbitrary_latex(*sides, lower_case, unicode)
+        return fitted_latex(
+            *sides, width=width, lower_case=lower_case, note=note, unicode=unicode, **options
+        )
 
     def __str__(self) -> str:
         if not self.identifiable:
-            return f"{self.query} is not identifiable. {self.reason}"
+            verdict = "not established" if self.doubt else "not identifiable"
+            return f"{self.query} is {verdict}. {self.reason}"
         equation = f"{self.query} = {to_text(self._formula, beside=self.query)}"
         if not self.arbitrary:
             return equation
@@ -95,7 +117,11 @@ class Result:
         return self.latex()
 
     def _repr_latex_(self) -> str | None:
-        return rf"$\displaystyle {self._fitted(unicode=True)}$" if self.identifiable else None
+        return (
+            rf"$\displaystyle {self.fitted(DEFAULT_WIDTH, unicode=True)}$"
+            if self.identifiable
+            else None
+        )
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
         from symid.io.drawing.notebook import failure_bundle
@@ -111,29 +137,38 @@ class Identification(Result):
     graph : Graph
     query : sympy.Expr
     hedge : Hedge or None
-        Why the query is not identifiable.
+        Why the query is not identifiable, if that is proved.
     """
 
     def __init__(
         self,
         graph: Graph,
         query: sympy.Expr,
-        reductions: Solutions,
-        solutions: Solutions,
-        hedge: Hedge | None = None,
+        stages: Sequence[Stage] = (),
+        solutions: Solutions | None = None,
+        obstacle: Hedge | Doubt | None = None,
     ) -> None:
-        """`reductions` first make terms of the query cancel; `solutions` replace those left."""
-        self.graph, self.query, self.hedge = graph, query, hedge
-        self._reductions, self._solutions = reductions, solutions
-        self._reduced = query.xreplace(write_all(graph, reductions))
-        self._formulas = write_all(graph, solutions)
+        """The `stages` make terms of the query cancel, as in P(Y | do(X=1)) - P(Y | do(X=0)) where
+        X has no effect. The `solutions` hold a formula for each term that is left.
+        """
+        self.graph, self.query = graph, query
+        self.hedge = obstacle if isinstance(obstacle, Hedge) else None
+        self.doubt = obstacle if isinstance(obstacle, Doubt) else None
+        self._stages, self._solutions = stages, solutions or {}
+        self._reduced = after(graph, query, *stages)
+        self._formulas = write_all(graph, self._solutions)
         self._formula = self._reduced.xreplace(self._formulas)
 
     @property
     def method(self) -> str:
         """How the formula was found, such as "adjustment for {Z}"."""
-        solutions = [*self._reductions.values(), *self._solutions.values()]
-        return "; ".join(dict.fromkeys(s.method.describe(self.graph.bits) for s in solutions))
+        methods = []
+        for stage in [*self._stages, self._solutions]:
+            if isinstance(stage, Mapping):
+                methods += [found.method.describe(self.graph.bits) for found in stage.values()]
+            else:
+                methods.append("the laws of probability")
+        return "; ".join(dict.fromkeys(methods))
 
     def _covariates_and_mediators(self) -> tuple[frozenset[str], frozenset[str]]:
         """The nodes that the formula adjusts for, and those of its front door."""
@@ -176,11 +211,11 @@ class Identification(Result):
 
     @cached_property
     def derivation(self) -> "Derivation":
-        """The do-calculus proof of the formula. Raises `NotIdentifiable` if there is none."""
+        """The do-calculus proof of the formula. Raises as `formula` does if there is none."""
         from symid.identification.proof import derive
 
         self._require_formula()
-        return derive(self.graph, self.query, [self._reductions, self._solutions])
+        return derive(self.graph, self.query, [*self._stages, self._solutions])
 
     def counterexample(self, *, exact: bool = False) -> "tuple[DiscreteSCM, DiscreteSCM]":
         """Two models of the graph with one positive observed joint, but different answers.
@@ -190,8 +225,26 @@ class Identification(Result):
         from symid.identification.counterexample import counterexample
 
         if self.hedge is None:
+            self._require_formula()
             raise QueryError(f"{self.query} is identifiable, so it has no counterexample")
         return counterexample(self.graph, self.hedge, self.query, exact=exact)
+
+    def with_states(self, states_of: StatesOf) -> "Identification":
+        """The same result, with each letter that is a state of its variable taken as that state.
+
+        `states_of` gives the states that a variable has in the data.
+        """
+        if (query := with_states(self.query, states_of)) == self.query:
+            return self
+
+        def stated(stage: Any) -> Any:
+            if isinstance(stage, Mapping):
+                return {with_states(term, states_of): found for term, found in stage.items()}
+            sides = (with_states(side, states_of) for side in (stage.before, stage.after))
+            return type(stage)(stage.rule, *sides)
+
+        *stages, solutions = map(stated, [*self._stages, self._solutions])
+        return Identification(self.graph, query, stages, solutions, self.hedge or self.doubt)
 
     def alternatives(self) -> Iterator["Identification"]:
         """Other formulas for the query, lazily: plain ID, each adjustment set, each front door."""
@@ -203,7 +256,7 @@ class Identification(Result):
             Identification(
                 self.graph,
                 self.query,
-                self._reductions,
+                self._stages,
                 {
                     **self._solutions,
                     **dict.fromkeys(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from symid.errors import DataError, QueryError
 from symid.formula import Table
 from symid.identification import Identification
 from symid.identification.counterexample import distance, mentioned, parity_models
@@ -18,7 +19,8 @@ class ModelPair:
     """The models for a result with a hedge. Raises `QueryError` if none are found."""
 
     def __init__(self, result: Identification) -> None:
-        assert result.hedge is not None
+        if result.hedge is None:
+            raise QueryError(f"no two models are known that disagree on {result.query}")
         self.query, self.graph = result.query, result.graph
         self.models = parity_models(self.graph, result.hedge, self.query)
         equations = self.models[0].equations
@@ -41,13 +43,16 @@ class ModelPair:
         }
 
     def answers(self, most_rows: int) -> list[Table]:
-        """The query in each model: whole, or where they differ most, or not at all if huge."""
+        """The query in each model: whole, or where they differ most, or not at all."""
         asked = mentioned(self.query)
         cells = math.prod(map(self.models[0].size, asked))
         if cells > _MOST_CELLS:
             return []
         exact = self.exact and cells <= _MOST_EXACT_CELLS
-        tables = [model.sparse(asked, exact).evaluate(self.query) for model in self.models]
+        try:
+            tables = [model.sparse(asked, exact).evaluate(self.query) for model in self.models]
+        except (DataError, QueryError):  # The query has a value at some states, but not a table.
+            return []
         return tables if math.prod(tables[0].shape) <= most_rows else _widest_row(*tables)
 
 

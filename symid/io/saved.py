@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from sympy import Expr
 
 from symid.calculus import Derivation
-from symid.errors import InvalidDerivation, QueryError
+from symid.errors import InvalidDerivation, NotEstablished, QueryError
 from symid.graph import Graph
 from symid.identification import identify
+from symid.identification.expressions import terms_of
 from symid.identification.hedge import Hedge
 from symid.identification.nested import Nested
-from symid.identification.result import Result
+from symid.identification.result import Doubt, Result
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,21 +50,24 @@ class SavedResult(Result):
     P(Y | do(X)) = P(Y | X)
     """
 
-    def __init__(self, graph: Graph, query: Expr, answer: Derivation | Hedge | Expr | str) -> None:
-        """The `answer` is a proof or a hedge; for a path-specific query, a formula or a reason."""
+    def __init__(
+        self, graph: Graph, query: Expr, answer: Derivation | Hedge | Doubt | Expr | str
+    ) -> None:
+        """The `answer` is a proof, a hedge or a doubt; for paths, a formula or a reason."""
         self.graph, self.query, self.answer = graph, query, answer
         self.hedge = answer if isinstance(answer, Hedge) else None
+        self.doubt = answer if isinstance(answer, Doubt) else None
         formula = answer.formula if isinstance(answer, Derivation) else answer
         self._formula = formula if isinstance(formula, Expr) else query
 
     @property
     def reason(self) -> str | None:
         """Why there is no formula, or None if there is one."""
-        return str(self.answer) if isinstance(self.answer, Hedge | str) else None
+        return str(self.answer) if isinstance(self.answer, Hedge | Doubt | str) else None
 
     @property
     def derivation(self) -> Derivation:
-        """The saved proof. Raises `NotIdentifiable` if there is no formula."""
+        """The saved proof. Raises as `formula` does if there is no formula."""
         self._require_formula()
         if not isinstance(self.answer, Derivation):
             raise QueryError("a path-specific result has no do-calculus proof to check")
@@ -73,11 +77,14 @@ class SavedResult(Result):
         """Raise `InvalidDerivation` unless the answer holds in `graph`, by default its own.
 
         A proof goes to the checker. A hedge is held to its definition, and the verdict that the
-        query is not identifiable is computed again.
+        whole query is not identifiable is proved again. An answer that is not established claims
+        nothing, and raises `NotEstablished`.
         """
         graph = self.graph if graph is None else graph
         if isinstance(self.answer, Derivation):
             self.answer.check(graph)
+        elif self.doubt:
+            raise NotEstablished(f"{self.query} is not established, so there is no proof to check")
         elif self.hedge is None or self.query.has(Nested):
             raise QueryError("a path-specific result has no do-calculus proof to check")
         else:
@@ -91,6 +98,11 @@ def _check_refusal(graph: Graph, query: Expr, hedge: Hedge) -> None:
         raise InvalidDerivation(f"the query: {error}") from None
     if identifiable:
         raise InvalidDerivation(f"{query} is identifiable in this graph")
+    if identifiable is None:
+        raise InvalidDerivation(
+            f"it is not established that {query} is not identifiable: a hedge for one of its "
+            "terms does not settle the whole, and no two models were found that disagree on it"
+        )
     graph, outer, inner = graph.project(), hedge.forest, hedge.subforest
     treatments, outcomes = hedge.treatments, hedge.outcomes
     if not (
@@ -103,3 +115,8 @@ def _check_refusal(graph: Graph, query: Expr, hedge: Hedge) -> None:
         and inner <= graph.ancestors(outcomes, cut_incoming=treatments)
     ):
         raise InvalidDerivation("the saved sets do not form a hedge in this graph")
+    if not any(
+        set(asked) <= outcomes <= {*asked, *given} and treatments <= {*given, *done}
+        for asked, given, done in (term.names for term in terms_of(query))
+    ):
+        raise InvalidDerivation("the saved hedge is about no term of the query")

@@ -9,7 +9,7 @@ from symid.errors import SymidError
 from symid.graph import Graph
 from symid.identification.hedge import Hedge
 from symid.identification.path_result import PathResult
-from symid.identification.result import Result
+from symid.identification.result import Doubt, Result
 from symid.io.saved import SavedDerivation, SavedResult
 from symid.io.stored_expressions import TableReader, TableWriter
 from symid.io.stored_fields import graph_fields, names, record, typed
@@ -54,12 +54,14 @@ def _result_fields(result: Result, table: TableWriter) -> tuple[str, dict[str, A
     elif isinstance(result, PathResult):
         answer = result.reason or result.formula
     else:
-        answer = result.hedge or result.derivation  # type: ignore[attr-defined]
+        answer = result.hedge or result.doubt or result.derivation  # type: ignore[attr-defined]
     if isinstance(answer, Derivation):
         return "identification", _derivation_fields(answer, table)
     query = {"query": table.add(result.query)}
     if isinstance(answer, Hedge):
         return "identification", query | {"hedge": _sets(answer, _HEDGE)}
+    if isinstance(answer, Doubt):
+        return "identification", query | {"reason": answer.reason}
     if isinstance(answer, str):
         return "path-specific", query | {"reason": answer}
     return "path-specific", query | {"formula": table.add(answer)}
@@ -86,8 +88,8 @@ def read_body(kind: str, body: dict[str, Any], graph: Graph | None) -> Any:
         keys = ["formula"]
     elif kind == "path-specific":
         keys = ["query", "reason" if "reason" in body else "formula"]
-    elif kind == "identification" and "hedge" in body:
-        keys = ["query", "hedge"]
+    elif kind == "identification" and body.keys() & {"hedge", "reason"}:
+        keys = ["query", "hedge" if "hedge" in body else "reason"]
     else:
         keys = ["query", "formula", "steps"]
     record(body, "the document", ["expressions", *keys])
@@ -104,6 +106,7 @@ def read_body(kind: str, body: dict[str, Any], graph: Graph | None) -> Any:
         answer = Hedge(*_read_sets(body["hedge"], "the hedge", _HEDGE))
     elif "reason" in body:
         answer = typed(body["reason"], str, "the reason")
+        answer = Doubt(answer) if kind == "identification" else answer
     if kind == "derivation":
         return answer
     assert graph is not None and answer is not None

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from symid import Graph, read
+from symid import Graph, Proof, read, write
 
 FRONT_DOOR = "X -> M -> Y; X <-> Y"
 EFFECT = "P(Y | do(X))"
@@ -81,3 +81,18 @@ def test_convert(symid, tmp_path, form):
     assert read(path) == Graph(FRONT_DOOR)
     assert symid("convert", path, "--to", form).out == path.read_text()
     assert symid("check", path).status == 2
+
+
+def test_a_partial_proof_does_not_show_a_query_identifiable(symid, tmp_path):
+    write(Proof(Graph("X -> Y; X <-> Y"), EFFECT), path := tmp_path / "start.json")
+    answer = json.loads(symid("check", path, "--partial", "--format", "json").out)
+    assert (answer["valid"], answer["identifiable"]) == (True, None)
+
+
+def test_an_answer_of_the_first_release_with_a_state_of_one_letter(symid, tmp_path):
+    words = "identify", "Sex -> Y", 'P(Y | do(Sex="f"))', "--proof", "--format", "json"
+    answer = json.loads(symid(*words).out)
+    answer |= {"query": "P(Y | do(Sex=f))", "formula": "P(Y | Sex=f)"}
+    answer["printing"]["symid"] = "0.1.0"
+    (path := tmp_path / "old.json").write_text(json.dumps(answer))
+    assert symid("check", path).status == 0

@@ -85,11 +85,11 @@ def test_a_large_effect_is_shown_where_it_differs_most(symid):
     assert abs(first["value"] - second["value"]) == pytest.approx(0.05)
 
 
-def test_terms_that_cancel_leave_the_hedge(symid):
+def test_terms_that_may_cancel_are_not_established(symid):
     query = "P(Y=0 | do(X=1)) + P(Y=1 | do(X=1))"
     run = symid("identify", f"{BOW}; Z", query, "--proof")
     assert run.status == 1
-    assert "form a hedge" in run.out
+    assert "is not established" in run.out
     assert "No two models" in run.out
 
 

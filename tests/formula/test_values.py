@@ -129,10 +129,18 @@ def test_a_letter_that_is_a_state_of_the_data_is_that_state():
     assert evaluate("P(Y=v | Sex=s)", COUNTS).variables == ("s", "v")
 
 
+def test_a_state_that_subs_made_a_symbol_is_still_that_state():
+    table = Table([[1, 3], [1, 1]], ["Sex", "Y"], {"Sex": ["female", "male"]})
+    assert float(evaluate(E("Y", "Sex").subs("Sex", "female"), table)) == 0.75
+
+
 def test_a_result_takes_a_letter_as_a_state():
     result = identify(Graph("X -> Sex -> Y; X -> Y"), "P(Y=y | do(Sex=f)) - P(Y=y | do(Sex=m))")
     expected = Fraction(3, 10) / 2 + Fraction(1, 5) / 2 - Fraction(7, 10) / 2 - Fraction(3, 5) / 2
     assert list(result.evaluate(COUNTS, exact=True).to_numpy().flat) == [expected]
+    stated = result.with_states(COUNTS.states.__getitem__)
+    assert stated.evaluate(COUNTS, exact=True).item() == expected
+    stated.derivation.check(stated.graph)
 
 
 @pytest.mark.parametrize(

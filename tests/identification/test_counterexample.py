@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 
-from symid import Graph, P, SymidError, identify, is_identifiable
+from symid import Graph, NotEstablished, P, SymidError, identify, is_identifiable
 from symid.testing import oracles
 from tests.kinds import QUERY_KINDS, queries
 
@@ -140,5 +140,5 @@ def test_a_table_past_the_limit_is_refused_by_name():
 
 def test_terms_that_cancel_have_no_counterexample():
     query = "P(Y=0 | do(X=1)) + P(Y=1 | do(X=1))"
-    with pytest.raises(SymidError, match=r"found no two models.*form a hedge"):
+    with pytest.raises(NotEstablished, match="nor two models"):
         models(Graph("X -> Y; X <-> Y; Z"), query)

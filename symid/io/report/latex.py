@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from symid.calculus import Derivation
-from symid.formula import broken_lines, fitted_latex
+from symid.formula import broken_lines
 from symid.identification import Identification
 from symid.io.drawing import Drawing
 from symid.io.report.blocks import (
@@ -20,7 +20,6 @@ from symid.io.report.blocks import (
     Sign,
 )
 from symid.latex_names import name_to_latex, text_to_latex
-from symid.names import sort_names
 
 # In digits: the lines of our own page, and those of the article class, which a fragment may meet.
 _PAGE_WIDTH, _FRAGMENT_WIDTH = 90, 68
@@ -69,10 +68,7 @@ def _block(block: Block, width: int, section: str) -> str:
             picture = block.tikz(max_width=None)
             return f"\\begin{{center}}\n{_SHRINK}\n{picture}}}}}\n\\end{{center}}"
         case Identification():
-            names = ", ".join(map(name_to_latex, sort_names(block.arbitrary)))
-            note = rf"\text{{for any }} {names}" if names else ""
-            sides = block.query, block.formula
-            display = fitted_latex(*sides, width=width, note=note, environment="align*")
+            display = block.fitted(width, environment="align*")
             if display.count("\n") <= _MOST_UNBROKEN_ROWS:
                 return display
             return f"{{\\allowdisplaybreaks\n{display}}}"

@@ -15,10 +15,11 @@ from symid.criteria.implications import (
 )
 from symid.criteria.instruments import instruments, why_no_instruments
 from symid.criteria.separation import minimal_separator
-from symid.errors import GraphError, InvalidDerivation, NoOptimalSet, QueryError
+from symid.errors import GraphError, NoOptimalSet, QueryError
 from symid.graph import Graph
 from symid.identification import Identification, identify
 from symid.identification.expressions import terms_of
+from symid.identification.proof import checked
 from symid.io.drawing import draw
 from symid.io.report.blocks import (
     ARROWS,
@@ -57,7 +58,7 @@ def sections(graph: Graph, query: str | Expr | None, limit: int | None) -> Itera
         result = identify(graph, query)
         effect = _effect(result)
         yield from _graph(_marked(effect) if effect else graph, result, limit)
-        yield from (_formula if result.identifiable else _hedge)(result, limit)
+        yield from (_formula if result.identifiable else _no_formula)(result, limit)
         yield from _adjustment(result, effect, limit)
     yield from _implications(graph, limit)
 
@@ -138,12 +139,7 @@ def _formula(result: Identification, limit: int | None) -> Iterator[Block]:
         ["Each stratum on which the formula conditions must have positive probability."]
     )
 
-    derivation = result.derivation
-    try:
-        derivation.check(result.graph)
-    except InvalidDerivation as error:
-        # Not the user's input, so it must not end as a SymidError does.
-        raise RuntimeError(f"the checker rejects the proof: {error}") from error
+    derivation = checked(result.graph, result.derivation)
     yield Heading("The proof")
     steps = len(derivation.steps)
     if not steps:
@@ -161,7 +157,12 @@ def _formula(result: Identification, limit: int | None) -> Iterator[Block]:
         yield derivation
 
 
-def _hedge(result: Identification, limit: int | None) -> Iterator[Block]:
+def _no_formula(result: Identification, limit: int | None) -> Iterator[Block]:
+    if result.hedge is None:
+        yield Heading("Why no formula is given")
+        reason = sentence(str(result.reason), result.graph)
+        yield Paragraph(["The query ", result.query, " is not established. ", *reason])
+        return
     yield Heading("Why there is no formula")
     reason = sentence(str(result.hedge), result.graph)
     yield Paragraph(["The query ", result.query, " is not identifiable. The sets ", *reason])

@@ -39,8 +39,7 @@ _ROWS_ARE_EFFECTS = re.compile(
     r"(to|effects?|child|children|targets?)([\W_]*+(from|causes?|parents?|sources?))?", re.I
 )
 _CPDAG_TITLE = re.compile(r"amat[\W_]?cpdag", re.I)
-# Tetrad writes amat.cpdag as R would write any matrix, but for a space that ends each line.
-_TETRAD_CPDAG = re.compile(r'(?:"[^"\n]*+" )++(?:\n++"[^"\n]*+" (?:[01] )++)++\n*+')
+_QUOTED_MATRIX = re.compile(r'"[^"\n]*+"(?: "[^"\n]*+")*+(?:\n"[^"\n]*+"(?: [01])++)++')
 
 
 def recognises(text: str) -> bool:
@@ -86,7 +85,8 @@ def parse(text: str, *, coding: str | None = None, file_name: str = "") -> Graph
     if coding is None:
         corner = grid.rows[0].cells[0] if top and len(grid.rows[0].cells) > len(top) else ""
         titles = [file_name, corner, *(cell for row in grid.above for cell in row.cells)]
-        coding, sign = _shown_coding(text, corner, titles)
+        lines = plain_text(text).split("\n")
+        coding, sign = _shown_coding([lines[row.line - 1] for row in grid.rows], corner, titles)
     row_names, names = _names(side, top, len(body))
     entries: Entries = {}
     values: dict[str, float | None] = {}
@@ -105,14 +105,22 @@ def parse(text: str, *, coding: str | None = None, file_name: str = "") -> Graph
     return graph
 
 
-def _shown_coding(text: str, corner: str, titles: list[str]) -> tuple[str, str]:
+def _shown_coding(lines: list[str], corner: str, titles: list[str]) -> tuple[str, str]:
     """The coding of a matrix for which none was given, and the reason for it."""
     if _ROWS_ARE_EFFECTS.fullmatch(corner):
         return "columns", f"its corner says {shown(corner)}"
     if any(map(_CPDAG_TITLE.search, titles)):
         return "columns", "it is called amat.cpdag"
-    if _TETRAD_CPDAG.fullmatch(plain_text(text).lstrip("\n")):
-        return "columns", "it is laid out as Tetrad's amat.cpdag"
+    # Tetrad writes amat.cpdag as R writes any matrix, but for one space at the end of each line.
+    ends = {line[len(line.rstrip()) :] for line in lines[:-1]}
+    if any(ends) and _QUOTED_MATRIX.fullmatch("\n".join(map(str.strip, lines))):
+        if ends == {" "}:
+            return "columns", "it is laid out as Tetrad's amat.cpdag"
+        raise ParseError(
+            "this may be Tetrad's amat.cpdag, in which the column causes the row",
+            "pass coding='columns' if it is, and coding='rows' if not",
+            command="pass --coding columns if it is, and --coding rows if not",
+        )
     return "rows", "the default"
 
 
@@ -171,7 +179,7 @@ def from_adjacency(
         }
     except OverflowError:
         raise GraphError("an entry of the matrix is too large for floating point") from None
-    return _graph(labels, entries, _shown_coding("", corner, [])[0] if coding is None else coding)
+    return _graph(labels, entries, _shown_coding([], corner, [])[0] if coding is None else coding)
 
 
 def _value(cell: str) -> float | None:

@@ -100,3 +100,30 @@ def test_the_command_names_the_covariances_that_lavaan_adds(symid):
     assert "x <-> z" in run.out and "x <-> z" in run.err
     run = symid("convert", "y ~ x + z", "--input-format", "ggdag")
     assert (Graph(run.out), run.err) == (Graph("{x z} -> y"), "")
+
+
+CONTROL = "\x1b\x9b\x7f\x07\r\t\u202e\u2066"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["identify", "--proof"],
+        ["identify", "--format", "json"],
+        ["adjust", "--format", "latex"],
+        ["draw"],
+        ["convert"],
+        ["convert", "--to", "dot"],
+        ["dsep", CONTROL, "Y"],
+        ["adjust", f"--{CONTROL}"],
+        ["identify", "--data", CONTROL],
+    ],
+)
+def test_no_control_character_reaches_the_terminal(symid, tmp_path, words):
+    name = f"X\\u001b\\{CONTROL}"
+    graph = Graph(directed=[(name, "Y")], exposures=name, outcomes="Y")
+    write(graph, path := tmp_path / "g.json")
+    run = symid(words[0], path, *words[1:])
+    assert run.out + run.err and not set(CONTROL) & set(run.out + run.err)
+    if words[0] == "convert":
+        assert Graph(run.out) == graph

@@ -220,6 +220,7 @@ def test_data_files_are_no_graphs(corpus):
     [
         ("m.txt", '"A" "B" \n"A" 0 0 \n"B" 1 0 \n', "A -> B"),
         ("m.txt", '\ufeff"A" "B" \r\n"A" 0 0 \r\n"B" 1 0 \r\n\r\n', "A -> B"),
+        ("m.txt", '# saved\n"A" "B" \n  \n"A" 0 0 \n"B" 1 0', "A -> B"),
         ("m.txt", '"A" "B"\n"A" 0 0\n"B" 1 0\n', "B -> A"),
         ("m.amat.cpdag.txt", '"A" "B"\n"A" 0 0\n"B" 1 0\n', "A -> B"),
         ("m.csv", "# amat.cpdag\n,A,B\nA,0,0\nB,1,0", "A -> B"),
@@ -235,6 +236,11 @@ def test_a_file_that_shows_its_coding_is_not_reversed(tmp_path, name, text, edge
     assert read(path) == Graph(edge)
     assert read(path, coding="rows").children("B") == read(path, coding="columns").parents("B")
     assert read(path, coding="rows").children("B")
+
+
+def test_a_matrix_that_may_be_tetrads_needs_a_coding():
+    with pytest.raises(SymidError, match="pass coding='columns' if it is"):
+        Graph('"A" "B"  \n"A" 0 0  \n"B" 1 0  \n')
 
 
 def test_a_frame_that_shows_its_coding_is_not_reversed():

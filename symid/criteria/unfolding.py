@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from symid.errors import QueryError
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.latex_names import name_to_latex
 from symid.names import name_key, quote
 
@@ -73,6 +73,7 @@ def unfold(
 
 def level_names(graph: Graph) -> tuple[str, str]:
     """Names for the active and the reference value, which no node has."""
+    require_graph(graph)
     nodes = set(graph.nodes)
     pairs = ((f"ā{number or ''}", f"a{number or ''}") for number in count())
     return next(pair for pair in pairs if nodes.isdisjoint(pair))

@@ -43,7 +43,7 @@ def cases(count):
     yield "GML", count, "\n".join(nx.generate_gml(nx.DiGraph(edges))), ("networkx", nx.parse_gml)
     yield "edge list", count, "from,to\n" + rows(edges, "{},{}"), ("networkx", edge_list)
     yield "Tetrad", count, f"Graph Nodes:\n{nodes}\nGraph Edges:\n{rows(edges, '{} --> {}')}", None
-    yield "lavaan", count, rows(edges, "{1} ~ {0}"), None
+    yield "ggdag", count, f"dagify({rows(edges, '{1} ~ {0},')})", None
     yield "JSON", count, to_json(Graph(directed=edges)), None
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,8 @@ EXAMPLES = """\
   symid check proof.json --graph revised.dagitty"""
 
 _INVALID = Status(1)
+# The first release printed a state such as "f" without quotes.
+_QUOTED_WORD = re.compile(r'="([^\W\d]\w*)"')
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -144,6 +147,8 @@ def _compare_copies(answer: dict[str, Any], result: "SavedResult") -> list[str]:
     for key in sorted(expected.keys() & answer.keys()):
         if answer[key] == expected[key]:
             continue
+        if release == "0.1.0" and answer[key] == _QUOTED_WORD.sub(r"=\1", str(expected[key])):
+            continue
         # Another release may print the same thing in another way.
         if release != __version__ and key in ("latex", "derivation", "hedge"):
             unchecked.append(key)
@@ -154,15 +159,8 @@ def _compare_copies(answer: dict[str, Any], result: "SavedResult") -> list[str]:
 
 def _reads_as(text: object, result: "SavedResult", key: str) -> bool:
     from symid.formula import parse
-    from symid.formula.letters import with_states
-    from symid.identification.counterexample import mentioned
 
-    if not isinstance(text, str):
-        return False
     try:
-        # Release 0.1.0 printed a state of one letter without quotes.
-        saved = getattr(result, key)
-        states = mentioned(saved)
-        return with_states(parse(text), lambda name: states.get(name, ())) == saved
+        return isinstance(text, str) and parse(text, result.graph) == getattr(result, key)
     except SymidError:
         return False

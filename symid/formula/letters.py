@@ -21,6 +21,13 @@ def is_small_letter(word: str) -> bool:
     return word[:1].islower() and LETTER.fullmatch(word) is not None
 
 
+def is_state(symbol: str, variable: str, states_of: StatesOf) -> bool:
+    """Whether a symbol of this name, as the value of a variable, means one of its states."""
+    # A capital is the value of some variable, as the M that subs(X, M) leaves.
+    capital = symbol[:1].isupper() and LETTER.fullmatch(symbol)
+    return symbol != variable and not capital and symbol in states_of(variable)
+
+
 def with_states(expr: Expr, states_of: StatesOf) -> Expr:
     """Take each symbol whose name is a state of its variable as that state.
 
@@ -31,20 +38,17 @@ def with_states(expr: Expr, states_of: StatesOf) -> Expr:
     P(Y=y | Sex="f")
     """
 
-    def is_state(name: str, value: Basic) -> bool:
-        word = value.name if type(value) is Symbol else name
-        # A capital is the value of some variable, as the M that subs(X, M) leaves.
-        capital = word[:1].isupper() and LETTER.fullmatch(word)
-        return word != name and not capital and word in states_of(name)
+    def named(variable: str, value: Basic) -> bool:
+        return type(value) is Symbol and is_state(value.name, variable, states_of)
 
     def stated(term: Term) -> Term:
         parts = [
-            [(name, Str(value.name) if is_state(name, value) else value) for name, value in pairs]
+            [(name, Str(value.name) if named(name, value) else value) for name, value in pairs]
             for pairs in term.parts
         ]
         return type(term)(*parts)
 
     terms = [expr] if isinstance(expr, Term) else expr.atoms(Term)
     return expr.xreplace(
-        {t: stated(t) for t in terms if any(is_state(*pair) for part in t.parts for pair in part)}
+        {t: stated(t) for t in terms if any(named(*pair) for part in t.parts for pair in part)}
     )

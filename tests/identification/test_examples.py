@@ -35,7 +35,8 @@ def test_textbook_formulas(graph, query, formula):
     result = identify(Graph(graph), query)
     assert str(result).startswith(f"{query} = {formula}")
     assert result.formula == symid.parse(formula) == symid.parse(str(result.formula))
-    assert result.latex() == f"{sympy.latex(result.query)} = {sympy.latex(result.formula)}"
+    equation = f"{sympy.latex(result.query)} = {sympy.latex(result.formula)}"
+    assert result.latex() == equation + r" \quad \text{for any } Z" * bool(result.arbitrary)
     assert result.arbitrary == ({"Z"} if graph == NAPKIN else set())
     assert result.hedge is None
 

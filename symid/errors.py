@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Self
 
+from symid.names import printable
+
 
 class SymidError(ValueError):
     """Base of every error raised for bad input.
@@ -31,7 +33,8 @@ class SymidError(ValueError):
 
 
 def _joined(problem: str, remedy: str) -> str:
-    return f"{problem}; {remedy}" if remedy else problem
+    message = f"{problem}; {remedy}" if remedy else problem
+    return "\n".join(map(printable, message.split("\n")))
 
 
 class GraphError(SymidError):
@@ -67,7 +70,7 @@ class NoOptimalSet(SymidError):
 
 
 class NotEstablished(SymidError):
-    """No criterion gives this quantity of a linear model, though it may be identifiable."""
+    """No formula was found, and it is not proved that none exists."""
 
 
 class MissingExtra(SymidError, ImportError):

@@ -32,10 +32,10 @@ def printable(text: str) -> str:
 
 
 def quote(name: str) -> str:
-    """Write a name so that graph and formula text read it back."""
+    """Write a name so that a terminal shows it, and graph and formula text read it back."""
     if _BARE.fullmatch(name):
         return name
-    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + printable(name.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
 def unescape(text: str) -> str:

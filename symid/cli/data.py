@@ -1,10 +1,12 @@
 """The options of every command that takes data, which `symid.data` then reads."""
 
 import argparse
+import logging
 from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_nodes_option, parse_nodes
 from symid.errors import SymidError
+from symid.names import format_set
 
 if TYPE_CHECKING:
     from symid.data import Dataset
@@ -56,3 +58,11 @@ def load_data(arguments: argparse.Namespace, graph: "Graph") -> "Dataset":
 
     options = data_options(arguments, graph)
     return read_data(arguments.data, graph.observed, hidden=graph.latent, **options)
+
+
+def note_hidden(given: "Graph", used: "Graph") -> None:
+    """Say which nodes the formula does without, because the data have no column for them."""
+    if hidden := used.latent - given.latent:
+        logging.getLogger(__name__).info(
+            "the data have no column for %s, which is taken as hidden", format_set(hidden)
+        )

@@ -10,7 +10,7 @@ from symid.cli.arguments import (
     add_graph_argument,
     load_graph,
 )
-from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data
+from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data, note_hidden
 from symid.cli.output import Answer, Status, latex_comment
 from symid.cli.values import values_json, values_latex, values_text
 from symid.names import sort_names
@@ -75,7 +75,9 @@ def run(arguments: argparse.Namespace) -> Answer:
     width = {} if arguments.width is None else {"width": arguments.width}
     values = None
     if result.identifiable and arguments.data is not None:
-        values = result.evaluate(load_data(arguments, graph), exact=arguments.exact)
+        result, data = result.on_data(load_data(arguments, graph))
+        note_hidden(graph, result.graph)
+        values = result.evaluate(data, exact=arguments.exact)
     extras = _extras(result, arguments, width)
     if arguments.save is not None:
         _save(result, arguments)

@@ -63,7 +63,8 @@ def sort_states(states: Iterable[Any]) -> States:
 def find_state(name: str, states: States, value: Any) -> int:
     """Return the position of the state that `value` means: 1, 1.0, True and "1" are alike."""
     value = plain(value)
-    if isinstance(value, Hashable) and value in states:
+    # pandas' NA is hashable, but refuses to say whether it equals anything.
+    if isinstance(value, Hashable) and plain(value == value) is True and value in states:
         return states.index(value)
     matches = [i for i, state in enumerate(states) if str(state) == str(value)]
     if not matches and (number := _as_number(value)) is not None:

@@ -13,6 +13,7 @@ from symid.errors import DataError, PositivityError, QueryError
 from symid.formula.averaging import Averaged
 from symid.formula.contraction import explain, first_cell, spread
 from symid.formula.factors import Axis, Evaluator
+from symid.formula.letters import is_state
 from symid.formula.nodes import Summation, Term
 from symid.formula.table import Table, read_source, variable_names
 from symid.names import Names, format_set, sort_names
@@ -155,6 +156,9 @@ def _result_axes(
 
     free = by_name.keys() - arbitrary
     names = sort_names(free) if over is None else variable_names(over)
+    if isinstance(over, Mapping):  # A result lists the f of Sex=f, which may be a state.
+        states = evaluator.source.states
+        names = [n for n in names if n in by_name or not is_state(n, over[n], states)]
     if both := set(names).intersection(arbitrary):
         raise QueryError(f"{format_set(both)} cannot be both an axis of the result and arbitrary")
     if left_out := free.difference(names):

@@ -21,7 +21,7 @@ from symid.formula.style import LETTER_NAME
 from symid.formula.syntax import MAX_LENGTH, place, read_tree
 from symid.formula.words import is_arithmetic, spelling
 from symid.latex_names import name_to_latex
-from symid.names import quote
+from symid.names import quote, unescape
 
 if TYPE_CHECKING:
     from symid.graph import Graph
@@ -32,7 +32,6 @@ MAX_DIGITS = 1000
 _FUNCTIONS = {"exp": exp, "log": log, "sqrt": sqrt}
 _RATIONAL = re.compile(r"([-+]?[0-9]+)(?:/([0-9]+))?")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
-_ESCAPE = re.compile(r'\\(["\\])')
 _QUOTES = "\"'`“‘"
 _LATEX_FRACTION = re.compile(r"(-?) ?\\frac\{([0-9]+)\}\{([0-9]+)\}")
 _NAMES = r"\w+(?:, *\w+)*"
@@ -102,7 +101,7 @@ def _error(token: Token, message: str) -> ParseError:
 
 def _unquote(text: str) -> str:
     if text[0] == '"':
-        return _ESCAPE.sub(r"\1", text[1:-1])
+        return unescape(text[1:-1])
     if text[0] in _QUOTES and len(text) > 1:
         return text[1:-1]
     return from_latex(text) if is_latex(text) else str(text)

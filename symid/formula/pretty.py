@@ -14,8 +14,7 @@ class PrettyStyle(Style[prettyForm]):
     """The style of ``pprint``, in Unicode or ASCII."""
 
     def name(self, name: str) -> str:
-        # A line break in a name would tear the picture.
-        return quote(name) if name.isprintable() else repr(name)
+        return quote(name)
 
     def assignment(self, name: str, value: Basic) -> str:
         if isinstance(value, Bound):

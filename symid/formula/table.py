@@ -14,7 +14,7 @@ from symid.data.frames import make_frame, state_column
 from symid.data.states import States, as_states, find_state, format_stratum
 from symid.errors import DataError
 from symid.formula.sources import ArraySource, RowSource, Source
-from symid.names import Names, format_set, sort_names
+from symid.names import Names, format_set, printable, sort_names
 
 _ROWS_SHOWN = 32
 
@@ -277,7 +277,7 @@ class Table:
     def __repr__(self) -> str:
         if not isinstance(self._source, ArraySource):
             # Showing entries would read every column.
-            return f"<Table of a frame, over {', '.join(self.variables)}>"
+            return f"<Table of a frame, over {', '.join(map(printable, self.variables))}>"
         if not self.variables:
             return _format_entry(self.item())
         rows, footer = self._cells()
@@ -299,9 +299,9 @@ class Table:
 
     def _cells(self) -> tuple[list[list[str]], str]:
         """Return the header and first rows as text, and a note of how many are left out."""
-        rows = [[*self.variables, "value"]]
+        rows = [[*map(printable, self.variables), "value"]]
         for assignment, entry in itertools.islice(self.items(), _ROWS_SHOWN):
-            rows.append([*map(str, assignment.values()), _format_entry(entry)])
+            rows.append([*(printable(str(v)) for v in assignment.values()), _format_entry(entry)])
         hidden = math.prod(self.shape) - _ROWS_SHOWN
         return rows, f"... and {hidden:,} more" if hidden > 0 else ""
 

@@ -1,13 +1,16 @@
 """The answer to a path-specific query: a distribution, a mean, or a difference of two."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import sympy
 
+from symid.criteria.roles import effect_masks
 from symid.criteria.selection import Level, PathSelection, select_paths
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation, treatment_symbols
+from symid.graph import Graph
 from symid.identification.expressions import Writer
 from symid.identification.hedge import find_hedge
 from symid.identification.nested import Nested
@@ -165,6 +168,15 @@ class PathResult(Result):
             )
         return counterexample(self.graph, self.hedge, exact=exact)
 
+    def _in_graph(self, graph: Graph) -> Any:
+        effect_masks(graph, self.selection.treatment, self.selection.outcome)
+        world, baseline = (
+            None if paths is None else World(replace(paths, graph=graph))
+            for paths in (self.selection, self.baseline)
+        )
+        assert world is not None
+        return PathResult(world, baseline, self._state)
+
     def query_at(self, active: Any, reference: Any) -> sympy.Expr:
         """The query with these values of the treatment in place of its two symbols."""
         return self._ask(active, reference, self._state)[0]
@@ -199,6 +211,7 @@ class PathResult(Result):
         *,
         state: Any = None,
         exact: bool = False,
+        weights: str | Literal[False] | None = None,
     ) -> "Table":
         """The value on a `Table` or a frame: a table over the outcome, or of one number.
 
@@ -214,8 +227,8 @@ class PathResult(Result):
         """
         from symid.formula import evaluate
 
-        self._require_formula()
-        query, terms = self._ask(active, reference, self._state if state is None else (state,))
+        served, table = self.on_data(table, weights)
+        query, terms = served._ask(active, reference, self._state if state is None else (state,))
         if self._baseline is not None and active == reference:
             raise QueryError(f"the active and reference values are both {active!r}")
         formulas = {term: world.normalised(term) for term, world in terms.items()}

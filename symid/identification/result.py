@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import sympy
 
@@ -24,6 +24,7 @@ from symid.names import format_set
 
 if TYPE_CHECKING:
     from symid.calculus import Derivation
+    from symid.data import Weights
     from symid.formula import Table
     from symid.models import DiscreteSCM
 
@@ -72,6 +73,37 @@ class Result:
     def arbitrary(self) -> frozenset[str]:
         """The variables that are free in the formula but whose value does not matter."""
         return frozenset(map(str, self._formula.free_symbols - self.query.free_symbols))
+
+    def on_data(self, table: Any, weights: "Weights" = None) -> tuple[Self, Any]:
+        """Read the data for this graph. Returns the result that they can serve, and the data.
+
+        A node that has no column is taken as hidden. So if the formula needs one, the result is
+        that of the same query without it.
+        """
+        from symid.data import Dataset, read_data
+        from symid.formula.evaluation import variables_in
+        from symid.formula.table import Table, read_source
+
+        self._require_formula()
+        graph, needed = self.graph, variables_in(self._formula)
+        if not isinstance(table, Table | Dataset):
+            table, weights = (
+                read_data(table, graph.observed, hidden=graph.latent, weights=weights),
+                None,
+            )
+        absent = set(graph.observed).difference(
+            read_source(table, graph.nodes, weights=weights).variables
+        )
+        if needed.isdisjoint(absent):
+            return self, table
+        try:
+            other = self._in_graph(graph.replace(latent=graph.latent | absent))
+        except QueryError:  # The query itself mentions such a node, which evaluation will say.
+            return self, table
+        return other if other.identifiable else self, table
+
+    def _in_graph(self, graph: Graph) -> Self:
+        raise NotImplementedError
 
     def latex(self, lower_case: bool = False, *, width: int | None = None) -> str:
         """The whole equation, for mathematics mode.
@@ -179,17 +211,22 @@ class Identification(Result):
         )
         return covariates, mediators
 
-    def evaluate(self, table: Any, *, exact: bool = False) -> "Table":
-        """The formula's value on a `Table` or a frame, over the query's free variables.
+    def evaluate(self, table: Any, *, exact: bool = False, weights: "Weights" = None) -> "Table":
+        """The formula's value on a `Table`, a frame or a file, over the query's free variables.
 
-        With `exact`, counts give fractions. A stratum that the formula needs and the data lack
-        raises `PositivityError`.
+        With `exact`, counts give fractions. `weights` names a column of counts. A stratum that the
+        formula needs and the data lack raises `PositivityError`.
         """
         from symid.formula import evaluate
 
-        self._require_formula()
-        formulas = {term: self._formulas[term] / self._total(term) for term in self._formulas}
-        return evaluate(self._reduced, table, over=self._axes(), formulas=formulas, exact=exact)
+        r, table = self.on_data(table, weights)
+        formulas = {term: r._formulas[term] / r._total(term) for term in r._formulas}
+        return evaluate(r._reduced, table, over=r._axes(), formulas=formulas, exact=exact)
+
+    def _in_graph(self, graph: Graph) -> Any:
+        from symid.identification.query import identify
+
+        return identify(graph, self.query)
 
     def _total(self, term: SympyTerm) -> sympy.Expr:
         query, _, tree = self._solutions[term]

@@ -1,6 +1,10 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
+
+from symid import Graph, LinearSCM
 
 MEDIATION = "A -> M -> Y; A -> Y"
 
@@ -60,3 +64,43 @@ def test_bad_input(symid, tmp_path, text, options, message):
     run = symid("linear", "X -> Y", "--data", path, *options)
     assert (run.status, run.out) == (2, "")
     assert message in run.err
+
+
+@pytest.fixture
+def study(tmp_path):
+    """X has two instruments, of which W also acts on Y. V is unrelated, and G holds categories."""
+    rng = np.random.default_rng(0)
+    z, w, v, hidden = rng.normal(size=(4, 200))
+    columns = {"Z": z, "W": w, "V": v, "G": np.arange(200) % 3, "X": z + w + hidden}
+    frame = pd.DataFrame(columns).assign(Y=lambda f: f.X + w + hidden + rng.normal(size=200))
+    frame.loc[0, "G"] = np.nan
+    frame.to_csv(path := tmp_path / "study.csv", index=False)
+    return path
+
+
+@pytest.mark.parametrize("output_format", ["text", "latex"])
+def test_instruments_that_disagree_are_reported(symid, study, output_format):
+    run = symid("linear", "{Z W} -> X -> Y; X <-> Y", "--data", study, "--format", output_format)
+    assert "the instruments disagree, over-identification p = " in run.out
+
+
+def test_an_unbounded_interval_in_each_format(symid, study):
+    command = "linear", "V -> X -> Y; X <-> Y", "X", "Y", "--data", study, "--format"
+    assert "95% -inf to inf" in symid(*command, "text").out
+    assert r"[-\infty, \infty]" in symid(*command, "latex").out
+    found = json.loads(symid(*command, "json").out, parse_constant=pytest.fail)
+    assert found["effect"][-1]["interval"] == [None, None]
+
+
+def test_the_command_and_python_give_one_answer(symid, study):
+    graph = "{Z W} -> X -> Y; {U G} -> {X Y}"
+    command = "linear", graph, "X", "Y", "--data", study, "--categorical", "G"
+    assert "--drop-missing" in symid(*command).err
+    assert "taken as hidden, for lack of a column: {U}" in symid(*command, "--drop-missing").out
+    found = json.loads(symid(*command, "--drop-missing", "--format", "json").out)
+    fitted = LinearSCM(Graph(graph)).fit(study, categorical="G", missing="drop")
+    expected, row = fitted.total_effect("X", "Y"), found["effect"][-1]
+    assert (found["unavailable"], found["dropped"]) == (["U"], 1)
+    assert row["interval"] == list(expected.interval)
+    assert row["overidentification"]["p_value"] == expected.overidentification.p_value
+    assert "cov(U" not in json.dumps(found)

@@ -6,7 +6,7 @@ So a column is taken as a number, which gives the usual regression, until the da
 choice is made for each coefficient, and never concerns its own column.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property, partial
 from math import sqrt
 from typing import NamedTuple
@@ -19,13 +19,18 @@ from symid.models.linear.distributions import f_tail
 from symid.models.linear.estimates import Linearised, Sample
 from symid.models.linear.plans import Regression
 from symid.models.linear.regression import Solution, solve
+from symid.names import format_set, quote
 
+# The levels of the tests. Each is shared among the columns that are tested.
 _TREND_BELOW = 0.05
-_MISFIT_BELOW = 0.01
+_MISFIT_BELOW = 0.02
 _SHIFT_BELOW = 0.005
+_ALL_BETWEEN_BELOW = 0.001
 # Changes, in standard errors, that are too small to matter: of an interval's end, and of a value.
 _SLIGHT_CHANGE = 0.25
 _SLIGHT_SHIFT = 0.75
+# A level is very noisy if its mean square is this many times that of all rows.
+_NOISY = 3
 
 
 class Levels:
@@ -57,33 +62,38 @@ class Levels:
                 return True
         return False
 
-    def objections(self, solution: Solution, target: str) -> tuple[bool, bool]:
-        """Whether a line misfits the levels, and whether that plainly moves the coefficient.
+    def objections(
+        self, pair: np.ndarray, size: float, spare: int, tests: int
+    ) -> tuple[bool, bool]:
+        """Whether a line misfits the levels, and whether that plainly moves a coefficient.
 
-        Both show in the level means of the coefficient's weights and of the residuals, since the
-        bias is the covariance of the two.
+        Both show in the level means of the `pair`: the coefficient's weights and the residuals, at
+        unit variance. The bias in standard errors is `size` times the covariance of those means.
         """
-        sample, extra = self._sample, len(self._values) - 2
-        pair = solution.weights[target], solution.residual
-        sizes = [sqrt(sample.shares @ column**2) for column in pair]
-        error = sqrt(sample.variance(solution.coefficients[target].influence))
-        spare = solution.spare - extra
-        if spare < 2 or error <= 1e-12 * abs(solution.coefficients[target].value):
+        extra = len(self._values) - 2
+        if (within := spare - extra) < 2:
             return False, False
-        means = np.array([self._means(c) / size for c, size in zip(pair, sizes, strict=True)])
+        means = np.array([self._means(column) for column in pair])
         (of_weights, shared), (_, of_residuals) = (means * self._shares) @ means.T
-        if not 1e-12 < of_weights < 1 - 1e-9:
+        left = max(1 - of_residuals, 1e-12)
+        if of_weights > 1 - 1e-9:
+            # Indicators would leave no coefficient at all, which takes stronger evidence.
+            p_value = f_tail(of_residuals / left * within / extra, extra, within)
+            return p_value < _ALL_BETWEEN_BELOW / tests, False
+        shift = abs(shared) * size / (1 - of_weights)
+        if shift + 2 * abs(sqrt(left / (1 - of_weights)) - 1) < _SLIGHT_CHANGE:
             return False, False
-        # Wilks' lambda for two columns, whose root has an exact F distribution.
-        root = sqrt(max((1 - of_weights) * (1 - of_residuals) - shared**2, 1e-24))
-        misfit = f_tail((1 / root - 1) * spare / extra, 2 * extra, 2 * spare)
-        # The t test of adding one regressor: the level means of the weights.
+        # Wilks' lambda, whose root has an F distribution. Very noisy levels count for less.
+        means /= np.sqrt(np.maximum([self._means(column**2) / _NOISY for column in pair], 1))
+        root = sqrt(max(np.linalg.det(np.eye(2) - (means * self._shares) @ means.T), 1e-24))
+        p_value = f_tail((1 / root - 1) * within / extra, 2 * extra, 2 * within)
+        misfits = p_value < _MISFIT_BELOW / tests
+        if shift < _SLIGHT_SHIFT:
+            return misfits, False
+        # The t test of one more regressor: the level means of the weights.
         explained = shared**2 / (of_weights * (1 - of_weights))
-        statistic = explained / max(1 - explained, 1e-12) * (solution.spare - 1)
-        is_real = f_tail(statistic, 1, solution.spare - 1) < _SHIFT_BELOW
-        shift = abs(shared) * sizes[0] * sizes[1] / (1 - of_weights) / error
-        change = shift + 2 * abs(sqrt(max(1 - of_residuals, 0) / (1 - of_weights)) - 1)
-        return misfit < _MISFIT_BELOW and change > _SLIGHT_CHANGE, is_real and shift > _SLIGHT_SHIFT
+        p_value = f_tail(explained / max(1 - explained, 1e-12) * (spare - 1), 1, spare - 1)
+        return misfits, p_value < _SHIFT_BELOW / tests
 
 
 class Result(NamedTuple):
@@ -101,29 +111,36 @@ class Regressions:
         self._graph, self._sample = graph, sample
         self._levels = {name: Levels(sample, name) for name in sample.whole}
 
-    def run(self, regression: Regression, known: Mapping[Edge, Linearised]) -> dict[str, Result]:
-        """The result for each target, unless categories determine it."""
+    def run(
+        self, regression: Regression, known: Mapping[Edge, Linearised]
+    ) -> dict[str, Result | str]:
+        """The result for each target, or the reason that it has none."""
         outcome, known = regression.outcome, dict(known)
         solved = cache(lambda regression, codes: self._solve(regression, known, codes))
         has_trend = cache(partial(self._has_trend, regression))
         results: dict[str, Result] = {}
+        reasons = {}
         for target in reversed(regression.targets):
+            names = {name for name in regression.controls if self._may_be_codes(name)} - {target}
+            codes: frozenset[str] = frozenset()
+            while more := self._objected(
+                solved(regression, codes), target, names - codes, has_trend
+            ):
+                codes |= more
             # What was estimated with indicators for this column would be biased without them.
-            below = self._graph.descendants(target)
+            below = self._graph.descendants(target) - codes
             done = [n for n in results if n in below and target in results[n].indicators]
             own = _subtracting(regression, done)
-            if target not in solved(own, frozenset()).coefficients:
-                continue
-            candidates = [n for n in own.controls if n not in below and self._may_be_codes(n)]
-            codes: frozenset[str] = frozenset()
-            while more := self._objected(solved(own, codes), target, candidates, has_trend):
-                candidates = [name for name in candidates if name not in more]
-                if target in solved(own, codes | more).coefficients:
-                    codes |= more
-            coefficient = known[target, outcome] = solved(own, codes).coefficients[target]
-            declared = self._sample.categories.keys() & {*own.controls, *own.instruments}
-            results[target] = Result(coefficient, own, codes | declared)
-        return results
+            factors = codes | (self._sample.categories.keys() & {*own.controls, *own.instruments})
+            if coefficient := solved(own, codes).coefficients.get(target):
+                results[target] = Result(coefficient, own, factors)
+                known[target, outcome] = coefficient
+            else:
+                reasons[target] = (
+                    f"the data cannot tell the effect of {quote(target)} on {quote(outcome)} from "
+                    f"that of the categories of {format_set(factors)} and the other regressors"
+                )
+        return {**results, **reasons}
 
     def _may_be_codes(self, name: str) -> bool:
         return name in self._levels and self._levels[name].may_be_codes
@@ -133,14 +150,19 @@ class Regressions:
         return self._levels[name].has_trend(list(others & self._sample.columns.keys()))
 
     def _objected(
-        self,
-        solution: Solution,
-        target: str,
-        names: Iterable[str],
-        has_trend: Callable[[str], bool],
+        self, solution: Solution, target: str, names: set[str], has_trend: Callable[[str], bool]
     ) -> set[str]:
         """A measure that curves a little stays a number; codes show no trend to excuse them."""
-        found = {name: self._levels[name].objections(solution, target) for name in names}
+        coefficient = solution.coefficients.get(target)
+        if not (
+            names and coefficient and (variance := self._sample.variance(coefficient.influence))
+        ):
+            return set()
+        pair = np.array([solution.weights[target], solution.residual])
+        if not (sizes := np.sqrt(pair**2 @ self._sample.shares)).all():
+            return set()
+        facts = pair / sizes[:, None], sizes.prod() / sqrt(variance), solution.spare, len(names)
+        found = {name: self._levels[name].objections(*facts) for name in names}
         return {n for n, (misfit, moves) in found.items() if moves or (misfit and not has_trend(n))}
 
     def _solve(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from math import inf, sqrt
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Estimate:
 
     def interval_at(self, level: float) -> tuple[float, float]:
         """The confidence interval at another level."""
-        if not 0 < level < 1:
+        if not (isinstance(level, Real) and 0 < level < 1):
             raise QueryError(f"the level must lie between 0 and 1, such as 0.95, not {level!r}")
         if self.margins is None:
             below = above = t_multiple(level, self.degrees_of_freedom) * self.standard_error

@@ -47,7 +47,7 @@ class LinearFit:
             sample.columns, sample.categories
         )
         self.graph = model.graph.replace(latent=model.graph.latent | self.unavailable)
-        unfit: dict[str | Edge, str] = {
+        self._unfit: dict[str | Edge, str] = {
             **{n: f"{quote(n)} has no column, so it is taken as hidden" for n in self.unavailable},
             **{n: f"{quote(n)} holds categories, not numbers" for n in sample.categories},
         }
@@ -62,41 +62,47 @@ class LinearFit:
                 )
         self._known = {edge: Linearised(fixed[edge]) for edge in nonzero}
         self._methods = dict.fromkeys(fixed, "fixed")
+        self._coded: set[Edge] = set()
         self._regressions = Regressions(self._reduced, sample)
         self._plan = Plan(self._reduced, nonzero, list(sample.categories), self._strength)
         for regression in self._plan.regressions:
-            unfit |= self._run(regression, unfit)
-        self._router = Router(
-            self._reduced, self._known, self._plan.total, products_first=True, unfit=unfit
-        )
+            self._run(regression)
+        router = self._router()
         self._estimates: dict[Edge, Estimate] = {}
         self._reasons: dict[Edge, str] = {}
         for edge in self.graph.directed:
             if edge in fixed:
                 self._estimates[edge] = Estimate(fixed[edge], 0.0, "fixed")
-            elif reason := self._router.obstacle(edge):
+            elif reason := router.obstacle(edge):
                 self._reasons[edge] = f"{path_text(edge)} is not established: {reason}"
             else:
                 self._estimates[edge] = sample.estimate(self._known[edge], self._methods[edge])
 
-    def _run(self, regression: Regression, unfit: dict[str | Edge, str]) -> dict[str | Edge, str]:
-        """Record the regression's coefficients, and return why any of them could not be found."""
+    def _run(self, regression: Regression) -> None:
+        """Record the regression's coefficients, or why they could not be found."""
         outcome = regression.outcome
         if lacking := [edge for edge in regression.subtracted if edge not in self._known]:
-            return {(target, outcome): unfit[lacking[0]] for target in regression.targets}
-        results = self._regressions.run(regression, self._known)
-        for target, result in results.items():
-            self._known[target, outcome] = result.coefficient
-            self._methods[target, outcome] = self._method(target, result)
-        lost = (target for target in regression.targets if target not in results)
-        return {(target, outcome): self._determined(regression, target) for target in lost}
+            for target in regression.targets:
+                self._unfit[target, outcome] = self._unfit[lacking[0]]
+            return
+        for target, result in self._regressions.run(regression, self._known).items():
+            if isinstance(result, str):
+                self._unfit[target, outcome] = result
+            else:
+                self._known[target, outcome] = result.coefficient
+                self._methods[target, outcome] = self._method(target, result)
+                mediators = result.indicators & self._reduced.descendants(target)
+                self._coded.update((mediator, outcome) for mediator in mediators)
 
-    def _determined(self, regression: Regression, target: str) -> str:
-        factors = format_set(self._sample.categories.keys() & regression.controls)
-        return (
-            f"in the equation of {quote(regression.outcome)}, the data cannot tell the effect of "
-            f"{quote(target)} from that of the categories of {factors} and the other regressors"
-        )
+    def _router(self, treatment: str | None = None) -> Router:
+        """An effect cannot be multiplied through a mediator that was read as categories."""
+        coded: dict[str | Edge, str] = {
+            edge: f"in these data {quote(edge[0])} acts on {quote(edge[1])} as categories do"
+            for edge in self._coded
+            if treatment not in (None, edge[0])
+        }
+        known, unfit = self._known.keys() - coded, self._unfit | coded
+        return Router(self._reduced, known, self._plan.total, products_first=True, unfit=unfit)
 
     def _strength(self, regression: Regression) -> float:
         try:
@@ -185,7 +191,7 @@ class LinearFit:
 
     def linearised(self, selection: PathSelection) -> tuple[Linearised, str]:
         """An effect in the form that combines with other estimates, and its method."""
-        found = self._follow(self._router.route(selection))
+        found = self._follow(self._router(selection.treatment).route(selection))
         # The effect of a weak instrument itself is a product, but needs no instrument.
         if found[0].strength < WEAK_BELOW and not ~selection:
             total = self._plan.total(selection.treatment, selection.outcome)
@@ -197,12 +203,11 @@ class LinearFit:
         methods = {}
 
         def total(regression: Regression) -> Linearised:
-            (treatment,) = regression.targets
-            if not (results := self._regressions.run(regression, {})):
-                reason = self._determined(regression, treatment)
-                raise NotEstablished(f"the effect is not established: {reason}")
-            methods[regression] = self._method(treatment, results[treatment])
-            return results[treatment].coefficient
+            ((treatment, found),) = self._regressions.run(regression, {}).items()
+            if isinstance(found, str):
+                raise NotEstablished(f"the effect is not established: {found}")
+            methods[regression] = self._method(treatment, found)
+            return found.coefficient
 
         result = route.value(self._known.__getitem__, total, add)
         if edge := route.only_edge:
@@ -242,9 +247,7 @@ class LinearFit:
                 slope = sample.shares @ (sample.columns[edge[0]] * other)
                 terms.append(self._known[edge].error_times(-slope))
         found = sample.estimate(add(*terms), "residuals")
-        if first != second or not value:
-            return found
-        return replace(found, margins=partial(_variance_margins, found, shrinkage))
+        return replace(found, margins=partial(_noise_margins, found, shrinkage, first == second))
 
     def _equation(self, node: str, what: str) -> list[Edge]:
         """The edges into a node whose whole equation is established."""
@@ -342,12 +345,17 @@ def _codes(column: Column) -> Any:
     return column.codes
 
 
-def _variance_margins(found: Estimate, shrinkage: float, level: float) -> tuple[float, float]:
-    """Margins on the scale of logarithms, around the variance without the residuals' shrinkage."""
+def _noise_margins(
+    found: Estimate, shrinkage: float, is_variance: bool, level: float
+) -> tuple[float, float]:
+    """Margins that allow for the shrinkage of residuals; a variance's are on a log scale."""
     centre, (low, high) = found.value * shrinkage, found.interval_at(level)
-    down, up = (found.value - low) / centre, (high - found.value) / centre
-    lowest, highest = centre * exp(-down), centre * exp(up) if up < 700 else inf
-    return max(found.value - lowest, 0), highest - found.value
+    down, up = found.value - low, high - found.value
+    low, high = centre - down, centre + up
+    if is_variance and centre:
+        low = centre * exp(-down / centre)
+        high = centre * exp(up / centre) if up < 100 * centre else inf
+    return max(found.value - low, 0), max(high - found.value, 0)
 
 
 def _constraints(model: LinearSCM, graph: Graph) -> tuple[Graph, dict[Edge, float]]:

@@ -181,8 +181,7 @@ class _Equation:
         # Instrumenting parents together assumes no independence between their instruments.
         together, joint = confounded & _reached(self._bits, self._y), None
         while together and not (joint := self._instrument(together)):
-            linked = _union(map(self._linked, self._options(together)))
-            together = linked if linked != together else 0
+            together = self._fewer(together)
         designs = [joint] if joint else []
         for parent in self._bits.members(confounded & ~(joint.causal if joint else 0)):
             if single := self._instrument(1 << parent):
@@ -201,6 +200,14 @@ class _Equation:
                 targets[wider] = targets.get(wider, 0) | 1 << parent
             left &= ~claim
         return [self._regression(design, mask) for design, mask in targets.items()]
+
+    def _fewer(self, parents: int) -> int:
+        """Those that have instruments; or else without the first causes, which become controls."""
+        bits = self._bits
+        if (linked := _union(map(self._linked, self._options(parents)))) not in (0, parents):
+            return linked
+        first = bits.ancestors(bits.parents(parents)) & ~bits.descendants(bits.children(parents))
+        return parents & ~first if parents & first else 0
 
     def _instrument(self, parents: int) -> _Design | None:
         """The design with most instruments for these parents, and then with fewest controls."""

@@ -69,6 +69,8 @@ def solve(
     instruments = _Instruments(sample, regression, known, codes, controls)
     fitted = _Span(sample, net - instruments.span.remove(net), scale)
     if fitted.rank < len(instrumented):
+        if controls.factors:
+            return Solution({}, {}, y, 0)
         raise DataError(
             f"in these data {format_set(regression.instruments)} cannot serve as instruments "
             f"for {format_set(instrumented)}: their covariance matrix is singular"
@@ -77,6 +79,7 @@ def solve(
     others -= (others * sample.shares) @ x @ own
     weights = dict(zip([*instrumented, *controls.names], [*own, *others], strict=True))
     residual = controls.remove(y[:, None])[:, 0] - net @ (own @ (sample.shares * y))
+    residual *= abs(residual).max() > 1e-13 * abs(y).max()  # Rounding is no noise.
     spare = sample.size - controls.rank - len(instrumented)
     room = _room(controls.leverage + fitted.leverage)
     # A row that is fitted exactly shows nothing of its noise, so it is given the typical size.

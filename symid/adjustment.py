@@ -74,6 +74,6 @@ def formula(
     >>> print(formula(Graph("X <- Z -> Y; X -> Y"), "X", "Y", "Z"))
     Σ_Z P(Y | X, Z) P(Z)
     """
-    from symid.identification.set_formulas import adjustment_formula
+    from symid.identification.interventional.set_formulas import adjustment_formula
 
     return adjustment_formula(graph, treatments, outcomes, covariates)

@@ -38,6 +38,6 @@ def formula(graph: Graph, treatments: Names, outcomes: Names, mediators: Names) 
     Σ_M P(M | X) Σ_X' P(Y | M, X') P(X')
     """
     # Work on graphs alone does not pay for importing sympy.
-    from symid.identification.set_formulas import front_door_formula
+    from symid.identification.interventional.set_formulas import front_door_formula
 
     return front_door_formula(graph, treatments, outcomes, mediators)

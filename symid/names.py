@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 Names = str | Iterable[str]
 """One name, or any iterable of names."""
@@ -16,6 +17,7 @@ _CONTROL = re.compile(
 _ESCAPE = re.compile(r'\\(?:(["\\])|u([0-9a-fA-F]{4})|\r?\n)')
 
 
+@lru_cache(maxsize=1 << 16)
 def name_key(name: str) -> tuple[str, str]:
     """Sort names as people do: X2 before X10, and case only as a tie-break."""
     return _DIGITS.sub(lambda digits: digits[0].zfill(20), name.casefold()), name

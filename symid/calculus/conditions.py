@@ -1,10 +1,4 @@
-"""The side conditions of the three rules (Pearl 1995). With other actions x and conditions w:
-
-1. P(y | do(x), z, w) = P(y | do(x), w) if Y ⊥ Z | X, W once edges into X are cut.
-2. P(y | do(x, z), w) = P(y | do(x), z, w) if the same holds with edges out of Z cut too.
-3. P(y | do(x, z), w) = P(y | do(x), w) if it holds with edges cut into X, and into each node of Z
-   that is then no ancestor of W.
-"""
+"""The side conditions of the three rules, found on the kernel. `core.rules` states the rules."""
 
 from symid.calculus.steps import Separation
 from symid.criteria.paths import witness

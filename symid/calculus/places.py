@@ -7,7 +7,7 @@ from sympy import Basic, Expr, Mul, Symbol
 
 from symid.errors import QueryError, unknown_name
 from symid.formula import parse
-from symid.formula.nodes import Summation, Term
+from symid.formula.nodes import Part, Summation, Term
 from symid.formula.style import split_product
 from symid.graph import Graph, require_graph
 
@@ -31,7 +31,7 @@ def read(graph: Graph, formula: Formula) -> Expr:
     if not isinstance(expr, Expr):
         raise QueryError(f"a formula is text or a sympy expression, not {formula!r}")
     for part, _, scope in places(expr):
-        require_nodes(graph, {*scope, *(values_of(part) if isinstance(part, Term) else ())})
+        require_nodes(graph, {*scope, *(part.nodes if isinstance(part, Term) else ())})
     return expr
 
 
@@ -52,7 +52,7 @@ def places(expr: Expr) -> Iterator[Place]:
         part, route, scope = place
         if isinstance(part, Summation):
             pending.append(Place(part.body, (*route, 0), {**scope, **dict(part.bound)}))
-        elif not isinstance(part, Term):
+        elif not isinstance(part, Term | Part):
             order = _print_order(part)
             pending += [Place(part.args[i], (*route, i), scope) for i in reversed(order)]
 
@@ -68,8 +68,13 @@ def _print_order(expr: Expr) -> list[int]:
     return sorted(indices, key=lambda i: rank.get(expr.args[i].as_base_exp()[0], -1))
 
 
+def is_single_world(expr: Expr) -> bool:
+    return isinstance(expr, Term) and not expr.is_counterfactual
+
+
 def terms_in(expr: Expr) -> list[Place]:
-    return [place for place in places(expr) if isinstance(place.part, Term)]
+    """The terms on which the three rules can act."""
+    return [place for place in places(expr) if is_single_world(place.part)]
 
 
 def read_term(graph: Graph, pattern: Formula) -> Term:

@@ -1,16 +1,16 @@
 """Derivations as text and as LaTeX."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symid.calculus.changes import Change, changes
-from symid.calculus.places import places, values_of
+from symid.calculus.places import places
 from symid.calculus.steps import Derivation, Separation, Step
 from symid.formula.base import free_in
 from symid.formula.latex import arbitrary_latex
 from symid.formula.layout import broken_lines
-from symid.formula.nodes import Bound, Expectation, Term
+from symid.formula.nodes import Bound, Term
 from symid.formula.text import to_text
 from symid.formula.widths import DEFAULT_WIDTH, check_width, width_of
 from symid.latex_names import name_to_latex, text_to_latex
@@ -24,7 +24,7 @@ _MARGIN = 5.2
 
 
 def _mentions(expr: Expr) -> int:
-    return sum(len(values_of(part)) for part, _, _ in places(expr) if isinstance(part, Term))
+    return sum(sum(map(len, p.part.parts)) for p in places(expr) if isinstance(p.part, Term))
 
 
 def _shown(derivation: Derivation, full: bool) -> Iterator[tuple[int, Step, list[Change]]]:
@@ -43,17 +43,44 @@ def proof_context(derivation: Derivation) -> Basic:
     """All that is free anywhere in the proof, so that a summed copy has its prime throughout."""
     free = set().union(*(free_in(step.after) for step in derivation.steps))
     for term in derivation.query.atoms(Term):
-        values = term.conditions | term.interventions
-        values |= {} if isinstance(term, Expectation) else term.outcomes
-        free.update(Symbol(name) for name, value in values.items() if not isinstance(value, Bound))
+        free.update(Symbol(n) for n, value in term.assignments if not isinstance(value, Bound))
     return Tuple(derivation.query, *free)
 
 
+def reasons(derivation: Derivation) -> Callable[[Step], str]:
+    """Names each step's rule, with the numbers of any lemmas that it cites."""
+    numbers = {id(lemma): number for number, lemma in enumerate(derivation.lemmas, 1)}
+
+    def rule(step: Step) -> str:
+        cited = sorted(numbers[id(lemma)] for lemma in step.lemmas)
+        if len(cited) > 2 and cited[-1] - cited[0] == len(cited) - 1:
+            return f"lemmas {cited[0]} to {cited[-1]}"
+        return f"lemma{'s' * (len(cited) > 1)} {', '.join(map(str, cited))}" if cited else step.rule
+
+    return rule
+
+
+def sections(derivation: Derivation) -> list[tuple[str, Derivation]]:
+    """The lemmas and then the proof itself, under headings if there are any lemmas."""
+    lemmas = [(f"Lemma {number}.", lemma) for number, lemma in enumerate(derivation.lemmas, 1)]
+    return [*lemmas, ("Theorem." * bool(lemmas), derivation)]
+
+
 def proof_text(derivation: Derivation, lower_case: bool, full: bool) -> str:
+    rule = reasons(derivation)
+    return "\n\n".join(
+        f"{heading}\n{_chain_text(chain, rule, lower_case, full)}".lstrip("\n")
+        for heading, chain in sections(derivation)
+    )
+
+
+def _chain_text(
+    derivation: Derivation, rule: Callable[[Step], str], lower_case: bool, full: bool
+) -> str:
     context = proof_context(derivation)
 
     def write(expr: Expr, *others: Expr) -> str:
-        return to_text(expr, lower_case, beside=Tuple(context, *others))
+        return to_text(expr, lower_case, beside=Tuple(context, *others), where=False)
 
     lines, digits = [write(derivation.query)], len(str(len(derivation.steps)))
     indent = " " * (digits + 4)
@@ -61,7 +88,7 @@ def proof_text(derivation: Derivation, lower_case: bool, full: bool) -> str:
         result = "the same, in which" if parts else write(step.after)
         lines.append(f"{number:>{digits}}. = {result}")
         lines += [f"{indent}{write(old, new)}  becomes  {write(new, old)}" for old, new in parts]
-        lines.append(f"{indent}[{step.reason}]")
+        lines.append(f"{indent}[{step.reason if step.separation else rule(step)}]")
     if spare := sort_names(map(str, free_in(derivation.formula) - free_in(derivation.query))):
         names = (write(Symbol(name), derivation.formula) for name in spare)
         lines.append(f"{indent}for any {', '.join(names)}")
@@ -73,6 +100,24 @@ def proof_latex(
 ) -> str:
     width = DEFAULT_WIDTH if width is None else width
     check_width(width)
+    rule, bodies = reasons(derivation), []
+    for heading, chain in sections(derivation):
+        lead = f"& {text_to_latex(heading)} \\\\\n" if heading else ""
+        bodies.append(lead + _chain_latex(chain, rule, lower_case, full, width, browser))
+    body = (" \\\\[1ex]\n" if browser else " \\displaybreak[0] \\\\[1ex]\n").join(bodies)
+    if browser:
+        return f"$$\\begin{{aligned}}\n{body}\n\\end{{aligned}}$$"
+    return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+
+
+def _chain_latex(
+    derivation: Derivation,
+    rule: Callable[[Step], str],
+    lower_case: bool,
+    full: bool,
+    width: float,
+    browser: bool,
+) -> str:
     context = proof_context(derivation)
     room = max(width - _MARGIN - len(str(len(derivation.steps))), 20)
 
@@ -91,7 +136,7 @@ def proof_latex(
         rows = [r"= \text{the same, in which}"] if parts else write("= ", step.after)
         for old, new in parts:
             rows += write(r"\qquad ", old, new) + write(r"\qquad \text{becomes } ", new, old)
-        rows += [rf"\qquad {row}" for row in _reason(step, room, browser)]
+        rows += [rf"\qquad {row}" for row in _reason(step, rule(step), room, browser)]
         blocks.append([rf"{number}.\; & {rows[0]}", *[f"& {row}" for row in rows[1:]]])
     if note := arbitrary_latex(derivation.query, derivation.formula, lower_case, browser):
         blocks[-1].append(rf"& \qquad {note}")
@@ -100,14 +145,11 @@ def proof_latex(
     plain = " \\\\\n"
     breakable = plain if browser else " \\displaybreak[0] \\\\\n"
     query, *steps = ((breakable if len(rows) > 6 else plain).join(rows) for rows in blocks)
-    body = f"{query}{plain}{breakable.join(steps)}" if steps else query
-    if browser:
-        return f"$$\\begin{{aligned}}\n{body}\n\\end{{aligned}}$$"
-    return f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+    return f"{query}{plain}{breakable.join(steps)}" if steps else query
 
 
-def _reason(step: Step, room: float, unicode: bool) -> list[str]:
-    rule = text_to_latex(f"[{step.rule}" + (": " if step.separation else "]"), unicode=unicode)
+def _reason(step: Step, name: str, room: float, unicode: bool) -> list[str]:
+    rule = text_to_latex(f"[{name}" + (": " if step.separation else "]"), unicode=unicode)
     if step.separation is None:
         return [rule]
     line = f"{rule} {step.separation.latex(unicode=unicode)}]"

@@ -5,11 +5,11 @@ from itertools import permutations
 
 from sympy import Basic, Dummy, Expr, Mul, S
 
-from symid.calculus.checker import Checker
 from symid.calculus.places import (
     Formula,
     choose,
     fits,
+    is_single_world,
     places,
     powers,
     read,
@@ -18,7 +18,7 @@ from symid.calculus.places import (
     values_of,
 )
 from symid.calculus.rules import read_nodes
-from symid.calculus.steps import Step
+from symid.calculus.steps import Derivation, Step
 from symid.errors import InvalidDerivation, QueryError
 from symid.formula.base import free_in
 from symid.formula.nodes import Probability, Summation, Term
@@ -204,7 +204,7 @@ def _summed_out(expr: Expr, name: str) -> Expr:
 
 def _marginal(factors: list[Expr], name: str, symbol: Basic) -> Expr | None:
     """The sum of the factors over a symbol, if they are one joint or the halves of one."""
-    if not 1 <= len(factors) <= 2 or not all(isinstance(factor, Term) for factor in factors):
+    if not 1 <= len(factors) <= 2 or not all(is_single_world(factor) for factor in factors):
         return None
     *others, base = sorted(factors, key=lambda factor: -len(factor.conditions))
     if not isinstance(base, Probability) or base.outcomes.get(name) != symbol:
@@ -229,9 +229,9 @@ def rewrite(graph: Graph, expr: Formula, result: Formula, rule: str = "algebra")
     """
     step = Step(rule, read(graph, expr), read(graph, result))
     try:
-        Checker(graph).step(step)
+        Derivation(step.before, step.after, (step,)).check(graph, partial=True)
     except InvalidDerivation as error:
-        raise InvalidDerivation(f"cannot rewrite {step.before} as {step.after}: {error}") from None
+        raise error.at(f"cannot rewrite {step.before} as {step.after}") from None
     return step
 
 

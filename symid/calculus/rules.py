@@ -10,6 +10,7 @@ from itertools import combinations
 from sympy import Basic, Expr, Symbol
 
 from symid.calculus.conditions import side_condition, why_open
+from symid.calculus.core.rules import DO_RULES
 from symid.calculus.places import (
     Formula,
     Place,
@@ -20,7 +21,7 @@ from symid.calculus.places import (
     terms_in,
     values_of,
 )
-from symid.calculus.steps import DO_RULES, Separation, Step
+from symid.calculus.steps import Separation, Step
 from symid.errors import InvalidDerivation, QueryError
 from symid.formula.base import Assignments, read_pairs
 from symid.formula.nodes import Bound, Term

@@ -1,16 +1,17 @@
 """The records that a proof is made of."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
 
 from sympy import Expr
 
+from symid.errors import InvalidDerivation, QueryError
+from symid.formula.problem import read_problem
 from symid.formula.text import to_text
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.latex_names import name_to_latex
 from symid.names import quote, sort_names
-
-DO_RULES = ("rule 1", "rule 2", "rule 3")
-PLAIN_RULES = ("marginalise", "chain rule", "conditioning", "sum out", "algebra")
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,14 @@ class Separation:
     cut_outgoing: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            names = getattr(self, field.name)
+        for own in fields(self):
+            names = getattr(self, own.name)
             names = frozenset([names] if isinstance(names, str) else names)
-            object.__setattr__(self, field.name, names)
+            object.__setattr__(self, own.name, names)
 
     def __str__(self) -> str:
         x, y, given, incoming, outgoing = (
-            ", ".join(map(quote, sort_names(getattr(self, field.name)))) for field in fields(self)
+            ", ".join(map(quote, sort_names(getattr(self, f.name)))) for f in fields(self)
         )
         cuts = [f"into {incoming}"] * bool(incoming) + [f"out of {outgoing}"] * bool(outgoing)
         graph = f"G without edges {' or '.join(cuts)}" if cuts else "G"
@@ -68,16 +69,21 @@ class Step:
     ----------
     rule : str
         ``"rule 1"``, ``"rule 2"`` or ``"rule 3"``; or, for plain probability, ``"marginalise"``,
-        ``"chain rule"``, ``"conditioning"``, ``"sum out"`` or ``"algebra"``.
+        ``"chain rule"``, ``"conditioning"``, ``"sum out"`` or ``"algebra"``; for counterfactuals,
+        ``"consistency"``, ``"exclusion"``, ``"independence"`` or ``"complement"``; and in long
+        proofs, ``"lemma"`` or ``"definition"``.
     before, after : sympy.Expr
     separation : Separation or None
-        The side condition; None for plain probability.
+        The side condition; None for any step but one by the three rules.
+    lemmas : tuple of Derivation
+        What the rule ``"lemma"`` cites. Each starts from one term, which the step replaces.
     """
 
     rule: str
     before: Expr
     after: Expr
     separation: Separation | None = None
+    lemmas: tuple["Derivation", ...] = field(default=(), compare=False)
 
     @property
     def reason(self) -> str:
@@ -85,8 +91,8 @@ class Step:
         return self.rule if self.separation is None else f"{self.rule}: {self.separation}"
 
     def __repr__(self) -> str:
-        after = to_text(self.after, beside=self.before)
-        return f"{to_text(self.before, beside=self.after)} = {after}  [{self.reason}]"
+        before = to_text(self.before, beside=self.after, where=False)
+        return f"{before} = {to_text(self.after, beside=self.before, where=False)}  [{self.reason}]"
 
     def _repr_latex_(self) -> str:
         return Derivation(self.before, self.after, (self,))._repr_latex_()
@@ -112,18 +118,53 @@ class Derivation:
     query: Expr
     formula: Expr
     steps: tuple[Step, ...] = ()
+    graph: Graph | None = field(default=None, compare=False)
+    """The graph that a saved proof came with."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "steps", tuple(self.steps))
 
-    def check(self, graph: Graph, *, partial: bool = False) -> None:
+    @cached_property
+    def lemmas(self) -> tuple["Derivation", ...]:
+        """All the lemmas that the proof rests on, each once and after those that it cites."""
+        found: dict[int, Derivation] = {}
+
+        def visit(proof: Derivation) -> None:
+            for lemma in (lemma for step in proof.steps for lemma in getattr(step, "lemmas", ())):
+                if not isinstance(lemma, Derivation):
+                    raise InvalidDerivation(f"a lemma is a Derivation, not {lemma!r}")
+                if id(lemma) not in found:
+                    visit(lemma)
+                    found[id(lemma)] = lemma
+
+        visit(self)
+        return tuple(found.values())
+
+    def check(
+        self,
+        graph: Graph | None = None,
+        *,
+        partial: bool = False,
+        data: Any = None,
+        states: Any = None,
+    ) -> None:
         """Raise `InvalidDerivation` unless the steps prove the formula in this graph.
 
-        The formula must be free of actions and hidden variables, unless the proof is `partial`.
+        Unless the proof is `partial`, the `data` must supply each term of the formula. They and
+        `states` are as for `identify`. A saved proof needs no `graph` if it has its own.
         """
         from symid.calculus.checker import check
 
-        check(self, graph, partial)
+        if (graph := self.graph if graph is None else graph) is None:
+            raise QueryError("this proof has no graph of its own", "give one to check it against")
+        require_graph(graph)
+        if graph.selected and data is None and not partial:
+            raise InvalidDerivation(
+                f"the graph marks {sort_names(graph.selected)[0]!r} [selected], so the observed "
+                "joint is not known",
+                "list the sources, each with its selection, in data",
+            )
+        check(self, read_problem(graph, self.query, data, states), partial)
 
     def text(self, lower_case: bool = False, *, full: bool = False) -> str:
         """The proof as text. A step in a very long formula shows only its change, unless `full`."""

@@ -154,7 +154,10 @@ class Report:
 
     def _equation(self, row: Row) -> "tuple[sympy.Expr, sympy.Expr]":
         from symid.formula import Probability
-        from symid.identification.set_formulas import adjustment_formula, front_door_formula
+        from symid.identification.interventional.set_formulas import (
+            adjustment_formula,
+            front_door_formula,
+        )
 
         build = front_door_formula if row.front_door else adjustment_formula
         return Probability(self.y, (), self.x), build(self.graph, self.x, self.y, row.nodes)

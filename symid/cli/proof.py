@@ -6,12 +6,12 @@ from fractions import Fraction
 from typing import Any
 
 from symid.calculus import Derivation
+from symid.calculus.checker import checked
 from symid.cli.output import Answer, latex_comment
 from symid.cli.values import aligned, columns_latex, columns_text, values_json
 from symid.errors import QueryError
 from symid.formula import Table, to_latex, to_text
 from symid.identification import Identification
-from symid.identification.proof import checked
 from symid.io.model_pair import ModelPair
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.models.parity import Bit, Equation
@@ -23,7 +23,7 @@ _LEGEND = "^ is addition modulo 2, and each B(p) is a new coin that is 1 with pr
 
 def derivation_proof(result: Identification, width: dict[str, Any]) -> Answer:
     """The derivation, once the checker has accepted it."""
-    derivation = checked(result.graph, result.derivation)
+    derivation = checked(result.derivation, result.problem)
     return Answer(
         text=lambda: f"Proof, each step checked against the graph:\n{derivation}",
         latex=lambda: derivation.latex(**width),

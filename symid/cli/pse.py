@@ -178,7 +178,7 @@ def _on_data(
         key: answer.evaluate(table, **levels, exact=arguments.exact)
         for key, answer in asked.items()
     }
-    queries = {key: answer.query_at(**levels) for key, answer in asked.items()}
+    queries = {key: answer.paths.label(*levels.values()) for key, answer in asked.items()}
     hint = [f"{outcome} is text, so it has no mean; name a state with --state for the effect."]
     notes = [] if "effect" in asked else hint
     return values, Answer(

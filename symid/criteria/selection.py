@@ -14,6 +14,7 @@ from symid.criteria.roles import disjoint_masks
 from symid.criteria.unfolding import Copy, Level, Notation, level_names, unfold
 from symid.errors import QueryError
 from symid.graph import Graph, require_graph
+from symid.graph.potentials import Potential
 from symid.latex_names import name_to_latex
 from symid.names import Names, quote, unescape
 
@@ -49,6 +50,23 @@ class PathSelection:
         witness has several.
         """
         return tuple(Copy(node, MappingProxyType(inputs)) for node, inputs in self._copies)
+
+    def potential(self, active: Any, reference: Any) -> Potential:
+        """The outcome with the treatment at `active` along these paths, and else at `reference`."""
+        values = {Level.ACTIVE: active, Level.REFERENCE: reference}
+        levels: list[set[Level]] = []
+        made: list[Potential] = []
+        for node, inputs in self._copies:
+            reached = {p: i for p, i in inputs.items() if isinstance(i, Level) or levels[i]}
+            levels.append(
+                set().union(*({i} if isinstance(i, Level) else levels[i] for i in reached.values()))
+            )
+            if len(levels[-1]) > 1:
+                do = {p: values[i] if isinstance(i, Level) else made[i] for p, i in reached.items()}
+            else:
+                do = {self.treatment: values[level] for level in levels[-1]}
+            made.append(Potential(node, do))
+        return made[-1]
 
     @cached_property
     def _counts(self) -> list[int]:

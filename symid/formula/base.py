@@ -11,14 +11,14 @@ from sympy.core.symbol import Str
 
 from symid.errors import QueryError
 from symid.formula.unknown import UnknownFunction
+from symid.graph.potentials import Potential, Variable
 from symid.names import name_key
 
-Assignments = str | Iterable[str | tuple[str, Any]] | Mapping[str, Any]
-"""A name, an iterable of names and (name, value) pairs, or a mapping from name to value."""
+Assignments = Variable | Iterable[Variable | tuple[Variable, Any]] | Mapping[Any, Any]
+"""A variable, an iterable of variables and (variable, value) pairs, or a mapping to values."""
 
-Pairs = tuple[tuple[str, Basic], ...]
-
-order_of = lru_cache(maxsize=1 << 16)(name_key)
+Pairs = tuple[tuple[Any, Basic], ...]
+"""Variables with their values. Only in a counterfactual term is a variable more than a name."""
 
 own_symbol = lru_cache(maxsize=1 << 16)(Symbol)
 """A variable's default value. sympy's own cache is too small for the names of a large graph."""
@@ -127,20 +127,48 @@ def quotient(above: Sequence[Expr], below: Sequence[Expr] = ()) -> Expr:
 
 def read_pairs(assignments: Assignments) -> Pairs:
     """Return (name, value) pairs sorted by name; a name alone has its own symbol as its value."""
+    pairs = read_events(assignments)
+    if potentials := [name for name, _ in pairs if isinstance(name, Potential)]:
+        raise QueryError(
+            f"expected the name of a variable, not the potential outcome {potentials[0]}"
+        )
+    return tuple(sorted(pairs, key=lambda pair: name_key(pair[0])))
+
+
+def read_events(assignments: Assignments, bare: dict[str, list[Variable]] | None = None) -> Pairs:
+    """Return (variable, value) pairs in the order given. `bare` is as for `default_value`."""
     items: Any = assignments
     if isinstance(items, Mapping):
         items = items.items()
     elif isinstance(items, str) or not isinstance(items, Iterable):
         items = [items]
-    return tuple(sorted(map(_read_pair, items), key=lambda pair: order_of(pair[0])))
+    return tuple([_read_pair(item, {} if bare is None else bare) for item in items])
 
 
-def _read_pair(item: Any) -> tuple[str, Basic]:
+def default_value(variable: Variable, bare: dict[str, list[Variable]]) -> Symbol:
+    """A variable's own symbol; but y' for a second copy of Y, so that P(Y[X=0], Y[X=1]) is a joint.
+
+    `bare` collects the variables of one term that have no value, by node.
+    """
+    name = variable if isinstance(variable, str) else variable.variable
+    if variable not in (copies := bare.setdefault(name, [])):
+        copies.append(variable)
+    primes = copies.index(variable)
+    return Symbol(name.lower() + "'" * primes) if primes else own_symbol(name)
+
+
+def _read_pair(item: Any, bare: dict[str, list[Variable]]) -> tuple[Variable, Basic]:
     if isinstance(item, tuple | list | Tuple) and len(item) == 2:
         name, value = item
-        return _read_name(name), _read_value(value)
-    name = _read_name(item)
-    return name, item if isinstance(item, Symbol) else own_symbol(name)
+        return _read_variable(name), _read_value(value)
+    variable = _read_variable(item)
+    return variable, item if isinstance(item, Symbol) else default_value(variable, bare)
+
+
+def _read_variable(variable: object) -> Variable:
+    if not isinstance(variable, Potential):
+        return _read_name(variable)
+    return variable.with_states(lambda _, v: _read_value(v)) if variable.do else variable.variable
 
 
 def _read_name(name: object) -> str:
@@ -171,8 +199,15 @@ def _read_value(value: Any) -> Basic:
 
 def pairs_repr(pairs: Pairs, printer: Any) -> str:
     """Write pairs for ``srepr``, in names that sympy and symid export (``Str`` is not one)."""
+
+    def state(_: str, value: Basic) -> str:
+        return repr(value.name) if isinstance(value, Str) else printer._print(value)
+
+    def potential(name: str, settings: dict[str, str]) -> str:
+        return f"Potential({name!r}, {{{', '.join(f'{n!r}: {v}' for n, v in settings.items())}}})"
+
     items = (
-        f"({name!r}, {repr(value.name) if isinstance(value, Str) else printer._print(value)})"
+        f"({repr(name) if isinstance(name, str) else name.fold(state, potential)}, {state('', value)})"
         for name, value in pairs
     )
     return f"[{', '.join(items)}]"

@@ -14,7 +14,8 @@ from symid.formula.averaging import Averaged
 from symid.formula.contraction import explain, first_cell, spread
 from symid.formula.factors import Axis, Evaluator
 from symid.formula.letters import is_state
-from symid.formula.nodes import Summation, Term
+from symid.formula.nodes import Summation
+from symid.formula.parts import all_terms
 from symid.formula.table import Table, read_source, variable_names
 from symid.names import Names, format_set, sort_names
 
@@ -85,9 +86,8 @@ def evaluate(
 
 def variables_in(expr: sympy.Expr) -> set[str]:
     """The variables that a formula mentions or sums over."""
-    groups = [pairs for term in expr.atoms(Term) for pairs in term.parts]
-    groups += [total.bound for total in expr.atoms(Summation)]
-    return {name for pairs in groups for name, _ in pairs}
+    summed = (name for total in expr.atoms(Summation) for name, _ in total.bound)
+    return set(summed).union(*(term.nodes for term in all_terms(expr)))
 
 
 def tabulate(

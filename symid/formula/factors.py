@@ -1,10 +1,11 @@
 """The value of each part of a formula, as a factor with an axis for each symbol that varies."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ from symid.data.entries import as_exact, check_size, each, exact_number
 from symid.data.states import States, find_state, format_stratum, numeric_states
 from symid.errors import DataError, QueryError
 from symid.formula.averaging import Averaged, average
-from symid.formula.contraction import Cell, Factor, cellwise, contract
-from symid.formula.letters import with_states
+from symid.formula.base import Node
+from symid.formula.contraction import Cell, Factor, cellwise, contract, explain
+from symid.formula.letters import is_state, with_states
 from symid.formula.moments import as_expectation
-from symid.formula.nodes import Bound, Expectation, Probability, Summation, Term
+from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
+from symid.formula.parts import Definition
 from symid.formula.ratios import divide, over_denominators
 from symid.formula.sources import Score, Source
 from symid.formula.unknown import UnknownFunction
@@ -56,6 +59,7 @@ class Evaluator:
         self._bound: dict[Basic, Axis] = {}
         self._values: dict[Basic, Factor] = {}
         self._means: set[Basic] = set()
+        self.definitions: dict[Definition, Factor] = {}
 
     def declare(self, symbol: Symbol, variable: str) -> Axis:
         """Let a free symbol range over the states of a variable."""
@@ -81,20 +85,27 @@ class Evaluator:
                 continue
             seen.add(part)
             if isinstance(part, Term):
-                if part.interventions and self.intervene is None:
+                is_factual = part.is_comparison or not (
+                    part.interventions or part.is_counterfactual
+                )
+                if self.intervene is None and not is_factual:
                     raise QueryError(
-                        f"{part} has an intervention, which a table of observations cannot "
-                        "answer; identify it first, or evaluate it on a DiscreteSCM"
+                        f"{part} has an intervention, which a table of observations cannot answer",
+                        "identify it first, or evaluate it on a DiscreteSCM",
                     )
-                stated = _valued(with_states(part, self.source.states))
-                for name, value in _valued(part).items():
-                    if stated[name] != value:
-                        self._stated[value, name] = Axis(value.name, name, (value.name,))
-                    elif isinstance(value, Symbol) and not isinstance(value, Bound):
-                        self.declare(value, name)
+                self._declare_values(part.assignments)
+            elif isinstance(part, Part):
+                self._declare_values(part.pairs)
             else:
                 _refuse_calculus(part)
                 pending.extend(part.args[:1] if isinstance(part, Summation) else part.args)
+
+    def _declare_values(self, pairs: Iterable[tuple[str, Basic]]) -> None:
+        for name, value in pairs:
+            if type(value) is Symbol and is_state(value.name, name, self.source.states):
+                self._stated[value, name] = Axis(value.name, name, (value.name,))
+            elif isinstance(value, Symbol) and not isinstance(value, Bound):
+                self.declare(value, name)
 
     def value(self, expr: Basic) -> Factor:
         """Evaluate from the leaves up, without recursion, since sums may nest deeply."""
@@ -146,7 +157,7 @@ class Evaluator:
         return next(self._varying_parts(expr), None) is not None
 
     def _varying_parts(self, expr: Basic) -> Iterator[Basic]:
-        if isinstance(expr, Term | Summation | Averaged | Bound) or expr in self.axes:
+        if isinstance(expr, Node | Averaged | Bound) or expr in self.axes:
             yield expr
         else:
             for arg in expr.args:
@@ -154,7 +165,10 @@ class Evaluator:
 
     def _compute(self, expr: Basic, operands: list[Basic]) -> Factor:
         if isinstance(expr, Term):
-            return self._term(with_states(expr, self.source.states))
+            term = with_states(expr, self.source.states)
+            return self._counterfactual(term) if term.is_counterfactual else self._term(term)
+        if isinstance(expr, Part):
+            return self._part(expr)
         if isinstance(expr, Averaged):
             return self._average(*expr.args)
         if expr in self._means:
@@ -242,6 +256,75 @@ class Evaluator:
             return exact_number(float(value))
         return float(value) if value.is_number and not self.exact else value
 
+    def _counterfactual(self, term: Term) -> Factor:
+        """Evaluate a term at each state of its symbols in turn."""
+        symbols = list(dict.fromkeys(v for _, v in term.assignments if isinstance(v, Symbol)))
+        axes = tuple(map(self._axis, symbols))
+        shape = [len(axis.states) for axis in axes]
+        check_size(axes, shape, self.exact)
+        entries = []
+        for cell in product(*(axis.states for axis in axes)):
+            entries.append(
+                self.chance(term, partial(self._state, dict(zip(symbols, cell, strict=True))))
+            )
+        undefined = np.reshape([entry is None for entry in entries], shape)
+        values = np.array([entry or 0 for entry in entries], object if self.exact else float)
+        if not undefined.any():
+            return Factor(axes, values.reshape(shape))
+
+        def cause(cell: Cell) -> str:
+            return f"the condition of {_short(term)} has probability zero{_where(cell)}"
+
+        return Factor(axes, values.reshape(shape), undefined, cause=cause)
+
+    def _state(self, at: Mapping[Basic, Any], name: str, value: Basic) -> Any:
+        states = self.source.states(name)
+        return states[find_state(name, states, at.get(value, value))]
+
+    def chance(self, term: Term, state: Callable[[str, Basic], Any]) -> Any:
+        """The value of a counterfactual term, or None if it has none; `state` reads its values."""
+        ((name, asked),), ((_, given),) = term.parts[:2]
+        if isinstance(term, Expectation):
+            return numeric_states(name, (state(name, given),), self.exact)[0]
+        return self._number(sympy.Integer(state(name, asked) == state(name, given)))
+
+    def _part(self, part: Part) -> Factor:
+        """Evaluate a definition once, at every state of its parameters, and pick from that."""
+        definition = part.definition
+        if definition not in self.definitions:
+            inner = Evaluator(self.source, self.exact, self.intervene)
+            inner.definitions = self.definitions
+            inner.read_symbols(definition.body)
+            self.definitions[definition] = inner.value(definition.body)
+        whole, values = self.definitions[definition], dict(part.pairs)
+        axes, index = self._picks({axis.variable: values[axis.name] for axis in whole.axes})
+        picked = np.asarray(whole.values[index], whole.values.dtype)
+        if whole.undefined is None:
+            return Factor(axes, picked)
+
+        def cause(cell: Cell) -> str:
+            at = tuple(cell[axis] for axis in axes)
+            places = (int(np.broadcast_to(places, picked.shape)[at]) for places in index)
+            return explain(whole, dict(zip(whole.axes, places, strict=True)))
+
+        return Factor(axes, picked, np.asarray(whole.undefined[index]), cause=cause)
+
+    def _picks(self, values: Mapping[str, Basic]) -> tuple[tuple[Axis, ...], tuple[Any, ...]]:
+        """The axes of some values, and the index that takes each from its variable's states.
+
+        A symbol that ranges over another variable picks states by value, and may pick a diagonal.
+        """
+        ranges = {
+            n: self._axis(v) for n, v in values.items() if isinstance(v, Bound) or v in self.axes
+        }
+        axes = tuple(dict.fromkeys(ranges.values()))
+        index = []
+        for name, value in values.items():
+            wanted = ranges[name].states if name in ranges else [getattr(value, "name", value)]
+            places = [find_state(name, self.source.states(name), state) for state in wanted]
+            index.append(np.reshape(places, [-1 if a is ranges.get(name) else 1 for a in axes]))
+        return axes, tuple(index)
+
     def _term(self, term: Term) -> Factor:
         source, acted = self.source, term.interventions
         if acted and self.intervene:
@@ -296,15 +379,7 @@ class Evaluator:
         axes = tuple(dict.fromkeys(free.values()))
         if all(name == axis.variable for name, axis in free.items()):
             return Factor(axes, array)
-        # A symbol that ranges over another variable picks states by value, and may pick a diagonal.
-        index = [
-            np.reshape(
-                [find_state(name, source.states(name), state) for state in axis.states],
-                [-1 if other is axis else 1 for other in axes],
-            )
-            for name, axis in free.items()
-        ]
-        return Factor(axes, array[tuple(index)])
+        return Factor(axes, array[self._picks({name: values[name] for name in free})[1]])
 
 
 def powers(expr: Basic) -> list[tuple[Basic, int]]:
@@ -348,11 +423,6 @@ def _refuse_calculus(expr: Basic) -> None:
         )
 
 
-def _valued(term: Term) -> dict[str, Basic]:
-    outcomes = {} if isinstance(term, Expectation) else term.outcomes
-    return {**outcomes, **term.conditions, **term.interventions}
-
-
 def _short(expr: Basic) -> str:
     """Write part of a formula for a message, with plain names for the symbols of outer sums."""
     plain = {s: Symbol(s.variable) for s in expr.free_symbols if isinstance(s, Bound)}
@@ -382,6 +452,10 @@ def _outcome_degrees(expr: Basic) -> Counter[Basic]:
         if isinstance(part, Probability):
             for value in part.outcomes.values():
                 degrees[value] += power
+        elif isinstance(part, Part):
+            own = _degrees_in(part.definition)
+            for parameter, (_, value) in zip(part.definition.parameters, part.pairs, strict=True):
+                degrees[value] += power * own[parameter]
         elif isinstance(part, Summation):
             pending.append((part.body, power))
         elif part.is_Add:
@@ -389,3 +463,8 @@ def _outcome_degrees(expr: Basic) -> Counter[Basic]:
         elif (parts := powers(part)) != [(part, 1)]:
             pending += [(base, power * exponent) for base, exponent in parts]
     return Counter({symbol: degrees[symbol] for symbol in expr.free_symbols})
+
+
+@lru_cache(maxsize=1024)
+def _degrees_in(definition: Definition) -> Counter[Basic]:
+    return _outcome_degrees(definition.body)

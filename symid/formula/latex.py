@@ -1,5 +1,6 @@
 """Formulas as LaTeX."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -10,9 +11,12 @@ from sympy.printing.latex import LatexPrinter
 from symid.formula.base import Node
 from symid.formula.letters import LETTER
 from symid.formula.nodes import Bound, Expectation, Term
+from symid.formula.parts import definitions_in
 from symid.formula.style import Style, number_text
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import sort_names
+
+_DOTS = r"\ldots"
 
 
 class LatexStyle(Style[str]):
@@ -57,6 +61,11 @@ class LatexStyle(Style[str]):
             stem = self.name(letter + subscript)
         stars = "*" * marks.count("*")
         return stem + marks.replace("*", "") + f"^{{{stars}}}" * bool(stars)
+
+    def potential(self, name: str, settings: list[str] | None) -> str:
+        label = self.name(name)
+        label = f"{{{label}}}" if re.search(r"(?<!\\)_", label) else label
+        return f"{label}_{{{_DOTS if settings is None else ', '.join(settings)}}}"
 
     def atom(self, text: str) -> str:
         return text
@@ -128,7 +137,17 @@ def to_latex(
     >>> print(to_latex(Summation(P("Y", ["X", "Z"]) * P("Z"), "Z"), lower_case=True))
     \sum_{z} P(y \mid x, z) P(z)
     """
-    return FormulaPrinter(expr, lower_case, beside, unicode).write(expr)
+    printer = FormulaPrinter(expr, lower_case, beside, unicode)
+    return printer.write(expr) + _where(printer, expr)
+
+
+def _where(printer: FormulaPrinter, expr: Basic) -> str:
+    """The definitions of the named parts, to follow a formula on its line."""
+    equations = []
+    for part in reversed(definitions_in(expr) if printer.style.has_parts else []):
+        printer.style.turn_to(part.head, part.body)
+        equations.append(f"{printer.write(part.head)} = {printer.write(part.body)}")
+    return r", \quad \text{where } " + r", \quad ".join(equations) if equations else ""
 
 
 def arbitrary_latex(left: Basic, right: Basic, lower_case: bool, unicode: bool) -> str:
@@ -151,4 +170,4 @@ def equation_latex(
     P(Y \mid \mathrm{do}(X)) = P(Y \mid X)
     """
     printer = FormulaPrinter(right, lower_case, left, unicode)
-    return f"{printer.write(left)} = {printer.write(right)}"
+    return f"{printer.write(left)} = {printer.write(right)}{_where(printer, right)}"

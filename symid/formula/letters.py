@@ -42,13 +42,9 @@ def with_states(expr: Expr, states_of: StatesOf) -> Expr:
         return type(value) is Symbol and is_state(value.name, variable, states_of)
 
     def stated(term: Term) -> Term:
-        parts = [
-            [(name, Str(value.name) if named(name, value) else value) for name, value in pairs]
-            for pairs in term.parts
-        ]
-        return type(term)(*parts)
+        return term.with_values(lambda name, v: Str(v.name) if named(name, v) else v)
 
     terms = [expr] if isinstance(expr, Term) else expr.atoms(Term)
     return expr.xreplace(
-        {t: stated(t) for t in terms if any(named(*pair) for part in t.parts for pair in part)}
+        {t: stated(t) for t in terms if any(named(*pair) for pair in t.assignments)}
     )

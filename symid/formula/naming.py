@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import NamedTuple
 
 from sympy import Basic, Expr, Function, S, Symbol
 from sympy.core.function import AppliedUndef
 
-from symid.formula.base import Bound, free_in, order_of, own_symbol, quotient
+from symid.formula.base import Bound, free_in, own_symbol, quotient
 from symid.formula.latex import FormulaPrinter
 from symid.formula.nodes import Summation
+from symid.formula.parts import definitions_in
 from symid.formula.style import split_product
 from symid.formula.summation import renamed
 from symid.formula.unknown import UnknownFunction
 from symid.formula.widths import DEFAULT_WIDTH, check_width, width_of
+from symid.names import name_key
 
 _WORTH_NAMING = 0.6
 """A name with its arguments must be at most this share of the width of what it stands for."""
@@ -91,11 +93,12 @@ class _Namer:
         self.width = width
         self.printer = FormulaPrinter(whole, False, beside, False)
         functions = {call.name for call in whole.atoms(AppliedUndef)}
-        self.letter = _unused_letter(self.printer.style.names | functions)
+        own = definitions_in(whole)[::-1]
+        self.letter = unused_letter(self.printer.style.names | functions | {d.name for d in own})
         self.uses: Counter[Expr] = Counter()
         self._count(whole)
         self.functions: dict[Expr, type] = {}
-        self.queue: list[tuple[Expr, Expr]] = []
+        self.queue: list[tuple[Expr, Expr]] = [(d.head, d.body) for d in own]
 
     def _count(self, expr: Expr) -> None:
         if isinstance(expr, Summation) or expr.is_Add:
@@ -133,7 +136,7 @@ class _Namer:
             listed = ", ".join(map(self.printer.write, arguments))
             if width_of(f"f_{{1}}({listed})") > _WORTH_NAMING * width_of(self.printer.write(body)):
                 return None
-            function = self.functions[body] = Function(f"{self.letter}_{len(self.queue) + 1}")
+            function = self.functions[body] = Function(f"{self.letter}_{len(self.functions) + 1}")
             self.queue.append((function(*arguments), body))
         return self.functions[body](*arguments.values())
 
@@ -144,7 +147,7 @@ def _variable(symbol: Symbol) -> str:
 
 def _opened(part: Expr) -> tuple[Expr, dict[Symbol, Symbol]]:
     """Write a part in plain symbols, and map each to the symbol that it stands for."""
-    free = sorted(free_in(part), key=lambda s: (order_of(_variable(s)), s.name))
+    free = sorted(free_in(part), key=lambda s: (name_key(_variable(s)), s.name))
     mentions = Counter(map(_variable, free))
     # Where two copies of a variable are free, the summed one stays as it is, and prints primed.
     arguments = {
@@ -154,7 +157,8 @@ def _opened(part: Expr) -> tuple[Expr, dict[Symbol, Symbol]]:
     return renamed(part, {old: new for new, old in arguments.items() if old != new}), arguments
 
 
-def _unused_letter(names: set[str]) -> str:
+def unused_letter(names: Iterable[str]) -> str:
+    """A letter for parts, which none of these names starts with."""
     used = {re.sub(r"_?[0-9]*$", "", name).lower() for name in names}
     letters = (letter * times for times in count(1) for letter in "fghq")
     return next(letter for letter in letters if letter not in used)

@@ -13,15 +13,16 @@ from sympy import Add, Basic, Expr, Float, Mul, Pow, Rational, S, Symbol, exp, l
 from sympy.core.symbol import Str
 
 from symid.errors import ParseError, QueryError, unknown_name
-from symid.formula.base import Node, order_of, own_symbol
+from symid.formula.base import Node, default_value, own_symbol
 from symid.formula.latex_input import by_appearance, from_latex, is_latex, is_mathematical
 from symid.formula.letters import LETTER, is_small_letter
 from symid.formula.nodes import Expectation, Probability, Summation
 from symid.formula.style import LETTER_NAME
 from symid.formula.syntax import MAX_LENGTH, place, read_tree
 from symid.formula.words import is_arithmetic, spelling
+from symid.graph.potentials import Potential, Variable
 from symid.latex_names import name_to_latex
-from symid.names import quote, unescape
+from symid.names import name_key, quote, unescape
 
 if TYPE_CHECKING:
     from symid.graph import Graph
@@ -34,6 +35,7 @@ _RATIONAL = re.compile(r"([-+]?[0-9]+)(?:/([0-9]+))?")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
 _QUOTES = "\"'`“‘"
 _LATEX_FRACTION = re.compile(r"(-?) ?\\frac\{([0-9]+)\}\{([0-9]+)\}")
+_PEARLS = re.compile(r"([^\W_]+)_(?:([^\W_]+'*)|\{([^\W_]+)\})")
 _NAMES = r"\w+(?:, *\w+)*"
 _PLAIN_QUERY = re.compile(rf"P\(({_NAMES}) *\| *do\(({_NAMES})\)(?:, *({_NAMES}))?\)")
 
@@ -47,7 +49,7 @@ def parse(text: str, graph: "Graph | None" = None) -> Expr:
     Parameters
     ----------
     text
-        Terms such as ``P(Y | do(X), Z)`` and ``E[Y | do(X=1)]``, joined by arithmetic and sums.
+        Terms such as ``P(Y | do(X), Z)`` and ``E[Y[X=1] | X=0]``, joined by arithmetic and sums.
         LaTeX will do too, with or without dollar signs.
     graph
         If given, each variable must be one of its nodes. Pearl's ``y`` then stands for ``Y``.
@@ -84,8 +86,8 @@ def _plain_query(text: str, graph: "Graph | None") -> Probability | None:
     names = set().union(*parts)
     if len(names) < sum(map(len, parts)) or (graph is not None and names.difference(graph.nodes)):
         return None
-    return Probability._from_parts(
-        tuple([tuple([(n, own_symbol(n)) for n in sorted(part, key=order_of)]) for part in parts])
+    return Probability.from_parts(
+        tuple([tuple([(n, own_symbol(n)) for n in sorted(part, key=name_key)]) for part in parts])
     )
 
 
@@ -113,9 +115,9 @@ def _unquoted_word(value: Any) -> str | None:
 
 def _assignments(tree: Tree) -> Iterator[tuple[Any, str | None]]:
     """Each variable that is given a value, with the value if that is a word."""
-    for pair in tree.find_data("pair"):
-        if len(pair.children) == 2:
-            yield pair.children[0], _unquoted_word(pair.children[1])
+    for event in tree.find_pred(lambda part: part.data in ("pair", "potential")):
+        if len(event.children) == 2 + (event.data == "potential"):
+            yield event.children[0], _unquoted_word(event.children[-1])
 
 
 def _number(token: Token) -> Expr | None:
@@ -164,6 +166,8 @@ class _Reader:
         self.unprimed: set[str] = set()
         self.nodes = None if graph is None else frozenset(graph.nodes)
         self.depth = 0
+        # Whether the term that is being read has a potential outcome.
+        self.has_worlds = False
         # The symbols of the sums that are open, with None for each open bracket.
         self.summed: list[Symbol | None] = []
         # The same symbols, by the names and primes of their indices.
@@ -303,26 +307,76 @@ class _Reader:
         divisors = [_finite(brace, Pow(factor, -1)) for factor in self.group(brace, below)]
         return self.group(token, above) + divisors
 
-    def term(self, head: Token, outcomes: Any, *given: Any) -> Factors:
-        trees: list[list[Any]] = [outcomes.children, [], []]
-        for item in given:
-            if item.data == "pair":
-                trees[1].append(item)
-            else:
+    def term(self, head: Token, *items: Any) -> Factors:
+        trees: list[list[Any]] = [[], [], []]
+        for item in items:
+            if item.data == "outcomes":
+                trees[0] += item.children
+            elif item.data == "intervention":
                 trees[2] += item.children
+            else:
+                # What stands before the outcomes is a subscript, as in P_{X}(Y).
+                trees[1 if trees[0] else 2].append(item)
         nodes = self.nodes or {self._spelt(pair.children[0])[0] for part in trees for pair in part}
-        parts = [[self._pair(nodes, *pair.children) for pair in part] for part in trees]
+        self.has_worlds = any(self._is_potential(tree) for part in trees for tree in part)
+        bare: dict[str, list[Variable]] = {}
+        parts = [[self._event(nodes, tree, bare) for tree in part] for part in trees]
         kind = Expectation if "E" in head or "𝔼" in head else Probability
         try:
             return [kind(*parts)]
         except QueryError as error:
             raise QueryError(f"{place(head)}: {error}") from None
 
+    def _is_potential(self, tree: Any) -> bool:
+        return tree.data == "potential" or self._subscripted(tree.children[0]) is not None
+
+    def _subscripted(self, token: Token) -> tuple[Token, Token] | None:
+        """Pearl's Y_x as the tokens Y and x, if it is no node's name and they are."""
+        match = _PEARLS.fullmatch(token)
+        if not match or self.nodes is None or self._node(self._spelt(token)[0]):
+            return None
+        name, setting = (token.update(value=text) for text in (match[1], match[2] or match[3]))
+        return (
+            (name, setting) if all(self._node(self._spelt(t)[0]) for t in (name, setting)) else None
+        )
+
+    def _event(
+        self, nodes: Set[str], tree: Any, bare: dict[str, list[Variable]] | None
+    ) -> tuple[Variable, Any]:
+        """A variable and its value. With no `bare` it is a setting, whose value may be itself."""
+        token, *rest = tree.children
+        settings = rest.pop(0).children if tree.data == "potential" else None
+        if settings is None and (pearls := self._subscripted(token)):
+            token, settings = pearls[0], [Tree("pair", [pearls[1]])]
+        elif settings is not None and token[0] == "{":
+            token = token.update(value=token[1:-1])
+        name, value = self._pair(nodes, token, *rest)
+        variable: Variable = name
+        if settings is not None:
+            with self.deeper(token):
+                do = [self._event(nodes, setting, None) for setting in settings]
+            if len(dict(do)) < len(do):
+                raise QueryError(
+                    f"{place(token)}: a variable is set twice in the settings of {token}"
+                )
+            variable = Potential(name, dict(do))
+            if bare is None:
+                if rest:
+                    raise _error(token, f"the setting {variable} takes no value: it is one")
+                return name, variable
+        if self.has_worlds and bare is not None and not rest and value == own_symbol(name):
+            value = default_value(variable, bare)
+        return variable, value
+
     def _pair(
         self, nodes: Set[str], token: Token, value: Any = None, inside: Any = None
     ) -> tuple[str, Basic]:
         name, primes = self._name(token)
         if value is None:
+            # In P(Y_x | x'), the second is another value of X.
+            if primes and self.has_worlds and self._symbol(name, primes) not in self.summed:
+                self.primed.discard(name)
+                return name, Symbol(name.lower() + "'" * primes)
             return name, self._used(token, name, primes)
         if primes:
             raise _error(

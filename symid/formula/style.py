@@ -7,8 +7,10 @@ from typing import Any, Generic, Self, TypeVar
 
 from sympy import Basic, Expr, MatrixBase, Mul, Pow, S, Symbol
 
-from symid.formula.base import Node, Pairs, free_in, order_of
-from symid.formula.nodes import Bound, Expectation, Summation, Term
+from symid.formula.base import Node, Pairs, free_in
+from symid.formula.nodes import Bound, Expectation, Part, Summation, Term
+from symid.graph.potentials import MOST_MENTIONS, Potential, Variable
+from symid.names import name_key
 
 Output = TypeVar("Output")
 
@@ -28,6 +30,7 @@ class Style(Generic[Output]):
         self.taken: dict[str, set[int]] = {}
         self.variables: set[str] = set()
         self.summed: set[str] = set()
+        self.has_parts = False
         self._survey([whole, getattr(printer, "beside", None)])
         self.lowered = self._lowered() if getattr(printer, "lower_case", False) else {}
 
@@ -79,11 +82,12 @@ class Style(Generic[Output]):
         while outermost:
             expr = outermost.pop()
             if isinstance(expr, Term):
-                self.variables.update(*expr.names)
-                for pairs in expr._valued_parts:
-                    for name, value in pairs:
-                        if type(value) is not Bound:
-                            unsummed.add(name)
+                self.variables.update(expr.nodes if expr.is_counterfactual else (), *expr.names)
+                unsummed.update([n for n, value in expr.assignments if type(value) is not Bound])
+            elif isinstance(expr, Part):
+                self.has_parts = True
+                self.variables.update(dict(expr.pairs))
+                unsummed.update([n for n, value in expr.pairs if type(value) is not Bound])
             elif isinstance(expr, Summation):
                 self.summed.update(dict(expr.bound))
                 outermost.append(expr.body)
@@ -104,6 +108,10 @@ class Style(Generic[Output]):
     def node(self, node: Basic) -> Output:
         if isinstance(node, Term):
             return self.term(self._pairs(node.parts[1]), self._pairs(node.parts[2]), node)
+        if isinstance(node, Part):
+            return self.atom(
+                f"{self.name(node.definition.name)}({', '.join(self._pairs(node.pairs))})"
+            )
         if not isinstance(node, Summation):
             return self.atom(self._bound(node))
         outer = self.enter(node)
@@ -138,7 +146,12 @@ class Style(Generic[Output]):
     def _pairs(self, pairs: Pairs) -> list[str]:
         return list(starmap(self._pair, pairs))
 
-    def _pair(self, name: str, value: Basic) -> str:
+    def _pair(self, name: Variable, value: Basic) -> str:
+        if isinstance(name, Potential):
+            plain = self.name(name.variable)
+            if self._pair(name.variable, value) == plain:
+                return self._potential(name)
+            return self._potential(name) + self.assignment(name.variable, value)[len(plain) :]
         if isinstance(value, Bound):
             if value.variable == name:
                 return self._bound(value)
@@ -146,13 +159,23 @@ class Style(Generic[Output]):
             return self.symbol(name)
         return self.assignment(name, value)
 
+    def _potential(self, variable: Potential) -> str:
+        if variable.mentions > MOST_MENTIONS:
+            return self.potential(variable.variable, None)
+        return variable.fold(self._pair, lambda name, do: self.potential(name, list(do.values())))
+
+    def potential(self, name: str, settings: list[str] | None) -> str:
+        """Write a variable with its settings, which are None if they are too many to show."""
+        return f"{self.name(name)}[{'…' if settings is None else ', '.join(settings)}]"
+
     def symbol(self, name: str) -> str:
         """Write the default value of a variable."""
         return self.name(self.lowered.get(name, name))
 
     def outcomes(self, term: Term) -> str:
         if isinstance(term, Expectation):
-            return self.name(term.variable)
+            variable = term.parts[0][0][0]
+            return self.name(variable) if isinstance(variable, str) else self._potential(variable)
         return ", ".join(self._pairs(term.parts[0]))
 
     def product(self, expr: Expr) -> Output:
@@ -264,7 +287,7 @@ def _sorted_terms(factors: list[Expr]) -> list[Expr]:
     for factor in factors:
         term = _base(factor)
         outcomes, given, done = term.names
-        by_start[term.class_key(), -len(given) - len(done), tuple(map(order_of, outcomes))] = factor
+        by_start[term.class_key(), -len(given) - len(done), tuple(map(name_key, outcomes))] = factor
     if len(by_start) == len(factors):
         return [by_start[start] for start in sorted(by_start)]
     return sorted(factors, key=lambda factor: (_base(factor).sort_key(), factor.is_Pow))

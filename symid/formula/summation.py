@@ -36,6 +36,7 @@ from symid.formula.base import (
     pairs_repr,
     read_pairs,
 )
+from symid.formula.parts import Part
 from symid.formula.terms import Term
 from symid.formula.unknown import Label
 
@@ -103,7 +104,7 @@ class Summation(Node):
         return total
 
     @classmethod
-    def _from_numbered(cls, body: Expr, pairs: Pairs) -> Expr:
+    def from_numbered(cls, body: Expr, pairs: Pairs) -> Expr:
         """Build a sum from sorted pairs whose symbols are likely to be those it would choose."""
         if not pairs:
             return body
@@ -252,7 +253,7 @@ def _survey(body: Expr) -> tuple[dict[str, int], bool]:
     pending = [body]
     while pending:
         expr = pending.pop()
-        if isinstance(expr, Term):
+        if isinstance(expr, Term | Part):
             continue
         if isinstance(expr, Summation):
             has_parameters |= expr._has_parameters
@@ -327,7 +328,7 @@ def renamed(expr: Basic, changes: Mapping[Symbol, Symbol]) -> Basic:
     if expr.is_Symbol:
         return changes.get(expr, expr)
     if isinstance(expr, Term):
-        return expr._renamed(changes)
+        return expr.renamed(changes)
     if isinstance(expr, Summation):
         changes = {old: new for old, new in changes.items() if old in expr._free}
         symbols = {symbol for _, symbol in expr.bound}

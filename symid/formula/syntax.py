@@ -26,22 +26,33 @@ _index: NAME | _LBRACE NAME (_COMMA NAME)* _RBRACE
      | FRACTION expression _RBRACE LCURLY expression _RBRACE -> fraction
      | TERM_ROUND _inside _RPAR -> term
      | TERM_SQUARE _inside _RSQB -> term
+     | TERM_UNDER _pairs _RBRACE (_ROUND _inside _RPAR | _SQUARE _inside _RSQB) -> term
 _inside: outcomes (_BAR _given (_COMMA _given)*)?
-outcomes: pair (_COMMA pair)*
-_given: pair | intervention
-intervention: _DO pair (_COMMA pair)* _RPAR
-pair: NAME (_EQUALS (VALUE | LPAR expression _RPAR))?
+outcomes: _events
+_given: _event | intervention
+intervention: _DO _pairs _RPAR
+_pairs: pair (_COMMA pair)*
+_events: _event (_COMMA _event)*
+_event: pair | potential
+pair: NAME _value?
+potential: NAME settings _value?
+settings: _SQUARE _events? _RSQB | _ROUND _events _RPAR | _SCRIPT _events? _RBRACE
+_value: _EQUALS (VALUE | LPAR expression _RPAR)
 
 _SIZE: /\\(?:left|right|middle|[bB]igg?[lrm]?)\s*/
 _HEAD: /(?:\\?Pr|[PpEℙ𝔼]|\\(?:math(?:rm|bb|bf|sf)|text|operatorname)(?:\{(?:Pr|[PE])\}| [PE]))/
 _GAP: /(?:\s|\\[,;:! ])*/
 TERM_ROUND.2: _HEAD _GAP _SIZE? "("
 TERM_SQUARE.2: _HEAD _GAP _SIZE? "["
+TERM_UNDER.2: _HEAD /_\{(?=[^|∣]{1,10000}?\}\s*(?:\\left)?[(\[])/
+_ROUND: /(?:\\left\s*)?\(/
+_SQUARE: /(?:\\left\s*)?\[/
+_SCRIPT: /[_^]\{/
 FUNCTION.2: /(?:exp|log|sqrt)\s*\(/
 FRACTION: /\\frac\s*\{/
 SUM.2: /(?:Σ|∑|\\?sum)_/
 _DO.2: /(?:do|Do|DO|\\(?:math(?:rm|it|sf)|text(?:it|rm)?|operatorname)\{do\})/ _GAP _SIZE? "("
-NAME: /(?:<latex>|[\w.\u0300-\u036f]+|"(?:[^"\\]|\\[\s\S])+"|<quoted>)['′]*/
+NAME: /(?:\{(?:<latex>)\}(?=_\{)|<latex>|(?:(?!_\{)[\w.\u0300-\u036f])+|"(?:[^"\\]|\\[\s\S])+"|<quoted>)['′]*/
 SYMBOL: /(?:(?!\{)(?:<latex>)|[^\W\d][\w.\u0300-\u036f]*|"(?:[^"\\]|\\[\s\S])+")['′]*/
 VALUE: /(?:- ?)?\\frac\{[0-9]+\}\{[0-9]+\}|<quoted>|<text>|(?:<latex>|<word>)<marks>/
 NUMBER: /(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?/
@@ -65,9 +76,10 @@ _PATTERNS = {
     "<latex>": LATEX_NAME.replace('"', r"\x22"),
     "<quoted>": r"'[^']+'|`[^`]+`|“[^”]+”|‘[^’]+’",
     "<text>": r""""(?:[^"\\]|\\[\s\S])*"|'{2}""",
-    "<word>": r"""[^\s,|∣()\[\]"'=\\]+""",
+    "<word>": r"""(?:[^\s,|∣()\[\]{}"'=\\]|\{[^\s,|∣()\[\]{}"'=\\]*\})+""",
     "<marks>": r"(?:['′*]|\^\*|\^\{\*\})*",
 }
+_BARE_SUBSCRIPT = re.compile(r"(?<=(?<![\w,|(\[=\"])[PE])(?<![,|] [PE])_(\w+'*)(?=[(\[])")
 _AFTER_VALUE = re.compile(r"=\s*[^\s,|∣()\[\]=]+\s*\Z")
 
 _WORDS = {
@@ -106,7 +118,8 @@ def read_tree(text: str) -> Tree:
         raise ParseError(f"a query or formula is text, not {type(text).__name__}")
     if len(text) > MAX_LENGTH:
         raise ParseError(f"the text has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
-    text = without_fences(text)
+    # P_X(Y) is P_{X}(Y).
+    text = _BARE_SUBSCRIPT.sub(r"_{\1}", without_fences(text))
     try:
         return _parser().parse(text)
     except (UnexpectedCharacters, UnexpectedToken) as error:

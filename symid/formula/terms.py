@@ -1,6 +1,7 @@
-"""Probabilities and expectations, with or without interventions."""
+"""Probabilities and expectations: of observations, under interventions, and across worlds."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping
 from operator import itemgetter
 from typing import Any, Self
 
@@ -8,8 +9,17 @@ from sympy import Basic, Expr, KroneckerDelta, Mul, S, Symbol
 from sympy.core.symbol import Str
 
 from symid.errors import QueryError
-from symid.formula.base import Assignments, Node, Pairs, order_of, pairs_repr, read_pairs
+from symid.formula.base import (
+    Assignments,
+    Node,
+    Pairs,
+    pairs_repr,
+    read_events,
+    read_pairs,
+)
 from symid.formula.unknown import Label, as_argument
+from symid.graph.potentials import Potential, Variable, from_rows, node_of
+from symid.names import name_key, quote
 
 _ROLES = ("an outcome", "a condition", "an intervention")
 _NAME = itemgetter(0)
@@ -18,11 +28,16 @@ _NAME = itemgetter(0)
 class Term(Node):
     """Outcomes, conditions and interventions, each as (variable, value) pairs.
 
-    Its args are a `Label` with the names, and then the values.
+    A term whose variables all have the same settings keeps those as its interventions, and its
+    variables are names. Any other is *counterfactual*: its variables may be potential outcomes, a
+    node may occur twice, and it has no interventions.
+
+    Its args are a `Label` with the variables, and then the values, those of settings included.
     """
 
-    __slots__ = ("_content", "parts")
+    __slots__ = ("_content", "is_counterfactual", "parts")
     parts: tuple[Pairs, ...]
+    is_counterfactual: bool
     _content: tuple
     _first_valued = 0
 
@@ -36,57 +51,149 @@ class Term(Node):
         *more: Basic,
     ) -> Self:
         if isinstance(outcomes, Label):  # sympy rebuilds a term from its args.
-            values, first = iter((conditions, interventions, *more)), cls._first_valued
-            valued = [[(n, next(values)) for n in names] for names in outcomes.content[first:]]
-            return cls(*outcomes.content[:first], *valued)
+            return cls._rebuilt(outcomes.content, iter((conditions, interventions, *more)))
         if more:
             raise TypeError("a term takes outcomes, conditions and interventions, and no more")
-        parts = (
-            cls._read_outcomes(outcomes),
-            read_pairs(conditions),
-            read_pairs(interventions),
-        )
-        _refuse_repeats(parts)
-        return cls._from_parts(parts)
+        bare: dict[str, list[Variable]] = {}
+        events = cls._read_outcomes(outcomes, bare), read_events(conditions, bare)
+        _refuse_repeats((*events, actions := read_pairs(interventions)))
+        return cls.of_events(*events, actions)
 
     @classmethod
-    def _read_outcomes(cls, outcomes: Assignments) -> Pairs:
-        pairs = read_pairs(outcomes)
+    def _read_outcomes(cls, outcomes: Assignments, bare: dict[str, list[Variable]]) -> Pairs:
+        pairs = read_events(outcomes, bare)
         if not pairs:
             raise QueryError("a probability needs at least one outcome")
         return pairs
 
     @classmethod
-    def _from_parts(cls, parts: tuple[Pairs, ...]) -> Self:
+    def of_events(cls, outcomes: Pairs, conditions: Pairs = (), actions: Pairs = ()) -> Self:
+        """Build a term from pairs whose values are sympy's, in any order and with any repeats."""
+        events = [tuple(dict.fromkeys(outcomes)), tuple(dict.fromkeys(conditions))]
+        variables = [variable for pairs in events for variable, _ in pairs]
+        nodes = set(map(node_of, variables))
+        is_plain = all(isinstance(variable, str) for variable in variables)
+        if not (is_plain and len(nodes) == len(variables) and nodes.isdisjoint(dict(actions))):
+            events = [tuple((_under(v, actions), value) for v, value in pairs) for pairs in events]
+            first, *others = (getattr(v, "do", {}) for pairs in events for v, _ in pairs)
+            is_shared = all(do == first for do in others) and nodes.isdisjoint(first)
+            is_flat = not any(isinstance(value, Potential) for value in first.values())
+            if not (is_shared and is_flat and len(nodes) == len(variables)):
+                return cls._across_worlds(*events)
+            events = [tuple((node_of(v), value) for v, value in pairs) for pairs in events]
+            actions = tuple(first.items())
+        return cls.from_parts(
+            tuple(
+                tuple(sorted(pairs, key=lambda p: name_key(p[0]))) for pairs in (*events, actions)
+            )
+        )
+
+    @classmethod
+    def from_parts(cls, parts: tuple[Pairs, ...]) -> Self:
         """Build a term from parts that are sorted by name and share no variable."""
         names = tuple([tuple(map(_NAME, pairs)) for pairs in parts])
         values = [value for pairs in parts[cls._first_valued :] for _, value in pairs]
-        term = Expr.__new__(cls, Label(names), *map(as_argument, values))
-        term.parts = parts
+        return cls._made(parts, names, values)
+
+    @classmethod
+    def _across_worlds(cls, *events: Pairs) -> Self:
+        shapes = {variable: _shape(variable) for pairs in events for variable, _ in pairs}
+
+        def values_of(pair: tuple[Variable, Basic]) -> list[Basic]:
+            return [value for _, value in [*settings_of(pair[0]), pair]]
+
+        def key(pair: tuple[Variable, Basic]) -> tuple:
+            nodes = name_key(node_of(pair[0])), isinstance(pair[0], str)
+            return *nodes, shapes[pair[0]], tuple(map(_descending, values_of(pair)))
+
+        parts = (*(tuple(sorted(pairs, key=key)) for pairs in events), ())
+        values = [value for pairs in parts for pair in pairs for value in values_of(pair)]
+        if cls._first_valued:
+            del values[len(settings_of(parts[0][0][0]))]
+        # The fourth entry tells these labels from names.
+        labels = (*(tuple(shapes[variable] for variable, _ in pairs) for pairs in parts), ())
+        return cls._made(parts, labels, values)
+
+    @classmethod
+    def _made(cls, parts: tuple[Pairs, ...], labels: tuple, values: list[Basic]) -> Self:
+        term = Expr.__new__(cls, Label(labels), *map(as_argument, values))
+        term.parts, term.is_counterfactual = parts, len(labels) > 3
         term._key = None
-        term._content = (names, *values)
+        term._content = (labels, *values)
         symbols = [value for value in values if value.is_Symbol]
         if len(symbols) < len(values):
             symbols = [symbol for value in values for symbol in value.free_symbols]
         term._free = frozenset(symbols)
         return term
 
+    @classmethod
+    def _rebuilt(cls, labels: tuple, values: Iterator[Any]) -> Self:
+        def event(label: str, has_value: bool) -> tuple[Variable, Any]:
+            variable: Variable = label
+            if len(labels) > 3:
+                count, rows = json.loads(label)
+                states = [next(values) for _ in range(count)]
+                variable = from_rows(rows, lambda slot: states[slot[0]])
+            return variable, next(values) if has_value else Str(node_of(variable))
+
+        parts = [[event(n, i >= cls._first_valued) for n in labels[i]] for i in range(3)]
+        return cls.of_events(*map(read_events, parts))
+
     @property
     def names(self) -> tuple[tuple[str, ...], ...]:
-        """The variables of the outcomes, of the conditions and of the interventions."""
-        return self._content[0]
+        """The nodes of the outcomes, of the conditions and of the interventions."""
+        if not self.is_counterfactual:
+            return self._content[0]
+        return tuple(tuple(node_of(variable) for variable, _ in pairs) for pairs in self.parts)
 
     @property
-    def _valued_parts(self) -> tuple[Pairs, ...]:
-        return self.parts[self._first_valued :]
+    def assignments(self) -> list[tuple[str, Basic]]:
+        """Each node that has a value anywhere in the term, in a setting too, with that value."""
+        valued = [pair for pairs in self.parts[self._first_valued :] for pair in pairs]
+        if not self.is_counterfactual:
+            return valued
+        return [*((node_of(variable), value) for variable, value in valued), *self.settings]
 
     @property
-    def outcomes(self) -> dict[str, Basic]:
+    def settings(self) -> list[tuple[str, Basic]]:
+        """Each node that is set to a state, by `do` or in a potential outcome, with that state."""
+        inner = [pair for pairs in self.parts for v, _ in pairs for pair in settings_of(v)]
+        return [*self.parts[2], *inner]
+
+    @property
+    def is_comparison(self) -> bool:
+        """Whether this is P(X=a | X=b), which is 1 if the states are equal and else 0; or E[X | X=b]."""
+        outcomes, conditions, _ = self.parts
+        is_pair = len(outcomes) == len(conditions) == 1 and isinstance(outcomes[0][0], str)
+        return is_pair and outcomes[0][0] == conditions[0][0]
+
+    @property
+    def nodes(self) -> set[str]:
+        """All the nodes that the term mentions."""
+        potentials = (v for pairs in self.parts for v, _ in pairs if isinstance(v, Potential))
+        inner = (name for v in potentials for own in v.nested() for name in own.do)
+        return set(inner).union(*self.names)
+
+    def with_values(self, change: Callable[[str, Basic], Basic]) -> Self:
+        """The term with `change(node, value)` in place of each of its `assignments`."""
+
+        def changed(variable: Variable, value: Basic, has_value: bool) -> tuple[Variable, Basic]:
+            new = variable if isinstance(variable, str) else variable.with_states(change)
+            return new, change(node_of(variable), value) if has_value else value
+
+        parts = tuple(
+            tuple([changed(*pair, index >= self._first_valued) for pair in pairs])
+            for index, pairs in enumerate(self.parts)
+        )
+        return self.of_events(*parts) if self.is_counterfactual else self.from_parts(parts)
+
+    @property
+    def outcomes(self) -> dict[Any, Basic]:
         """The variables left of the bar, with their values."""
         return dict(self.parts[0])
 
     @property
-    def conditions(self) -> dict[str, Basic]:
+    def conditions(self) -> dict[Any, Basic]:
         """The variables observed, with their values."""
         return dict(self.parts[1])
 
@@ -106,7 +213,7 @@ class Term(Node):
 
     def values_in(self, other: "Term") -> dict[Basic, Basic] | None:
         """The value for each of this term's symbols that makes it `other`, if there are such."""
-        if type(other) is not type(self) or other.names != self.names:
+        if type(other) is not type(self) or other._content[0] != self._content[0]:
             return None
         values: dict[Basic, Basic] = {}
         for own, value in zip(self._content[1:], other._content[1:], strict=True):
@@ -116,7 +223,7 @@ class Term(Node):
 
     def indicator(self, other: "Term") -> Expr | None:
         """1 where this term is `other`, and else 0; None if that compares a symbol with text."""
-        if type(other) is not type(self) or other.names != self.names:
+        if type(other) is not type(self) or other._content[0] != self._content[0]:
             return S.Zero
         differing = [
             (a, b) for a, b in zip(self._content[1:], other._content[1:], strict=True) if a != b
@@ -135,19 +242,14 @@ class Term(Node):
         # its count of args; a first entry below 1 keeps the two kinds of key comparable.
         names, *values = self._content
         return -len(names[1]) - len(names[2]), (
-            tuple(tuple(map(order_of, part)) for part in names),
+            tuple(tuple(map(name_key, part)) for part in names),
             tuple(map(_descending, values)),
         )
 
-    def _renamed(self, changes: Mapping[Symbol, Symbol]) -> Self:
-        return self._from_parts(
-            tuple(
-                tuple(
-                    (name, changes.get(value, value) if value.is_Atom else value.xreplace(changes))
-                    for name, value in pairs
-                )
-                for pairs in self.parts
-            )
+    def renamed(self, changes: Mapping[Symbol, Symbol]) -> Self:
+        """The term with other symbols in place of some."""
+        return self.with_values(
+            lambda _, v: changes.get(v, v) if v.is_Atom else v.xreplace(changes)
         )
 
     def _eval_subs(self, old: Basic, new: Basic) -> Self | None:
@@ -175,14 +277,42 @@ def _unequal(a: Basic, b: Basic) -> bool:
     return isinstance(a, Str) or isinstance(b, Str) or (a - b).is_zero is False
 
 
+def settings_of(variable: Variable) -> list[tuple[str, Basic]]:
+    return [] if isinstance(variable, str) else variable.settings()
+
+
+def _shape(variable: Variable) -> str:
+    """A variable as text, with the place of each of its states among the term's args."""
+    slots = {pair: [place] for place, pair in enumerate(settings_of(variable))}
+    potential = Potential(variable) if isinstance(variable, str) else variable
+    return json.dumps([len(slots), potential.rows(lambda *pair: slots[pair])])
+
+
+def _under(variable: Variable, actions: Pairs) -> Variable:
+    """The variable in the model in which the actions hold, unless its own settings say otherwise."""
+    if not actions:
+        return variable
+    potential = Potential(variable) if isinstance(variable, str) else variable
+    return potential.fold(lambda _, v: v, lambda name, do: Potential(name, dict(actions) | do))
+
+
 def _refuse_repeats(parts: tuple[Pairs, ...]) -> None:
-    roles: dict[str, str] = {}
+    """A variable may recur with values of its own, as in P(X=1 | X=0), but not among the actions."""
+    roles: dict[Variable, tuple[str, Basic]] = {}
     for role, pairs in zip(_ROLES, parts, strict=True):
-        for name, _ in pairs:
-            if name in roles:
-                clash = f"{role} twice" if roles[name] == role else f"both {roles[name]} and {role}"
-                raise QueryError(f"the variable {name!r} is {clash}")
-            roles[name] = role
+        for name, value in pairs:
+            first, other = roles.get(name, ("", None))
+            is_bare = other in (Symbol(node_of(name)), Str(node_of(name))) if first else False
+            if first and (role == _ROLES[2] or (is_bare and value == Symbol(node_of(name)))):
+                clash = f"{role} twice" if first == role else f"both {first} and {role}"
+                remedy = ""
+                if (first, role) == _ROLES[1:]:
+                    x, y = quote(node_of(name)), quote(node_of(parts[0][0][0]))
+                    acted, seen = ("x" if v.is_Symbol else v for v in (value, other))
+                    form = f"P({y}[{x}={acted}] | {x}={seen}{chr(39) * (seen == 'x')})"
+                    remedy = f"for those who in fact had that value, ask for {form}"
+                raise QueryError(f"the variable {str(name)!r} is {clash}", remedy)
+            roles[name] = role, value
 
 
 class Probability(Term):
@@ -192,12 +322,15 @@ class Probability(Term):
     ----------
     outcomes, conditions, interventions
         Each is a name, an iterable of names and (name, value) pairs, or a mapping. A name alone
-        has ``Symbol(name)`` as its value. A value is a number, text or a sympy symbol.
+        has ``Symbol(name)`` as its value. A value is a number, text or a sympy symbol. An outcome
+        or a condition may be a `Potential` in place of a name.
 
     Examples
     --------
     >>> Probability("Y", ["Z"], {"X": 1})
     P(Y | do(X=1), Z)
+    >>> Probability({Potential("Y", {"X": 1}): 1}, {"X": 0})
+    P(Y[X=1]=1 | X=0)
     """
 
     __slots__ = ()
@@ -230,25 +363,25 @@ class Expectation(Term):
         return 5, 1, cls.__name__
 
     @classmethod
-    def _read_outcomes(cls, outcomes: Assignments) -> Pairs:
-        pairs = read_pairs(outcomes)
+    def _read_outcomes(cls, outcomes: Assignments, bare: dict[str, list[Variable]]) -> Pairs:
+        pairs = read_events(outcomes)
         if len(pairs) != 1:
             raise QueryError(f"an expectation is of one variable, not of {len(pairs)}")
-        ((name, value),) = pairs
-        if value not in (Symbol(name), Str(name)):
+        ((variable, value),) = pairs
+        if value not in (Symbol(name := node_of(variable)), Str(name)):
             raise QueryError(f"the outcome {name!r} of an expectation takes no value")
         # Text in place of the value, so that no substitution can reach it.
-        return ((name, Str(name)),)
+        return ((variable, Str(name)),)
 
     @property
     def variable(self) -> str:
-        """The variable whose mean this is."""
-        return self.parts[0][0][0]
+        """The node whose mean this is."""
+        return node_of(self.parts[0][0][0])
 
     @property
-    def outcomes(self) -> dict[str, Basic]:
+    def outcomes(self) -> dict[Any, Basic]:
         """The variable whose mean this is, with its own symbol."""
-        return {self.variable: Symbol(self.variable)}
+        return {self.parts[0][0][0]: Symbol(self.variable)}
 
 
 def P(outcomes: Assignments, given: Assignments = (), do: Assignments = ()) -> Probability:
@@ -262,7 +395,7 @@ def P(outcomes: Assignments, given: Assignments = (), do: Assignments = ()) -> P
     return Probability(outcomes, given, do)
 
 
-def E(variable: str, given: Assignments = (), do: Assignments = ()) -> Expectation:
+def E(variable: Variable, given: Assignments = (), do: Assignments = ()) -> Expectation:
     """Build an `Expectation`.
 
     Examples

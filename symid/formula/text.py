@@ -8,6 +8,7 @@ from sympy.printing.str import StrPrinter
 
 from symid.formula.letters import LETTER, is_small_letter
 from symid.formula.nodes import Expectation, Summation, Term
+from symid.formula.parts import definitions_in
 from symid.formula.style import Style, number_text
 from symid.names import quote
 
@@ -111,7 +112,9 @@ class _TextPrinter(StrPrinter):
         return " = ".join(map(self._print, expr.args))
 
 
-def to_text(expr: Basic, lower_case: bool = False, *, beside: Basic | None = None) -> str:
+def to_text(
+    expr: Basic, lower_case: bool = False, *, beside: Basic | None = None, where: bool = True
+) -> str:
     """Write a formula on one line: like ``str``, but with no ``*`` and fewer brackets.
 
     Parameters
@@ -122,6 +125,8 @@ def to_text(expr: Basic, lower_case: bool = False, *, beside: Basic | None = Non
         Write values in Pearl's lower case, for one-letter names whose lower case is not in use.
     beside
         An expression that will be shown with this one; sums prime its free variables too.
+    where
+        Add a line for the definition of each named part, if the formula has any.
 
     Examples
     --------
@@ -129,4 +134,10 @@ def to_text(expr: Basic, lower_case: bool = False, *, beside: Basic | None = Non
     >>> to_text(P("Y", "X") * P("X"), lower_case=True)
     'P(y | x) P(x)'
     """
-    return _TextPrinter(expr, lower_case, beside).doprint(expr)
+    lines = [_TextPrinter(expr, lower_case, beside).doprint(expr)]
+    for part in reversed(definitions_in(expr) if where else []):
+        sides = (
+            to_text(e, lower_case, beside=part.head, where=False) for e in (part.head, part.body)
+        )
+        lines.append(f"{'  where' if len(lines) == 1 else '    and'} {' = '.join(sides)}")
+    return "\n".join(lines)

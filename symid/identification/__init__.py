@@ -2,22 +2,22 @@
 
 from typing import TYPE_CHECKING
 
-from symid.identification.hedge import Hedge
+from symid.identification.obstructions import Conflict, Hedge
 from symid.identification.verdict import is_identifiable
 from symid.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from symid.identification.path_query import (
+    from symid.identification.effects import (
         controlled_direct_effect,
         natural_direct_effect,
         natural_indirect_effect,
         path_specific,
     )
-    from symid.identification.path_result import PathResult
-    from symid.identification.query import average_treatment_effect, identify
-    from symid.identification.result import Identification
+    from symid.identification.engine import average_treatment_effect, identify
+    from symid.identification.result import Identification, PathResult
 
 __all__ = [
+    "Conflict",
     "Hedge",
     "Identification",
     "PathResult",
@@ -34,14 +34,13 @@ __all__ = [
 __getattr__ = lazy_exports(
     globals(),
     {
-        "path_query": [
+        "effects": [
             "controlled_direct_effect",
             "natural_direct_effect",
             "natural_indirect_effect",
             "path_specific",
         ],
-        "path_result": ["PathResult"],
-        "query": ["average_treatment_effect", "identify"],
-        "result": ["Identification"],
+        "engine": ["average_treatment_effect", "identify"],
+        "result": ["Identification", "PathResult"],
     },
 )

@@ -1,109 +1,377 @@
-"""The answer to a query."""
+"""The answer to a query: a formula with its proof, an obstruction, or "not established"."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from symid.errors import NotEstablished, NotIdentifiable, QueryError
-from symid.formula import Probability, equation_latex, to_text
+from symid.errors import InvalidDerivation, NotEstablished, NotIdentifiable, QueryError
+from symid.formula import Expectation, Probability, equation_latex, to_text
 from symid.formula.latex import arbitrary_latex
 from symid.formula.letters import StatesOf, with_states
-from symid.formula.nodes import Term as SympyTerm
+from symid.formula.nodes import Term
+from symid.formula.parts import all_terms
+from symid.formula.problem import Problem
 from symid.formula.widths import DEFAULT_WIDTH
 from symid.graph import Graph
-from symid.identification.expressions import Writer, terms_of, write_all
-from symid.identification.hedge import Hedge
-from symid.identification.methods import Adjustment, BackDoor, FrontDoor
-from symid.identification.search import alternative_methods, solve
-from symid.identification.stages import Solutions, Stage, after
-from symid.identification.totals import has_ratio, total
+from symid.identification.answers import Line
+from symid.identification.interventional.methods import Adjustment, BackDoor, FrontDoor, Method
+from symid.identification.interventional.search import alternative_methods
+from symid.identification.interventional.writing import read_term, terms_of
+from symid.identification.obstructions import Conflict, Doubt, Hedge, Obstruction, find_hedge
+from symid.identification.route import Answers, Route
+from symid.identification.terms import Solver
 from symid.names import format_set
 
 if TYPE_CHECKING:
     from symid.calculus import Derivation
+    from symid.criteria.selection import PathSelection
     from symid.data import Weights
     from symid.formula import Table
+    from symid.identification.paths import PathQuery
     from symid.models import DiscreteSCM
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """Why a query is neither identified nor proved not to be identifiable."""
+class Identification:
+    """A query with its formula, or with the reason that it has none.
 
-    reason: str
+    Every way of asking returns this type, and so does opening a saved result.
 
-    def __str__(self) -> str:
-        return self.reason
+    Attributes
+    ----------
+    problem : Problem
+        The `graph`, the `query`, and what can be estimated.
+    obstruction : Hedge, Conflict or None
+        What proves that there is no formula, if that is proved.
+    paths : PathQuery or None
+        How the query was asked, if that was by choosing paths.
+    """
 
+    def __init__(
+        self,
+        problem: Problem,
+        answer: "Route | Derivation | Obstruction | Doubt",
+        paths: "PathQuery | None" = None,
+    ) -> None:
+        self.problem, self.graph, self.query = problem, problem.graph, problem.query
+        self.paths, self._answer = paths, answer
+        self._route = answer if isinstance(answer, Route) else None
+        self.obstruction = answer if isinstance(answer, Obstruction) else None
+        self._forced: Method | None = None
 
-class Result:
-    """What every answer has: a query, and a formula to print or a reason that there is none."""
+    @classmethod
+    def of(cls, problem: Problem, paths: "PathQuery | None" = None) -> "Identification":
+        """Answer a problem."""
+        from symid.identification.engine import solve
 
-    graph: Graph
-    query: sympy.Expr
-    hedge: Hedge | None
-    _formula: sympy.Expr
-    doubt: Doubt | None = None
+        return cls(*solve(problem), paths)
 
-    @property
-    def reason(self) -> str | None:
-        """Why there is no formula, or None if there is one."""
-        obstacle = self.hedge or self.doubt
-        return None if obstacle is None else str(obstacle)
+    # The verdict
 
     @property
     def identifiable(self) -> bool | None:
         """True if there is a formula, False if it is proved that none exists, and else None."""
-        return None if self.doubt else self.reason is None
+        return None if isinstance(self._answer, Doubt) else self.obstruction is None
 
-    def _require_formula(self) -> None:
+    @property
+    def reason(self) -> str | None:
+        """Why there is no formula, or None if there is one."""
+        if self.paths and isinstance(self.obstruction, Conflict):
+            return self.paths.reason(self.obstruction)
+        return None if self.identifiable else str(self._answer)
+
+    @property
+    def hedge(self) -> Hedge | None:
+        """The obstruction if it is a hedge; for chosen paths, the hedge of the total effect."""
+        if self.paths and not self.identifiable:
+            ends = Probability(self.paths.selection.outcome, (), self.paths.selection.treatment)
+            return find_hedge(self.graph, read_term(self.graph, ends))
+        return self.obstruction if isinstance(self.obstruction, Hedge) else None
+
+    @property
+    def witness(self) -> str | None:
+        """A recanting witness: a node that the query needs in two worlds at once."""
+        return self.obstruction.witness if isinstance(self.obstruction, Conflict) else None
+
+    @property
+    def district(self) -> frozenset[str] | None:
+        """A recanting district, which needs a variable at two values; None if there is a witness."""
+        conflict = self.obstruction
+        return (
+            conflict.district if isinstance(conflict, Conflict) and not conflict.witness else None
+        )
+
+    def check(self, graph: Graph | None = None) -> None:
+        """Raise `InvalidDerivation` unless the proof, or the obstruction, holds.
+
+        It is checked in `graph`, which by default is the result's own. An answer that is not
+        established claims nothing, and raises `NotEstablished`.
+        """
+        from symid.calculus.checker import check
+        from symid.identification.arithmetic import check_refusal
+        from symid.identification.engine import reduced
+
+        problem = self.problem if graph is None else self.problem.in_graph(graph)
+        if self.identifiable is None:
+            raise NotEstablished(f"{self.label} is not established, so there is no proof to check")
+        if self.obstruction is None:
+            return check(self.derivation, problem)
+        try:
+            route = reduced(solver := Solver(problem), self.query)
+            solver.blocked(route.end)
+        except QueryError as error:
+            raise InvalidDerivation(f"the query: {error}") from None
+        return check_refusal(solver, route, self.obstruction)
+
+    def counterexample(self, *, exact: bool = False) -> "tuple[DiscreteSCM, DiscreteSCM]":
+        """Two models of the graph that agree on the data and disagree on the query.
+
+        With `exact`, their tables hold fractions.
+        """
+        from symid.identification.counterexamples.search import counterexample
+
+        if self.obstruction is None:
+            self.require_formula()
+            raise QueryError(f"{self.label} is identifiable, so it has no counterexample")
+        if any(term.is_counterfactual for term in terms_of(self.query)) or self.hedge is None:
+            if self.paths is None or self.hedge is None or self.paths.baseline is not None:
+                raise QueryError(
+                    f"counterexamples are built from a hedge of one term: {self.reason}"
+                )
+            return counterexample(self.graph, self.hedge, exact=exact)
+        return counterexample(self.graph, self.hedge, self.query, exact=exact)
+
+    # The formula
+
+    def require_formula(self) -> None:
+        """Raise `NotIdentifiable` or `NotEstablished`, with the reason, if there is no formula."""
         if not self.identifiable:
-            raise (NotEstablished if self.doubt else NotIdentifiable)(str(self))
+            raise (NotIdentifiable if self.obstruction else NotEstablished)(str(self))
 
     @property
     def formula(self) -> sympy.Expr:
-        """The query in observed variables; raises `NotIdentifiable` or `NotEstablished` if none."""
-        self._require_formula()
-        return self._formula
+        """The query in terms that can be estimated. Raises as `require_formula` does."""
+        return self._route.end if self._route else self.derivation.formula
+
+    @cached_property
+    def derivation(self) -> "Derivation":
+        """The proof of the formula. Raises as `require_formula` does."""
+        self.require_formula()
+        return self._route.derivation() if self._route else self._answer  # type: ignore[return-value]
 
     @property
     def arbitrary(self) -> frozenset[str]:
         """The variables that are free in the formula but whose value does not matter."""
-        return frozenset(map(str, self._formula.free_symbols - self.query.free_symbols))
+        free = self.formula.free_symbols if self.identifiable else set()
+        return frozenset(map(str, free - self.query.free_symbols))
 
-    def on_data(self, table: Any, weights: "Weights" = None) -> tuple[Self, Any]:
+    @property
+    def outline(self) -> sympy.Expr:
+        """The formula as arithmetic of the terms in `formulas`: the query, less what cancels."""
+        return self._route.expressions[-2] if self._route else self.formula
+
+    @property
+    def formulas(self) -> dict[Term, sympy.Expr]:
+        """The formula of each term of the `outline`."""
+        return {term: answer.formula for term, answer in self._answers.items()}
+
+    @property
+    def totals(self) -> dict[Term, sympy.Expr]:
+        """The sum of each of the `formulas` over its outcomes, by which evaluation divides it.
+
+        It is 1 in every model of the graph, but may not be on a sample.
+        """
+        return {term: answer.total for term, answer in self._answers.items()}
+
+    @property
+    def _answers(self) -> Answers:
+        last = self._route.stages[-1] if self._route else {}
+        assert isinstance(last, Mapping)
+        return last
+
+    @property
+    def method(self) -> str:
+        """How the formula was found, such as "adjustment for {Z}"."""
+        methods = []
+        for stage in self._route.stages if self._route else ():
+            if not isinstance(stage, Line):
+                methods += [answer.description for answer in stage.values()]
+            elif stage.rule not in ("consistency", "exclusion"):
+                methods.append("the laws of probability")
+        return "; ".join(dict.fromkeys(methods)) or "consistency" * bool(self._route)
+
+    @property
+    def covariates(self) -> frozenset[str]:
+        """The nodes that the formula adjusts for, if it is by adjustment."""
+        return self._nodes_of(BackDoor, Adjustment)
+
+    @property
+    def mediators(self) -> frozenset[str]:
+        """The nodes of the formula's front door, if it has one."""
+        return self._nodes_of(FrontDoor)
+
+    def _nodes_of(self, *kinds: type[Method]) -> frozenset[str]:
+        methods = [answer.solution.method for answer in self._answers.values() if answer.solution]
+        return frozenset(
+            n for m in methods if isinstance(m, kinds) for n in self.graph.named(m.nodes)
+        )
+
+    @property
+    def cross_world(self) -> bool:
+        """Whether the formula needs independence across worlds, which no experiment can test."""
+        from symid.identification.counterfactual.answer import Counterfactual
+
+        steps = [step for step in self.derivation.steps if step.rule == "independence"]
+        split = {term for s in steps for term in s.before.atoms(Term) - s.after.atoms(Term)}
+        questions = (Counterfactual(self.graph, term) for term in split if term.is_counterfactual)
+        return any(joint.crosses_worlds for question in questions for joint in question.joints)
+
+    @cached_property
+    def sources(self) -> dict[Term, Probability]:
+        """The source of each term of the formula."""
+        from symid.calculus.checker import source_of
+
+        terms = sorted(all_terms(self.formula), key=sympy.default_sort_key)
+        found = {term: source_of(self.problem, term) for term in terms if not term.is_comparison}
+        return {term: source for term, source in found.items() if source is not None}
+
+    def alternatives(self) -> Iterator["Identification"]:
+        """Other formulas for the query, lazily: plain ID, each adjustment set, each front door."""
+        queries = {read_term(self.graph, term) for term in self._varied()}
+        if len(queries) > 1:
+            raise QueryError("alternatives need a query whose do-terms have the same variables")
+        return (self._by(m) for query in queries for m in alternative_methods(self.graph, query))
+
+    def _varied(self) -> list[Term]:
+        terms = list(self._answers)
+        if not self.problem.is_observational or any(term.is_counterfactual for term in terms):
+            raise QueryError("alternatives need a query in one world, from the observed joint")
+        return [term for term in terms if term.interventions] or terms
+
+    def _by(self, method: Method) -> "Identification":
+        assert self._route is not None
+        answers = {**self._answers, **Solver(self.problem).by_method(self._varied(), method)}
+        other = Identification(self.problem, self._route.without_last().then(answers), self.paths)
+        other._forced = method
+        return other
+
+    # Related queries
+
+    @property
+    def selection(self) -> "PathSelection | None":
+        """The paths along which the treatment is active, if the query was asked by choosing them."""
+        return self.paths.selection if self.paths else None
+
+    @property
+    def baseline(self) -> "PathSelection | None":
+        """For an effect along paths, those that are active in the world that is subtracted."""
+        return self.paths.baseline if self.paths else None
+
+    def query_at(self, active: Any, reference: Any) -> sympy.Expr:
+        """The query with these values of the treatment in place of its two symbols."""
+        if self.paths is None:
+            raise _NoPaths("only a result of chosen paths has an active and a reference value")
+        return self.paths.query(active, reference)
+
+    @cached_property
+    def mean(self) -> "Identification":
+        """The result for the mean of the outcome."""
+        if self.paths:
+            return self._along(replace(self.paths, baseline=None, state=()))
+        return self._restated(lambda outcome, *rest: Expectation(outcome, *rest))
+
+    def of_state(self, state: Any) -> "Identification":
+        """The same query about the probability that the outcome is in this state."""
+        if self.paths:
+            return self._along(replace(self.paths, state=(state,)))
+        return self._restated(lambda outcome, *rest: Probability([(outcome, state)], *rest))
+
+    @cached_property
+    def effect(self) -> "Identification":
+        """The mean, less the mean with the treatment at its reference value along every path."""
+        if self.paths is None:
+            raise _NoPaths("only a result of chosen paths has an effect", "ask for a difference")
+        return self if self.baseline is not None else self._along(self.paths.effect())
+
+    def with_states(self, states_of: StatesOf) -> "Identification":
+        """The same result, with each letter that is a state of its variable taken as that state.
+
+        `states_of` gives the states that a variable has in the data.
+        """
+        if self.paths or (query := with_states(self.query, states_of)) == self.query:
+            return self
+        other = Identification.of(replace(self.problem, query=query))
+        return other._by(self._forced) if self._forced else other
+
+    def in_graph(self, graph: Graph) -> "Identification":
+        """The result for the same query in a graph with the same edges, such as with more hidden."""
+        return Identification.of(
+            self.problem.in_graph(graph), self.paths and self.paths.in_graph(graph)
+        )
+
+    def _along(self, paths: "PathQuery") -> "Identification":
+        return Identification.of(replace(self.problem, query=paths.query()), paths)
+
+    def _restated(self, make: Any) -> "Identification":
+        terms = terms_of(self.query)
+        if any(len(term.parts[0]) != 1 or term.names[0] != terms[0].names[0] for term in terms):
+            raise _NoPaths(f"{self.query} has no one outcome")
+        changes = {term: make(term.parts[0][0][0], *term.parts[1:]) for term in terms}
+        return Identification.of(replace(self.problem, query=self.query.xreplace(changes)))
+
+    # Numbers
+
+    def evaluate(
+        self,
+        table: Any,
+        active: Any = None,
+        reference: Any = None,
+        *,
+        state: Any = None,
+        exact: bool = False,
+        weights: "Weights" = None,
+    ) -> "Table":
+        """The formula's value on a `Table`, a frame or a file, over the query's free variables.
+
+        Parameters
+        ----------
+        active, reference
+            For chosen paths, the two values of the treatment: by default 1 and 0.
+        state : optional
+            Take the probability of this state of the outcome.
+        exact : bool
+            Give fractions.
+        weights : str or False, optional
+            The column of counts, or False to count each row once.
+
+        Raises
+        ------
+        PositivityError
+            If the formula needs a stratum that the data lack.
+        """
+        from symid.identification.values import evaluated
+
+        asked = self if state is None else self.of_state(state)
+        return evaluated(*asked.on_data(table, weights), active, reference, exact)
+
+    def on_data(self, table: Any, weights: "Weights" = None) -> tuple["Identification", Any]:
         """Read the data for this graph. Returns the result that they can serve, and the data.
 
         A node that has no column is taken as hidden. So if the formula needs one, the result is
         that of the same query without it.
         """
-        from symid.data import Dataset, read_data
-        from symid.formula.evaluation import variables_in
-        from symid.formula.table import Table, read_source
+        from symid.identification.values import on_data
 
-        self._require_formula()
-        graph, needed = self.graph, variables_in(self._formula)
-        if not isinstance(table, Table | Dataset):
-            table, weights = (
-                read_data(table, graph.observed, hidden=graph.latent, weights=weights),
-                None,
-            )
-        absent = set(graph.observed).difference(
-            read_source(table, graph.nodes, weights=weights).variables
-        )
-        if needed.isdisjoint(absent):
-            return self, table
-        try:
-            other = self._in_graph(graph.replace(latent=graph.latent | absent))
-        except QueryError:  # The query itself mentions such a node, which evaluation will say.
-            return self, table
-        return other if other.identifiable else self, table
+        return on_data(self, table, weights)
 
-    def _in_graph(self, graph: Graph) -> Self:
-        raise NotImplementedError
+    # Printing
+
+    @cached_property
+    def label(self) -> sympy.Expr:
+        """The query as it is printed, which for chosen paths is as in E[Y_ā(M_a)]."""
+        return self.paths.label() if self.paths else self.query
 
     def latex(self, lower_case: bool = False, *, width: int | None = None) -> str:
         """The whole equation, for mathematics mode.
@@ -118,7 +386,7 @@ class Result:
         """
         if width is not None:
             return self.fitted(width, lower_case)
-        sides = self.query, self.formula
+        sides = self.label, self.formula
         line, note = equation_latex(*sides, lower_case), arbitrary_latex(*sides, lower_case, False)
         return rf"{line} \quad {note}" if note else line
 
@@ -128,7 +396,7 @@ class Result:
         """The equation as `fitted_latex` writes it, with a note on its arbitrary variables."""
         from symid.formula import fitted_latex
 
-        sides = self.query, self.formula
+        sides = self.label, self.formula
         note = arbitrary_latex(*sides, lower_case, unicode)
         return fitted_latex(
             *sides, width=width, lower_case=lower_case, note=note, unicode=unicode, **options
@@ -136,24 +404,26 @@ class Result:
 
     def __str__(self) -> str:
         if not self.identifiable:
-            verdict = "not established" if self.doubt else "not identifiable"
-            return f"{self.query} is {verdict}. {self.reason}"
-        equation = f"{self.query} = {to_text(self._formula, beside=self.query)}"
-        if not self.arbitrary:
-            return equation
-        return f"{equation}, for any {format_set(self.arbitrary)[1:-1]}"
+            verdict = "not identifiable" if self.obstruction else "not established"
+            return f"{self.label} is {verdict}. {self.reason}"
+        first, *parts = to_text(self.formula, beside=self.label).split("\n")
+        note = f", for any {format_set(self.arbitrary)[1:-1]}" * bool(self.arbitrary)
+        return "\n".join([f"{self.label} = {first}{note}", *parts])
 
     __repr__ = __str__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._route is None:
+            return Identification, (self.problem, self._answer, self.paths)
+        return _found_again, (self.problem, self.paths, self._forced)
 
     def _latex(self, printer: Any) -> str:
         return self.latex()
 
     def _repr_latex_(self) -> str | None:
-        return (
-            rf"$\displaystyle {self.fitted(DEFAULT_WIDTH, unicode=True)}$"
-            if self.identifiable
-            else None
-        )
+        if not self.identifiable:
+            return None
+        return rf"$\displaystyle {self.fitted(DEFAULT_WIDTH, unicode=True)}$"
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
         from symid.io.drawing.notebook import failure_bundle
@@ -161,146 +431,15 @@ class Result:
         return {} if self.identifiable else failure_bundle(self)
 
 
-class Identification(Result):
-    """A query with its formula, or with the reason that it has none.
+PathResult = Identification
 
-    Attributes
-    ----------
-    graph : Graph
-    query : sympy.Expr
-    hedge : Hedge or None
-        Why the query is not identifiable, if that is proved.
-    """
 
-    def __init__(
-        self,
-        graph: Graph,
-        query: sympy.Expr,
-        stages: Sequence[Stage] = (),
-        solutions: Solutions | None = None,
-        obstacle: Hedge | Doubt | None = None,
-    ) -> None:
-        """The `stages` make terms of the query cancel, as in P(Y | do(X=1)) - P(Y | do(X=0)) where
-        X has no effect. The `solutions` hold a formula for each term that is left.
-        """
-        self.graph, self.query = graph, query
-        self.hedge = obstacle if isinstance(obstacle, Hedge) else None
-        self.doubt = obstacle if isinstance(obstacle, Doubt) else None
-        self._stages, self._solutions = stages, solutions or {}
-        self._reduced = after(graph, query, *stages)
-        self._formulas = write_all(graph, self._solutions)
-        self._formula = self._reduced.xreplace(self._formulas)
+def _found_again(
+    problem: Problem, paths: "PathQuery | None", method: Method | None
+) -> Identification:
+    result = Identification.of(problem, paths)
+    return result._by(method) if method else result
 
-    @property
-    def method(self) -> str:
-        """How the formula was found, such as "adjustment for {Z}"."""
-        methods = []
-        for stage in [*self._stages, self._solutions]:
-            if isinstance(stage, Mapping):
-                methods += [found.method.describe(self.graph.bits) for found in stage.values()]
-            else:
-                methods.append("the laws of probability")
-        return "; ".join(dict.fromkeys(methods))
 
-    def _covariates_and_mediators(self) -> tuple[frozenset[str], frozenset[str]]:
-        """The nodes that the formula adjusts for, and those of its front door."""
-        methods = [solution.method for solution in self._solutions.values()]
-        covariates, mediators = (
-            frozenset(n for m in methods if isinstance(m, kind) for n in self.graph.named(m.nodes))
-            for kind in ((BackDoor, Adjustment), (FrontDoor,))
-        )
-        return covariates, mediators
-
-    def evaluate(self, table: Any, *, exact: bool = False, weights: "Weights" = None) -> "Table":
-        """The formula's value on a `Table`, a frame or a file, over the query's free variables.
-
-        With `exact`, counts give fractions. `weights` names a column of counts. A stratum that the
-        formula needs and the data lack raises `PositivityError`.
-        """
-        from symid.formula import evaluate
-
-        r, table = self.on_data(table, weights)
-        formulas = {term: r._formulas[term] / r._total(term) for term in r._formulas}
-        return evaluate(r._reduced, table, over=r._axes(), formulas=formulas, exact=exact)
-
-    def _in_graph(self, graph: Graph) -> Any:
-        from symid.identification.query import identify
-
-        return identify(graph, self.query)
-
-    def _total(self, term: SympyTerm) -> sympy.Expr:
-        query, _, tree = self._solutions[term]
-        if not has_ratio(tree):
-            return sympy.S.One
-        distribution = Probability(term.outcomes, term.conditions, term.interventions)
-        return Writer(self.graph, distribution).write(total(tree, query.outcomes))
-
-    def _axes(self) -> dict[str, str]:
-        """Each free symbol that is the value of a variable, outcomes first, with that variable."""
-        free = self.query.free_symbols
-        axes: dict[str, str] = {}
-        for role in ("outcomes", "interventions", "conditions"):
-            for term in terms_of(self.query):
-                for variable, value in getattr(term, role).items():
-                    if value in free:
-                        axes.setdefault(value.name, variable)
-        return axes
-
-    @cached_property
-    def derivation(self) -> "Derivation":
-        """The do-calculus proof of the formula. Raises as `formula` does if there is none."""
-        from symid.identification.proof import derive
-
-        self._require_formula()
-        return derive(self.graph, self.query, [*self._stages, self._solutions])
-
-    def counterexample(self, *, exact: bool = False) -> "tuple[DiscreteSCM, DiscreteSCM]":
-        """Two models of the graph with one positive observed joint, but different answers.
-
-        With `exact`, their tables hold fractions.
-        """
-        from symid.identification.counterexample import counterexample
-
-        if self.hedge is None:
-            self._require_formula()
-            raise QueryError(f"{self.query} is identifiable, so it has no counterexample")
-        return counterexample(self.graph, self.hedge, self.query, exact=exact)
-
-    def with_states(self, states_of: StatesOf) -> "Identification":
-        """The same result, with each letter that is a state of its variable taken as that state.
-
-        `states_of` gives the states that a variable has in the data.
-        """
-        if (query := with_states(self.query, states_of)) == self.query:
-            return self
-
-        def stated(stage: Any) -> Any:
-            if isinstance(stage, Mapping):
-                return {with_states(term, states_of): found for term, found in stage.items()}
-            sides = (with_states(side, states_of) for side in (stage.before, stage.after))
-            return type(stage)(stage.rule, *sides)
-
-        *stages, solutions = map(stated, [*self._stages, self._solutions])
-        return Identification(self.graph, query, stages, solutions, self.hedge or self.doubt)
-
-    def alternatives(self) -> Iterator["Identification"]:
-        """Other formulas for the query, lazily: plain ID, each adjustment set, each front door."""
-        causal = {term: found for term, found in self._solutions.items() if found.query.do}
-        queries = {solution.query for solution in (causal or self._solutions).values()}
-        if len(queries) > 1:
-            raise QueryError("alternatives need a query whose do-terms have the same variables")
-        return (
-            Identification(
-                self.graph,
-                self.query,
-                self._stages,
-                {
-                    **self._solutions,
-                    **dict.fromkeys(
-                        causal or self._solutions, solve(self.graph.bits, query, method)
-                    ),
-                },
-            )
-            for query in queries
-            for method in alternative_methods(self.graph, query)
-        )
+class _NoPaths(QueryError, AttributeError):
+    """Also an AttributeError, so that ``hasattr`` and ``inspect`` work on any result."""

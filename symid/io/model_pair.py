@@ -8,7 +8,7 @@ import numpy as np
 from symid.errors import DataError, QueryError
 from symid.formula import Table
 from symid.identification import Identification
-from symid.identification.counterexample import distance, mentioned, parity_models
+from symid.identification.counterexamples.search import distance, mentioned, parity_models
 from symid.models.parity import Bit, Equation
 from symid.names import sort_names
 

@@ -8,9 +8,9 @@ from symid.calculus import Derivation
 from symid.errors import InvalidDerivation, NotEstablished, QueryError
 from symid.graph import Graph
 from symid.identification import identify
-from symid.identification.expressions import terms_of
-from symid.identification.hedge import Hedge
+from symid.identification.interventional.writing import terms_of
 from symid.identification.nested import Nested
+from symid.identification.obstructions import Hedge
 from symid.identification.result import Doubt, Result
 
 

@@ -7,7 +7,7 @@ from sympy import Expr
 from symid.calculus import Derivation, Proof, Separation, Step
 from symid.errors import SymidError
 from symid.graph import Graph
-from symid.identification.hedge import Hedge
+from symid.identification.obstructions import Hedge
 from symid.identification.path_result import PathResult
 from symid.identification.result import Doubt, Result
 from symid.io.saved import SavedDerivation, SavedResult

@@ -13,8 +13,9 @@ from symid.data.entries import as_exact, each
 from symid.data.states import find_state, numeric_states
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
 from symid.formula.table import Table, variable_names
+from symid.graph.potentials import Potential
 from symid.models.network import Weigher
-from symid.models.worlds import Network, Potential, Worlds
+from symid.models.worlds import Network, Worlds
 from symid.names import Names, format_set
 
 if TYPE_CHECKING:

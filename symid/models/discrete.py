@@ -19,6 +19,7 @@ from symid.formula.evaluation import tabulate
 from symid.formula.sources import Score
 from symid.formula.table import Table, variable_names
 from symid.graph import Graph
+from symid.graph.potentials import Potential
 from symid.models.counterfactuals import Evidence, Question, labelled
 from symid.models.evaluator import ModelEvaluator
 from symid.models.mechanisms import (
@@ -30,7 +31,6 @@ from symid.models.mechanisms import (
     sample_size,
 )
 from symid.models.noise import Mechanism, coupled
-from symid.models.worlds import Potential
 from symid.names import Names, quote
 
 if TYPE_CHECKING:

@@ -238,9 +238,9 @@ def path_selections(
 
 def _is_path_identifiable(graph: Graph, x: str, y: str, paths: list[Nodes]) -> bool:
     # Imported here because it loads sympy, which the other strategies do without.
-    from symid.identification.path_result import World
+    from symid.identification import path_specific
 
-    return not World(select_paths(graph, x, y, paths)).reason
+    return bool(path_specific(graph, x, y, paths).identifiable)
 
 
 def _first_paths(graph: Graph, x: str, y: str) -> list[Nodes]:

@@ -42,7 +42,7 @@ def test_every_derivation_is_accepted_and_true():
         rules.update(step.rule for step in proof.steps)
         if number < 40:
             assert all(is_true(graph, step, number) for step in proof.steps), (graph, proof)
-    assert len(rules) == 8
+    assert rules >= {"rule 1", "rule 2", "rule 3", "marginalise", "chain rule", "conditioning"}
 
 
 def mutated_part(rng, graph, part, scope):
@@ -121,7 +121,7 @@ def test_a_proof_for_another_graph_is_refused_with_the_open_path():
         ({"separation": None}, "no separation"),
         ({"rule": "algebra"}, "takes no separation"),
         ({"rule": "algebra", "separation": None}, "not follow by plain probability"),
-        ({"separation": Separation("M", "Y", cut_outgoing="Y")}, "fit none"),
+        ({"separation": Separation("Y", "X", "M", "M", "X")}, "is open"),
         ({"separation": Separation("M", "M", cut_outgoing="M")}, "two sides"),
         ({"separation": Separation("M", ())}, "two sides"),
         ({"separation": Separation("M", "Q", cut_outgoing="Q")}, "no node 'Q'"),

@@ -5,7 +5,7 @@ import pytest
 
 from symid import DiscreteSCM, Graph, P, QueryError, evaluate
 from symid.criteria.adjustment import why_invalid
-from symid.identification.set_formulas import adjustment_formula, front_door_formula
+from symid.identification.interventional.set_formulas import adjustment_formula, front_door_formula
 from tests.kinds import queries
 
 

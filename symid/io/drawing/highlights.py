@@ -14,7 +14,7 @@ from symid.names import Names, quote
 
 if TYPE_CHECKING:
     from symid.calculus.steps import Separation
-    from symid.identification import Hedge, Identification, PathResult
+    from symid.identification import Hedge, Identification
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _dispatch(graph: Graph, subject: Any) -> Highlight:
 
     # These import sympy, which the highlights above do without.
     from symid.calculus.steps import Separation, Step
-    from symid.identification import Hedge, Identification, PathResult
+    from symid.identification import Hedge, Identification
 
     match subject:
         case Step(separation=None):
@@ -69,12 +69,10 @@ def _dispatch(graph: Graph, subject: Any) -> Highlight:
             return _separation(graph, separation)
         case Hedge():
             return _hedge(graph, subject)
-        case Identification() | PathResult() if subject.graph != graph:
+        case Identification() if subject.graph != graph:
             raise QueryError("the result belongs to another graph")
         case Identification():
-            return _identification(graph, subject)
-        case PathResult():
-            return _path_result(graph, subject)
+            return (_path_result if subject.paths else _identification)(graph, subject)
     raise QueryError(
         f"cannot highlight {type(subject).__name__}; give a set of nodes, a path, a selection of "
         "paths, a hedge, a step of a proof, or a result"
@@ -150,22 +148,23 @@ def _links(graph: Graph, nodes: frozenset[str]) -> frozenset[EdgeKey]:
 
 
 def _identification(graph: Graph, result: "Identification") -> Highlight:
-    from symid.identification.expressions import terms_of
+    from symid.identification.interventional.writing import terms_of
 
     terms = list(terms_of(result.query))
-    exposures, outcomes, given = (
-        frozenset(name for term in terms for name in getattr(term, role))
-        for role in ("interventions", "outcomes", "conditions")
-    )
+    outcomes, given = (frozenset(n for term in terms for n in term.names[i]) for i in (0, 1))
+    exposures = frozenset(n for term in terms for n, _ in term.settings)
     if result.hedge is not None:
         found = _hedge(graph, result.hedge)
         return replace(found, exposures=exposures, outcomes=outcomes, boxed=given)
-    covariates, mediators = result._covariates_and_mediators()
+    if dark := result.district or frozenset(filter(None, [result.witness])):
+        return Highlight(exposures, outcomes, given, dark=dark)
+    covariates, mediators = result.covariates, result.mediators
     return Highlight(exposures, outcomes, given | covariates, covariates | mediators)
 
 
-def _path_result(graph: Graph, result: "PathResult") -> Highlight:
-    paths, baseline = result.selection, result.baseline
+def _path_result(graph: Graph, result: "Identification") -> Highlight:
+    assert result.paths is not None
+    paths, baseline = result.paths.selection, result.paths.baseline
     found = _selection(paths if baseline is None else (paths & ~baseline) | (baseline & ~paths))
     if result.witness is not None:
         return replace(found, dark=frozenset([result.witness]))

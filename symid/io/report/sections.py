@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sympy import Expr
 
 from symid import adjustment, front_door
+from symid.calculus.checker import checked
 from symid.criteria.implications import (
     Independence,
     implied_independencies,
@@ -18,8 +19,7 @@ from symid.criteria.separation import minimal_separator
 from symid.errors import GraphError, NoOptimalSet, QueryError
 from symid.graph import Graph
 from symid.identification import Identification, identify
-from symid.identification.expressions import terms_of
-from symid.identification.proof import checked
+from symid.identification.interventional.writing import terms_of
 from symid.io.drawing import draw
 from symid.io.report.blocks import (
     ARROWS,
@@ -139,7 +139,7 @@ def _formula(result: Identification, limit: int | None) -> Iterator[Block]:
         ["Each stratum on which the formula conditions must have positive probability."]
     )
 
-    derivation = checked(result.graph, result.derivation)
+    derivation = checked(result.derivation, result.problem)
     yield Heading("The proof")
     steps = len(derivation.steps)
     if not steps:

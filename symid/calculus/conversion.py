@@ -1,0 +1,109 @@
+"""The one way from sympy and `Graph` into the core's plain tuples. It refuses all that it does not know."""
+
+from fractions import Fraction
+from typing import Any
+
+import sympy
+from sympy import Add, Basic, Dummy, Float, Integer, Mul, Pow, Rational, S, Symbol
+from sympy.core.function import AppliedUndef
+from sympy.core.symbol import Str
+
+from symid.calculus.core.diagram import Diagram
+from symid.calculus.core.syntax import Expression, Pairs, Variable
+from symid.errors import InvalidDerivation, unknown_name
+from symid.formula.base import free_in
+from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation
+from symid.formula.parts import Definition
+from symid.graph import Graph
+from symid.graph.potentials import Potential
+
+_RATIONALS = {Integer, Rational, *map(type, (S.Zero, S.One, S.NegativeOne, S.Half))}
+
+
+class Converter:
+    """Converts the expressions of one proof, and collects the definitions of their named parts."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.diagram = Diagram(graph.nodes, graph.directed, graph.bidirected, graph.latent)
+        self.parts: dict[str, Any] = {}
+        self.originals: dict[Expression, Basic] = {}
+        """The sympy form of each term and sum, for messages."""
+        self._done: dict[tuple[type, Basic], Expression] = {}
+        self._names: dict[Any, str] = {}
+
+    def whole(self, expr: object) -> Expression:
+        """Convert an expression that stands alone, outside any sum."""
+        if not isinstance(expr, sympy.Expr):
+            raise InvalidDerivation(f"{expr!r} is not a sympy expression")
+        converted = self.value(expr)
+        if loose := [s.variable for s in free_in(expr) if isinstance(s, Bound)]:
+            raise InvalidDerivation(f"a summed copy of {min(loose)!r} has escaped from its sum")
+        return converted
+
+    def value(self, expr: Any) -> Expression:
+        """Convert any part of an expression, or a state."""
+        if (key := (type(expr), expr)) not in self._done:
+            converted = self._done[key] = self._fresh(expr)
+            if converted[0] in ("P", "E", "sum"):
+                self.originals[converted] = expr
+        return self._done[key]
+
+    def _fresh(self, expr: Any) -> Expression:
+        # Exact types: a subclass may mean anything.
+        kind = type(expr)
+        if kind in _RATIONALS:
+            return "number", Fraction(expr.p, expr.q)
+        if kind is Float:
+            return "number", _exact(expr)
+        if kind is Str:
+            return "text", expr.name
+        if kind in (Symbol, Dummy, Bound) or expr in (S.Pi, S.Exp1):
+            if not expr.is_commutative:
+                raise InvalidDerivation(f"the symbol {expr} does not commute")
+            is_plain = kind is Symbol and expr == Symbol(expr.name) and "\0" not in expr.name
+            return "symbol", expr.name if is_plain else self._name(expr)
+        if kind is Probability:
+            return "P", *map(self._pairs, expr.parts)
+        if kind is Expectation:
+            return "E", self._variable(expr.parts[0][0][0]), *map(self._pairs, expr.parts[1:])
+        if kind is Summation:
+            return "sum", self._pairs(expr.bound), self.value(expr.body)
+        if kind is Part:
+            values = tuple(self.value(value) for _, value in expr.pairs)
+            return "part", self._define(expr.definition), values
+        is_function = expr.is_Function and getattr(sympy, kind.__name__, None) is kind
+        is_function |= kind in (sympy.Min, sympy.Max)
+        if not (kind in (Add, Mul, Pow) or is_function or kind.__bases__ == (AppliedUndef,)):
+            raise InvalidDerivation(f"the checker does not know {kind.__name__}, in {expr}")
+        args = tuple(map(self.value, expr.args))
+        if kind in (Add, Mul, Pow):
+            return ("power", *args) if kind is Pow else (kind.__name__.lower(), args)
+        return "call", kind.__name__ if is_function else self._name(kind), args
+
+    def _name(self, thing: object) -> str:
+        """A name of its own, which is no plain symbol's and no function's."""
+        return self._names.setdefault(thing, f"\0{len(self._names)}")
+
+    def _define(self, definition: Definition) -> str:
+        if (name := self._name(definition)) not in self.parts:
+            body = self.whole(definition.body)
+            self.parts[name] = tuple(map(self.value, definition.parameters)), body
+        return name
+
+    def _pairs(self, pairs: Pairs) -> Pairs:
+        return tuple([(self._variable(variable), self.value(value)) for variable, value in pairs])
+
+    def _variable(self, variable: str | Potential) -> Variable:
+        if isinstance(variable, str):
+            if variable not in self.diagram.parents:
+                raise InvalidDerivation(unknown_name(variable, self.diagram.parents))
+            return variable
+        rows = variable.rows(lambda _, value: self.value(value))
+        return tuple((node, tuple(settings.items())) for node, settings in rows)
+
+
+def _exact(number: Float) -> Fraction:
+    """The fraction that a float stands for. Rounding would let 1e20 p + p - 1e20 p be 0."""
+    decimal = Fraction(str(number))
+    simple = decimal.limit_denominator(1000)
+    return simple if abs(simple - decimal) * 10**14 < abs(decimal) else decimal

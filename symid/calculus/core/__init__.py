@@ -1,0 +1,18 @@
+"""The trusted core: all the code that must be right for an accepted proof to be true.
+
+It imports nothing from sympy, the kernel or the rest of symid but its errors. Read it in this order:
+
+=================  ==========================================================================
+``syntax``         the plain tuples that it takes
+``diagram``        ancestors, districts and d-separation
+``algebra``        a normal form for arithmetic and plain probability
+``reading``        from an expression to its normal form, and what it needs to be defined
+``worlds``         potential outcomes as copies of nodes
+``rules``          the rules of the do-calculus and of the counterfactual calculus
+``proofs``         chains of steps, lemmas, and formulas that the sources supply
+``obstructions``   the reasons that a query has no formula
+=================  ==========================================================================
+
+An accepted equality holds in every structural model of the graph whose single-world probabilities
+are positive, at all states of the variables for which its left side is defined.
+"""

@@ -1,0 +1,127 @@
+"""The reasons that a probability or a mean has no formula.
+
+The probability of some events is a sum of products, with a factor for each district of their copies.
+It has no formula if a district needs some variable at two values at once (Correa, Lee and
+Bareinboim 2021), or if no source supplies a district's factor. A source fails to if it acts on a
+node of the district, if it fixes a parent of the district at another value, or if it leaves a hedge
+around the district (Shpitser and Pearl 2006; Lee, Correa and Bareinboim 2019 and 2020). A
+conditional probability has a formula just when its numerator and its denominator have, once the
+conditions that share no cause with the outcomes are set aside.
+
+These theorems are trusted; the code checks that their conditions hold. Each source is taken as the
+joint of all nodes under its actions, which is at least as much as it says.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from symid.calculus.core.diagram import Diagram, closure
+from symid.calculus.core.reading import Context, Reader
+from symid.calculus.core.syntax import Data, Expression, Nodes, Rejected, are_distinct, is_constant
+from symid.calculus.core.worlds import Worlds
+
+
+class District(NamedTuple):
+    """Observed nodes, and the values at which a factor needs them and their parents."""
+
+    nodes: Nodes
+    values: dict[str, set[Any]]
+
+
+def check_conflict(diagram: Diagram, query: Expression, nodes: Nodes, variable: str) -> None:
+    """Raise `Rejected` unless the query needs these nodes with `variable` at two values."""
+    if not any(
+        d.nodes == nodes and len(d.values.get(variable, ())) > 1 for d in districts(diagram, query)
+    ):
+        raise Rejected(f"the query has no such district that needs {variable!r} at two values")
+
+
+def check_factor(diagram: Diagram, data: Data, query: Expression, nodes: Nodes) -> None:
+    """Raise `Rejected` unless the query needs the factor of these nodes, and no source gives it."""
+    needed = [district for district in districts(diagram, query) if district.nodes == nodes]
+    if not needed:
+        raise Rejected("the query needs no factor of just these nodes")
+    if data.sources is None or all(
+        any(_may_supply(diagram, source, district) for source in data.sources)
+        for district in needed
+    ):
+        raise Rejected("a source may supply that factor")
+
+
+def check_hedge(diagram: Diagram, forest: Nodes, subforest: Nodes) -> None:
+    """Raise `Rejected` unless the forest is linked by hidden causes, and leads into the other."""
+    diagram.require(forest | subforest)
+    if not subforest or not subforest < forest or forest & diagram.hidden:
+        raise Rejected("a hedge has two sets of observed nodes, one strictly inside the other")
+    for nodes in (forest, subforest):
+        if diagram.district(frozenset([min(nodes)]), nodes) != nodes:
+            raise Rejected("hidden common causes do not link all of a set of the hedge")
+    if diagram.ancestors_within(subforest, forest) != forest:
+        raise Rejected("not all of the hedge leads into its smaller set")
+
+
+def _may_supply(diagram: Diagram, source: Expression, district: District) -> bool:
+    _, _, conditions, actions = source
+    # To condition on a node that has no causes is to act on it.
+    roots = [(n, v) for n, v in conditions if not diagram.parents[n] and not diagram.siblings[n]]
+    acted = dict([*actions, *roots])
+    if not district.nodes.isdisjoint(acted):
+        return False
+    for node, value in acted.items():
+        if node in district.values and all(are_distinct(value, v) for v in district.values[node]):
+            return False
+    around, smaller = None, frozenset(diagram.parents) - diagram.hidden - acted.keys()
+    while smaller != around:
+        around = smaller
+        smaller = diagram.district(district.nodes, diagram.ancestors_within(district.nodes, around))
+    return around == district.nodes
+
+
+def districts(diagram: Diagram, query: Expression) -> Iterator[District]:
+    """The districts of the numerator and of the denominator that bear on the outcomes."""
+    if query[0] == "E":
+        query = "P", ((query[1], ("mean",)),), *query[2:]
+    if query[0] != "P":
+        raise Rejected("an obstruction is for one probability or mean")
+    outcomes, conditions, actions = Reader(diagram, {}).term(query, Context())
+    events = [*conditions, *outcomes]
+    given = Worlds(diagram, events, actions, len(conditions))
+    whole = Worlds(diagram, events, actions, len(events))
+    for (_, value), found in zip(events, whole.found, strict=True):
+        other = whole.pins[found] if isinstance(found, int) else found
+        if value != other and is_constant(value) and is_constant(other):
+            raise Rejected("the events contradict each other, so that their probability is 0")
+    # An outcome that the conditions already fix is no more than a comparison of two values.
+    asked = [
+        c for c in given.found[len(conditions) :] if isinstance(c, int) and c not in given.pins
+    ]
+    network = given.network()
+    area = network.ancestors(copy for copy in given.found if isinstance(copy, int))
+    related = closure(asked, lambda n: (network.parents[n] | network.children[n]) & area)
+    kept = [place for place, copy in enumerate(given.found) if copy in related]
+    yield from _grouped(whole, [whole.found[place] for place in kept])
+    yield from _grouped(given, [given.found[place] for place in kept if place < len(conditions)])
+
+
+def _grouped(worlds: Worlds, ends: list[Any]) -> Iterator[District]:
+    diagram, copies = worlds.diagram, defaultdict(list)
+    for copy in worlds.behind(ends):
+        copies[worlds.copies[copy][0]].append(copy)
+    left = frozenset(copies) - diagram.hidden
+    present = Diagram(
+        copies,
+        [(worlds.copies[c][0], n) for n in copies for own in copies[n] for c in worlds.reads(own)],
+        [(node, other) for node in copies for other in diagram.siblings[node] if other in copies],
+        diagram.hidden.intersection(copies),
+    )
+    while left:
+        nodes = present.district(frozenset([min(left)]), left)
+        values: dict[str, set[Any]] = defaultdict(set)
+        for node in closure(nodes, lambda n: present.parents[n] & diagram.hidden):
+            for copy in copies[node]:
+                for name, value in [(node, worlds.pins.get(copy, copy)), *worlds.copies[copy][1]]:
+                    if name not in diagram.hidden:
+                        values[name].add(value)
+        yield District(nodes, values)
+        left -= nodes

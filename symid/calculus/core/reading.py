@@ -1,0 +1,202 @@
+"""From an expression to its normal form, and to what must hold for it to be defined.
+
+P(a | b) is read as P(a, b) / P(b), and E[Y | b] as the sum of Y P(Y | b).
+"""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from symid.calculus.core import algebra
+from symid.calculus.core.algebra import (
+    ONE,
+    ZERO,
+    Call,
+    Form,
+    Joint,
+    atom,
+    is_positive,
+    power,
+    times,
+)
+from symid.calculus.core.diagram import Diagram
+from symid.calculus.core.syntax import Expression, Pairs, Parts, Rejected, Variable, with_values
+
+_DEFINED_EVERYWHERE = {"Abs", "sign", "floor", "ceiling", "Min", "Max", "KroneckerDelta", "exp"}
+_DEFINED_EVERYWHERE |= {"sin", "cos", "atan", "sinh", "cosh", "tanh", "asinh", "erf", "erfc"}
+
+Term = tuple[Pairs, Pairs, Pairs]
+
+
+class Context(NamedTuple):
+    """What symbols stand for, and the summed symbols around each variable, the innermost last."""
+
+    values: Mapping[Expression, Any] = {}
+    sums: Mapping[str, tuple[Any, ...]] = {}
+
+
+class Demand(NamedTuple):
+    """An expression that must not be zero or, if it is no `divisor`, must have a real value."""
+
+    divisor: bool
+    expression: Expression
+    context: Context
+
+
+class Reader:
+    """Reads expressions, with one rule's identity used wherever it fits.
+
+    `on_joint` may give a form that equals a joint. `on_term` may give an expression, with its
+    context, that equals a term. The part that is `opened` is replaced by its definition.
+    """
+
+    def __init__(
+        self,
+        diagram: Diagram,
+        parts: Parts,
+        on_joint: Callable[[Joint], Form] = atom,
+        on_term: Callable[[Term, Context], tuple[Expression, Context] | None] | None = None,
+        opened: str = "",
+    ) -> None:
+        self.diagram, self.parts = diagram, parts
+        self.on_joint, self.on_term, self.opened = on_joint, on_term, opened
+        self.demands: list[Demand] = []
+        self.met: list[Demand] = []
+        """The conditions of terms in one world, whose probability is positive."""
+
+    def form(self, expression: Expression, context: Context = Context()) -> Form:  # noqa: B008
+        match expression:
+            case ("number", Fraction() as number):
+                return Form(number)
+            case ("symbol", str()):
+                value = self.value(expression, context)
+                if isinstance(value, Call):
+                    return next(iter(value.arguments))
+                return atom(value) if value[0] in ("symbol", "summed") else self.form(value)
+            case ("add", terms):
+                return algebra.plus([self.form(term, context) for term in terms])
+            case ("mul", factors):
+                return times(*[self.form(factor, context) for factor in factors])
+            case ("power", base, exponent):
+                return self._power(expression, self.form(base, context), exponent, context)
+            case ("call", str(name), arguments):
+                forms = [self._multiplied_out(argument, context) for argument in arguments]
+                if name not in _DEFINED_EVERYWHERE and (name != "log" or not is_positive(forms[0])):
+                    self._demand_value(expression, context, forms, arguments)
+                return _call(name, forms)
+            case ("sum", pairs, body):
+                values, sums, scope = dict(context.values), dict(context.sums), {}
+                for name, symbol in pairs:
+                    self.diagram.require([name])
+                    values[symbol] = summed = "summed", name, len(sums.get(name, ()))
+                    sums[name], scope[summed] = (*sums.get(name, ()), summed), name
+                return algebra.summed(scope, self.form(body, Context(values, sums)))
+            case ("E", variable, conditions, actions):
+                state, node = ("mean",), variable if isinstance(variable, str) else variable[-1][0]
+                term = "P", ((variable, state),), conditions, actions
+                return self.form(("sum", ((node, state),), ("mul", (state, term))), context)
+            case ("mean",):
+                return atom(context.values[expression])
+            case ("P", outcomes, conditions, actions):
+                return self._probability(expression, context)
+            case ("part", name, arguments) if name in self.parts:
+                parameters, body = self.parts[name]
+                states = [self.value(argument, context) for argument in arguments]
+                if len(states) == len(parameters) and name == self.opened:
+                    inner = Context(dict(zip(parameters, states, strict=True)), context.sums)
+                    return self._plainly(body, inner)
+                if len(states) == len(parameters):
+                    return atom(Call(f"part {name}", tuple(map(atom, states)), True))
+        raise Rejected("it holds something that is not finite arithmetic on probabilities")
+
+    def value(self, expression: Expression, context: Context) -> Any:
+        """A state: a constant, a symbol, or arithmetic on those."""
+        if expression[0] in ("number", "text", "symbol", "mean"):
+            return context.values.get(expression, expression)
+        return Call("value", (self.form(expression, context),))
+
+    def term(self, expression: Expression, context: Context) -> Term:
+        """The pairs of a probability, with their values read."""
+
+        def read(pairs: Pairs) -> Pairs:
+            return tuple((self._variable(v, context), self.value(x, context)) for v, x in pairs)
+
+        outcomes, conditions, actions = map(read, expression[1:])
+        acted = {name for name, _ in actions}
+        variables = [variable for variable, _ in outcomes + conditions]
+        if len(acted) < len(actions) or not outcomes:
+            raise Rejected("a term has no outcome, or acts twice on one node")
+        if actions and not all(isinstance(v, str) and v not in acted for v in variables):
+            raise Rejected("a term with actions has a variable that is acted on, or has settings")
+        return outcomes, conditions, actions
+
+    def _variable(self, variable: Variable, context: Context) -> Variable:
+        for place, (node, settings) in enumerate(
+            [(variable, ())] if isinstance(variable, str) else variable
+        ):
+            self.diagram.require([node, *dict(settings)])
+            nested = [(name, row) for name, row in settings if isinstance(row, int)]
+            if len(dict(settings)) < len(settings) or not all(
+                0 <= row < place and variable[row][0] == name for name, row in nested
+            ):
+                raise Rejected(f"the settings of {node!r} are malformed")
+        return with_values(variable, lambda value: self.value(value, context))
+
+    def _probability(self, expression: Expression, context: Context) -> Form:
+        outcomes, conditions, actions = term = self.term(expression, context)
+        if self.on_term and (equal := self.on_term(term, context)):
+            return self._plainly(*equal)
+        above, below = (
+            algebra.joint(events, frozenset(actions))
+            for events in (outcomes + conditions, conditions)
+        )
+        if conditions:
+            demand = Demand(True, ("P", expression[2], (), expression[3]), context)
+            (self.met if is_positive(below) else self.demands).append(demand)
+        above, below = (
+            times(*(self.on_joint(factor) for factor, _ in form.powers)) for form in (above, below)
+        )
+        return times(above, power(below, -1))
+
+    def _plainly(self, expression: Expression, context: Context) -> Form:
+        reader = Reader(self.diagram, self.parts)
+        reader.demands = self.demands
+        return reader.form(expression, context)
+
+    def _demand_value(self, whole: Expression, context: Context, forms: Any, written: Any) -> None:
+        # A claim about a query that is defined nowhere would be true, but misleading.
+        if not any(form.powers for form in forms) and any(own[0] != "number" for own in written):
+            raise Rejected("it has a power or a function at a number where it may have no value")
+        self.demands.append(Demand(False, whole, context))
+
+    def _multiplied_out(self, expression: Expression, context: Context) -> Form:
+        return algebra.plus(algebra.expanded(self.form(expression, context)))
+
+    def _power(self, whole: Expression, base: Form, exponent: Expression, context: Context) -> Form:
+        index = self._multiplied_out(exponent, context)
+        if not index.powers and index.number.denominator == 1:
+            if index.number <= 0:
+                self.demands.append(Demand(True, whole[1], context))
+            return power(base, index.number.numerator)
+        if base == ZERO and is_positive(index):
+            return ZERO
+        if not is_positive(base):
+            self._demand_value(whole, context, [base], [whole[1]])
+        elif not index.powers and base.number == 1:
+            return power(base, index.number)
+        return atom(Call("power", (base, index), is_positive(base)))
+
+
+def _call(name: str, forms: list[Form]) -> Form:
+    """A function, with the few identities that sympy uses unasked when terms become equal."""
+    if name == "exp":
+        terms = [term for term in algebra.expanded(forms[0]) if term != ZERO]
+        bases = [atom(Call(name, (Form(1, term.powers),), True)) for term in terms]
+        return times(*(power(base, term.number) for base, term in zip(bases, terms, strict=True)))
+    if name == "Abs":
+        forms = [forms[0], algebra.plus([times(Form(-1), forms[0])])]
+        if known := [form for form in forms if form == ZERO or is_positive(form)]:
+            return known[0]
+    if name in ("Abs", "Min", "Max"):
+        return forms[0] if len(set(forms)) == 1 else atom(Call(name, frozenset(forms)))
+    return ZERO if (name, forms) == ("log", [ONE]) else atom(Call(name, tuple(forms)))

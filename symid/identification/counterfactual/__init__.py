@@ -1,0 +1,1 @@
+"""Events across worlds, reduced to a product of interventional factors."""

@@ -1,0 +1,56 @@
+"""Masks in which a node has a bit for each of its values, so that trees can span several worlds.
+
+Bit i + k n stands for node i of n at its value in layer k. Layer 0 holds the symbols that sums bind.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from symid._kernel import BitGraph
+from symid.identification.interventional.tree import Named, Sum, Term, Tree, singletons
+
+
+class Layers:
+    """Answers the questions that shortening asks of a graph, for masks with layers."""
+
+    def __init__(self, bits: BitGraph, count: int) -> None:
+        self.bits, self.count, self.size = bits, count, len(bits.order)
+
+    def fold(self, mask: int) -> int:
+        """The nodes, whatever their values."""
+        nodes = 0
+        for layer in range(self.count):
+            nodes |= mask >> layer * self.size
+        return nodes & self.bits.everything
+
+    def spread(self, nodes: int) -> int:
+        """The nodes at all their values."""
+        return sum(nodes << layer * self.size for layer in range(self.count))
+
+    def separated(self, x: int, y: int, given: int, within: None, *cuts: int) -> bool:
+        """No term may hold a node at two values, so nothing is separated if that would follow."""
+        if self.fold(x | y | given).bit_count() < (x | y | given).bit_count():
+            return False
+        return self.bits.separated(*map(self.fold, (x, y, given)), within, *map(self.fold, cuts))
+
+    def ancestors(self, nodes: int, within: None, cut: int) -> int:
+        return self.spread(self.bits.ancestors(self.fold(nodes), within, self.fold(cut)))
+
+    def moral_component(self, *masks: Any) -> int:
+        return self.spread(self.bits.moral_component(*map(self.fold, masks)))
+
+    def placed(self, tree: Tree, places: Mapping[int, int]) -> Tree:
+        """A tree of plain nodes with each free one moved to its bit in `places`, if it has one."""
+
+        def move(mask: int) -> int:
+            return sum(places.get(node, node) for node in singletons(mask))
+
+        if isinstance(tree, Term):
+            return Term(*map(move, tree))
+        if isinstance(tree, Named):
+            return Named(tree.lemma, move(tree.free))
+        inner = {node: bit for node, bit in places.items() if not node & tree.over}
+        parts = (
+            [self.placed(part, inner) for part in own] for own in (tree.factors, tree.divisors)
+        )
+        return Sum(tree.over, *parts)

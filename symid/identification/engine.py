@@ -1,0 +1,109 @@
+"""Answers a query: any arithmetic of probabilities and expectations under interventions."""
+
+from dataclasses import replace
+from typing import Any
+
+import sympy
+
+from symid.errors import QueryError
+from symid.formula import Expectation, Probability, Summation, parse
+from symid.formula.problem import Problem, read_problem
+from symid.graph import Graph, require_graph
+from symid.identification.interventional.writing import terms_of
+from symid.identification.obstructions import Doubt, Obstruction
+from symid.identification.result import Identification
+from symid.identification.route import Route
+from symid.identification.terms import Solver
+
+
+def identify(
+    graph: Graph, query: str | sympy.Expr | None = None, *, data: Any = None, states: Any = None
+) -> Identification:
+    """Express a causal query by what can be estimated, or say why that cannot be done.
+
+    Parameters
+    ----------
+    graph : Graph
+    query : str or sympy.Expr, optional
+        Such as ``"P(Y1, Y2 | do(X1, X2), Z)"``, ``"E[Y | do(X=1)] - E[Y | do(X=0)]"`` or
+        ``"P(Y[X=1]=1 | X=0)"``. The default is the effect of the graph's exposures on its outcomes.
+    data : "experiments", optional
+        By default the formula uses the joint distribution of the observed nodes. With
+        ``"experiments"``, it may use any experiment on them.
+    states : mapping, optional
+        The states of some variables, or their number. A treatment that is known to have two makes
+        more counterfactuals identifiable.
+
+    Examples
+    --------
+    >>> identify(Graph("X -> M -> Y; X <-> Y"), "P(Y | do(X))")
+    P(Y | do(X)) = Σ_M P(M | X) Σ_X' P(Y | M, X') P(X')
+    >>> identify(Graph("X -> M -> Y; X <-> Y"), "P(Y[X=1] | X=0)")
+    P(Y[X=1] | X=0) = Σ_M P(Y | M, X=0) P(M | X=1)
+    """
+    problem = read_problem(graph, read_query(graph, query), data, states)
+    return Identification(*solve(problem))
+
+
+def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Doubt]:
+    """The problem as it was answered, with its route to a formula or the reason that it has none."""
+    solver = Solver(problem)
+    route = reduced(solver, problem.query)
+    if solver.blocked(route.end):
+        from symid.identification import arithmetic
+
+        if problem.query.has(Summation):
+            from symid.calculus.probability import summed_out
+
+            # A marginal may be identifiable though its joint is not.
+            if (query := summed_out(problem.query)) != problem.query:
+                return solve(replace(problem, query=query))
+        if (around := arithmetic.way_around(solver, route)) is None:
+            return problem, arithmetic.verdict(solver, route.end)
+        route = around
+    return problem, route.then(solver.answers(route.end))
+
+
+def reduced(solver: Solver, query: sympy.Expr) -> Route:
+    """The route up to the point at which the terms that are left must be identified."""
+    route = solver.start(query)
+    if len(terms := terms_of(route.end)) > 1:
+        # The halves of a contrast cancel if the treatment drops out, identifiable or not.
+        shorter = route.then(solver.reduction(route.end))
+        if len(terms_of(shorter.end)) < len(terms):
+            return shorter
+    return route
+
+
+def average_treatment_effect(
+    graph: Graph, treatment: str, outcome: str, active: object = 1, reference: object = 0
+) -> Identification:
+    """Identify E[outcome | do(treatment = active)] - E[outcome | do(treatment = reference)].
+
+    Examples
+    --------
+    >>> average_treatment_effect(Graph("X -> Y"), "X", "Y").formula
+    E[Y | X=1] - E[Y | X=0]
+    """
+    means = [Expectation(outcome, (), [(treatment, value)]) for value in (active, reference)]
+    if means[0] == means[1]:
+        raise QueryError(f"the active and reference values are both {active!r}")
+    return identify(graph, means[0] - means[1])
+
+
+def read_query(graph: Graph, query: str | sympy.Expr | None) -> sympy.Expr:
+    require_graph(graph)
+    graph.refuse_selection()
+    if query is None:
+        for mark, nodes in (("exposure", graph.exposures), ("outcome", graph.outcomes)):
+            if not nodes:
+                raise QueryError(
+                    f"no node is marked [{mark}]; mark one, or give a query such as 'P(Y | do(X))'"
+                )
+        return Probability(graph.outcomes, (), graph.exposures)
+    expr = parse(query, graph) if isinstance(query, str) else query
+    if not isinstance(expr, sympy.Expr) or not terms_of(expr):
+        raise QueryError(
+            f"a query needs a probability or an expectation, such as 'P(Y | do(X))'; got {query!r}"
+        )
+    return expr

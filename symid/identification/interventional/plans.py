@@ -1,0 +1,373 @@
+"""Proofs as a person would write them: from the query straight toward a formula that is known.
+
+Each part of a formula is the distribution of some of its variables. So a goal is proved by moving
+actions and conditions with the three rules, splitting it by the chain rule or by conditioning as the
+formula is split, and proving each piece. This search is not complete. Where it fails, the proof is
+the trace of how the formula was found, which is longer.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, reduce
+from itertools import groupby, islice
+from operator import and_, or_
+from typing import Any
+
+from symid._kernel import BitGraph
+from symid.calculus.core.rules import PLAIN_RULES
+from symid.errors import SymidError
+from symid.identification.interventional.moves import observe_some, reduce_query
+from symid.identification.interventional.simplify import shorten
+from symid.identification.interventional.trace import (
+    UNTRACED,
+    Lemma,
+    Record,
+    Recorder,
+    Trace,
+    route,
+)
+from symid.identification.interventional.tree import Named, Sum, Term, Tree, free_in, singletons
+
+LONG = 150
+"""Past this length a formula is not repeated at every step: its parts are proved as lemmas."""
+
+_MOST_GROUPINGS = 6
+
+
+class Plan(Named):
+    """A part of a formula, with the steps still to be taken on it. Their results may hold plans."""
+
+    __slots__ = ("later", "now")
+
+    def __init__(self, now: Tree, later: tuple[Record, ...]) -> None:
+        self.now, self.later, self.free = now, later, now.free
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+def _steps(tree: Tree) -> set[Any]:
+    """The steps that a plan takes. Those by one rule and separation are taken at once."""
+    if isinstance(tree, Plan):
+        own = {(r.rule, r.statement or r.lemmas or tree.now.free) for r in tree.later}
+        return own.union(_steps(tree.now), *(_steps(record.after) for record in tree.later))
+    return (
+        set().union(*map(_steps, tree.factors + tree.divisors)) if isinstance(tree, Sum) else set()
+    )
+
+
+def _union(masks: Iterable[int]) -> int:
+    return reduce(or_, masks, 0)
+
+
+def outcomes_of(tree: Tree) -> int:
+    """The variables that are outcomes more often above the line than below."""
+    if isinstance(tree, Term):
+        return tree.outcomes
+    if isinstance(tree, Named):
+        return tree.lemma.term.outcomes
+    counts: list[int] = []  # The k-th mask holds what is an outcome more than k times.
+    for mask in map(outcomes_of, tree.factors):
+        counts = [
+            own | mask & fewer for own, fewer in zip([*counts, 0], [-1, *counts], strict=True)
+        ]
+        counts = list(filter(None, counts))
+    for mask in map(outcomes_of, tree.divisors):
+        counts = [
+            own & ~mask | more & mask for own, more in zip(counts, [*counts[1:], 0], strict=False)
+        ]
+    return counts[0] & ~tree.over if counts else 0
+
+
+def _product(parts: Iterable[Tree], divisors: Iterable[Tree] = ()) -> Tree:
+    whole = Sum(0, parts, divisors)
+    return whole.factors[0] if len(whole.factors) == 1 and not whole.divisors else whole
+
+
+def _groupings(factors: list[Tree], divisors: list[Tree]) -> Iterator[list[Tree]]:
+    """Ways to give each divisor its numerator, so that every part is a distribution."""
+    if not divisors:
+        yield factors
+        return
+    divisor, *others = divisors
+    needed = outcomes_of(divisor)
+    sharing = [part for part in factors if outcomes_of(part) & needed]
+    alone = [[part] for part in sharing if not needed & ~outcomes_of(part)]
+    for above in [*sorted(alone, key=lambda p: -outcomes_of(p[0]).bit_count()), sharing]:
+        narrow = list(above)
+        # A likelihood takes its prior along: that is the factor whose outcomes only it mentions.
+        while more := [
+            part
+            for part in factors
+            if part not in above and outcomes_of(part) & free_in(above) & ~divisor.free
+        ]:
+            above = above + more
+        for chosen in filter(None, [above] if above == narrow else [above, narrow]):
+            rest = [part for part in factors if part not in chosen]
+            yield from _groupings([*rest, Sum(0, chosen, [divisor])], others)
+
+
+def _orders(parts: list[Tree]) -> Iterator[tuple[Tree, ...]]:
+    """Orders in which each part comes after those whose outcomes it mentions."""
+    own = {id(part): outcomes_of(part) for part in parts}
+    for key in (lambda mask: mask & -mask, lambda mask: mask, lambda mask: -mask):
+        left, order = sorted(parts, key=lambda part: key(own[id(part)])), []
+        later = _union(own.values())
+        while ready := next((p for p in left if not p.free & later & ~own[id(p)]), None):
+            order.append(ready)
+            left = [part for part in left if part is not ready]
+            later &= ~own[id(ready)]
+        if not left:
+            yield tuple(order)
+
+
+class Planner:
+    """Finds the plan with the fewest steps that its few kinds of move give."""
+
+    def __init__(self, graph: BitGraph) -> None:
+        self.graph = graph
+        self.plan = cache(self._plan)
+        self.route = cache(self._route)
+
+    def _route(self, term: Term, goal: Term) -> tuple[Record, ...] | None:
+        if (direct := route(self.graph, term, goal)) is not None:
+            return tuple(direct)
+        middle = reduce_query(self.graph, term, UNTRACED)
+        first, second = route(self.graph, term, middle), route(self.graph, middle, goal)
+        return None if first is None or second is None else (*first, *second)
+
+    def _plan(self, goal: Term, target: Tree) -> Plan | None:
+        if outcomes_of(target) != goal.outcomes:
+            return None
+        if not isinstance(target, Sum):
+            moves = self.route(goal, target if isinstance(target, Term) else target.lemma.term)
+            cited = (
+                [Record("lemma", None, target, (target.lemma,))]
+                if isinstance(target, Named)
+                else []
+            )
+            return None if moves is None else Plan(goal, (*moves, *cited))
+        best, least = None, 0
+        ways = list(
+            islice(_groupings(list(target.factors), list(target.divisors)), _MOST_GROUPINGS)
+        )
+        for parts in ways:
+            is_ratio = len(parts) == 1 and not target.over
+            seen = _union(map(outcomes_of, target.divisors)) if is_ratio else 0
+            for start in self._starts(goal, target, seen):
+                moves = self.route(goal, start)
+                if moves is None or (best and len(moves) + 1 >= least):
+                    continue
+                splits = (
+                    self._ratios(start, target, seen)
+                    if is_ratio
+                    else self._products(start, target.over, parts)
+                )
+                for split in splits:
+                    found = Plan(goal, (*moves, *split))
+                    if (count := len(_steps(found))) < least or best is None:
+                        best, least = found, count
+        return best
+
+    def _starts(self, goal: Term, target: Sum, seen: int) -> Iterable[Term]:
+        """Forms of the goal that do not mention what the target sums over, and observe `seen`."""
+        inner = target.over | goal.outcomes | seen
+        context = target.free & ~inner
+        reduced = reduce_query(self.graph, goal, UNTRACED)
+        forms = [
+            (term.given & kept, term.do & kept | extra)
+            for term in (goal, reduced, observe_some(self.graph, goal))
+            for kept in (~inner, context)
+            for extra in (0, context & ~term.free)
+        ]
+        # What every part mentions, or what comes before all that is summed, may be a condition.
+        shared = reduce(and_, (part.free for part in target.factors), context)
+        early = context & ~self.graph.descendants(target.over | seen)
+        forms += [
+            (own, context & ~own) for own in (context & reduced.given, shared, early, context)
+        ]
+        return dict.fromkeys(Term(goal.outcomes, given | seen, do) for given, do in forms)
+
+    def _ratios(self, start: Term, target: Sum, seen: int) -> Iterator[tuple[Record, ...]]:
+        joint = Term(start.outcomes | seen, start.given & ~seen, start.do)
+        above, below = _product(target.factors), _product(target.divisors)
+        if not seen or (top := self.plan(joint, above)) is None:
+            return
+
+        def divided(divisor: Tree) -> tuple[Record, ...]:
+            return (Record("conditioning", None, Sum(0, [top], [divisor])),)
+
+        total = Sum(start.outcomes, [above])
+        records: list[Record] = []
+        if shorten(self.graph, total, Recorder(self.graph, records)) == below or total == below:
+            yield divided(
+                Plan(Sum(start.outcomes, [top]), tuple(polished(records * (total != below), below)))
+            )
+        if bottom := self.plan(joint._replace(outcomes=seen), below):
+            yield divided(bottom)
+
+    def _products(self, start: Term, over: int, parts: list[Tree]) -> Iterator[tuple[Record, ...]]:
+        rule, own = "marginalise" if over else "chain rule", [outcomes_of(part) for part in parts]
+        if not all(own) or sum(own) != start.outcomes | over:
+            return
+        for order in dict.fromkeys(_orders(parts)):
+            given, plans = start.given, []
+            for part in order:
+                if (plan := self.plan(Term(outcomes_of(part), given, start.do), part)) is None:
+                    break
+                plans.append(plan)
+                given |= outcomes_of(part)
+            else:
+                yield (Record(rule, None, Sum(over, plans)),)
+                if start.do == 0 or len(parts) > 8:
+                    return
+        # Districts may take turns in the causal order. Each is then put together from its blocks.
+        owners = sorted((node, mask) for mask in own for node in singletons(mask))
+        blocks = [sum(node for node, _ in run) for _, run in groupby(owners, key=lambda o: o[1])]
+        if len(blocks) > len(parts):
+            joined = [self._joined(start, blocks, part) for part in parts]
+            if None not in joined:
+                pieces, wholes = zip(*joined, strict=True)
+                split = Sum(over, [piece for several in pieces for piece in several])
+                yield Record(rule, None, split), Record("chain rule", None, Sum(over, wholes))
+
+    def _joined(self, start: Term, blocks: list[int], part: Tree) -> Any:
+        """Plans that turn a part's blocks into conditionals of one term, and that term's plan."""
+        own, every = outcomes_of(part), sum(blocks)
+        parents = self.graph.parents(own) & (every | start.free)
+        wholes = [Term(own, 0, mask & ~own) for mask in (part.free, parents)]
+        wholes += [Term(own, start.given, (every | start.do) & ~own), part]
+        found = []
+        for whole in wholes:
+            if isinstance(whole, Term) and (plan := self.plan(whole, part)):
+                pieces = [
+                    self.plan(
+                        Term(
+                            block, start.given | (earlier := every & (block & -block) - 1), start.do
+                        ),
+                        Term(block, whole.given | earlier & own, whole.do),
+                    )
+                    for block in blocks
+                    if block & own
+                ]
+                found += [(pieces, plan)] * all(pieces)
+        return min(found, key=lambda f: len(_steps(Sum(0, [*f[0], f[1]]))), default=None)
+
+
+# From a plan to its steps
+
+
+def _shown(tree: Tree, end: bool = False) -> Tree:
+    """The formula as it stands now, or as it will when its plans are carried out."""
+    if isinstance(tree, Plan):
+        return _shown(tree.later[-1].after if end and tree.later else tree.now, end)
+    if not isinstance(tree, Sum):
+        return tree
+    return Sum(tree.over, *([_shown(p, end) for p in own] for own in (tree.factors, tree.divisors)))
+
+
+def _ready(tree: Tree) -> list[Plan]:
+    """The plans that can take a step, since all those inside them are done."""
+    if isinstance(tree, Plan):
+        return _ready(tree.now) or [tree] * bool(tree.later)
+    parts = tree.factors + tree.divisors if isinstance(tree, Sum) else ()
+    return [plan for part in parts for plan in _ready(part)]
+
+
+def _replaced(tree: Tree, new: dict[Tree, Tree]) -> Tree:
+    if isinstance(tree, Plan):
+        return new.get(tree) or Plan(_replaced(tree.now, new), tree.later)
+    if not isinstance(tree, Sum):
+        return tree
+    return Sum(
+        tree.over, *([_replaced(p, new) for p in own] for own in (tree.factors, tree.divisors))
+    )
+
+
+def _urgency(plan: Plan) -> int:
+    """Split first, so that a term which turns up twice is rewritten once."""
+    return next((n for n, record in enumerate(plan.later) if record.statement is None), LONG)
+
+
+def scheduled(whole: Tree, cite: bool = True) -> list[Record]:
+    """Carry out a plan. If `cite`, the parts of a long formula are proved as lemmas."""
+    records: list[Record] = []
+    while ready := _ready(whole):
+        lemmas: dict[Tree, Lemma] = {}
+        new: dict[Tree, Tree] = {}
+        if (
+            cite
+            and records
+            and records[-1].after.length > LONG
+            and isinstance(records[-1].after, Sum)
+        ):
+            ends: set[Tree] = set()
+            for plan in ready:
+                end = _shown(plan, end=True)
+                # A step uses its lemmas all at once, so none may apply to the result of another.
+                is_free = plan.now not in ends and end not in lemmas
+                if isinstance(plan.now, Term) and plan.later[0].rule != "lemma" and is_free:
+                    lemma = Lemma(plan.now, end, records=lambda plan=plan: scheduled(plan))  # type: ignore[misc]
+                    if lemmas.setdefault(plan.now, lemma).tree == end:
+                        new[plan] = end
+                        ends.add(end)
+        step = Record("lemma", None, whole, tuple(lemmas.values()))
+        if not new:
+            first = min(ready, key=_urgency).later[0]
+            chosen = [plan for plan in ready if plan.later[0][:2] == first[:2]]
+            new = {plan: Plan(plan.later[0].after, plan.later[1:]) for plan in chosen}
+            cited = dict.fromkeys(lemma for plan in chosen for lemma in plan.later[0].lemmas)
+            step = first._replace(lemmas=tuple(cited))
+        whole = _replaced(whole, new)
+        records.append(step._replace(after=_shown(whole)))
+    return records
+
+
+def polished(records: list[Record], end: Tree) -> list[Record]:
+    """The same proof, with a run of one law as one step. Moving a sum is part of the next step."""
+    kept: list[Record] = []
+    for record in records:
+        while (
+            kept
+            and record.statement is None
+            and not record.lemmas
+            and (
+                kept[-1].rule == record.rule
+                or (kept[-1].rule == "algebra" and record.rule in PLAIN_RULES)
+            )
+        ):
+            kept.pop()
+        kept.append(record)
+    if kept and kept[-1].rule == "algebra" and len(kept) > 1 and kept[-2].rule in PLAIN_RULES:
+        kept.pop()
+    if kept and kept[-1].rule in PLAIN_RULES:
+        kept[-1] = kept[-1]._replace(after=end)
+    elif kept and kept[-1].after != end:
+        kept.append(Record("algebra", None, end))
+    return kept
+
+
+def proof(
+    graph: BitGraph,
+    term: Term,
+    tree: Tree,
+    derive: Callable[[Trace], Tree],
+    names: dict[Any, Named],
+    is_textbook: bool = False,
+) -> list[Record]:
+    """The steps from a term to its tree: by a plan, or else as `derive` found it."""
+    plan = Planner(graph).plan(term, tree)
+    planned = None if plan is None else polished(scheduled(plan), tree)
+    if planned is not None and not is_textbook:
+        return planned
+    records: list[Record] = []
+    try:
+        derive(Recorder(graph, records, names))
+    except SymidError:
+        if planned is None:
+            raise
+        return planned
+    traced = polished(records, tree)
+    return planned if planned is not None and len(planned) < len(traced) else traced

@@ -1,0 +1,268 @@
+"""Shortens sums of products by probability calculus and the graph's independencies.
+
+No rewrite here makes a formula longer, and each removes a sum or a factor, so they end quickly.
+"""
+
+from symid._kernel import BitGraph
+from symid.identification.interventional.moves import drop_conditions
+from symid.identification.interventional.trace import Trace
+from symid.identification.interventional.tree import Sum, Term, Tree, free_in, singletons
+
+
+def tidy(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
+    """Sum out and cancel at the top level, but keep factors apart, so that more can cancel."""
+    return _Product(graph, tree, trace).run(merge=False) if isinstance(tree, Sum) else tree
+
+
+def shorten(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
+    """Sum out, cancel and merge factors by the chain rule, at every depth."""
+    return _Product(graph, tree, trace).run(merge=True) if isinstance(tree, Sum) else tree
+
+
+class _Product:
+    """A sum while it is being rewritten. Each rewrite returns whether it changed anything."""
+
+    def __init__(self, graph: BitGraph, tree: Sum, trace: Trace) -> None:
+        self.graph, self.trace, self.over = graph, trace, tree.over
+        self.factors, self.divisors = list(tree.factors), list(tree.divisors)
+
+    def run(self, merge: bool) -> Tree:
+        self.cancel()
+        self.absorb_sums()
+        if merge:
+            self.shorten_parts()
+        while (
+            self.sum_out()
+            or self.push_inward(merge)
+            or self.divide()
+            or (merge and (self.merge(self.factors) or self.merge(self.divisors)))
+        ):
+            self.cancel()
+        return self.separate()
+
+    def record(self, rule: str) -> None:
+        if self.trace.recording:
+            self.trace.record(rule, Sum(self.over, self.factors, self.divisors))
+
+    def trace_of(self, parts: list[Tree], index: int) -> Trace:
+        offset = 0 if parts is self.factors else len(self.factors)
+        return self.trace.at(self.over, self.factors, self.divisors, offset + index)
+
+    def recondition(self, parts: list[Tree], term: Term, given: int) -> Term:
+        index = parts.index(term)
+        changed = Term(term.outcomes, given, term.do)
+        self.trace_of(parts, index).convert(term, changed)
+        parts[index] = changed
+        return changed
+
+    def ignores(self, term: Term, others: int) -> bool:
+        """Whether rule 1 lets the term be conditioned on the others as well."""
+        extra = others & ~term.given
+        return not extra or self.graph.separated(
+            term.outcomes, extra, term.given | term.do, None, term.do
+        )
+
+    # Algebra
+
+    def cancel(self) -> None:
+        """Open inner products and cancel equal parts. sympy does the same, so it is no step."""
+        factors: list[Tree] = []
+        divisors: list[Tree] = []
+        _open_products(self.factors, factors, divisors)
+        _open_products(self.divisors, divisors, factors)
+        self.factors, self.divisors = factors, []
+        for divisor in divisors:
+            if divisor in factors:
+                factors.remove(divisor)
+            else:
+                self.divisors.append(divisor)
+
+    def absorb_sums(self) -> None:
+        """Join inner sums to this one, unless they may yet cancel against a divisor."""
+        if _has_sum(self.divisors):
+            return
+        taken = self.over | free_in(self.factors) | free_in(self.divisors)
+        for part in self.factors[:]:
+            if isinstance(part, Sum) and not part.over & taken and not _has_sum(part.divisors):
+                self.factors.remove(part)
+                self.factors += part.factors
+                self.divisors += part.divisors
+                self.over |= part.over
+                taken |= part.over
+                self.record("algebra")
+
+    def shorten_parts(self) -> None:
+        for parts in (self.factors, self.divisors):
+            for index, part in enumerate(parts):
+                if isinstance(part, Sum):
+                    parts[index] = shorten(self.graph, part, self.trace_of(parts, index))
+        self.cancel()
+
+    def push_inward(self, merge: bool) -> bool:
+        """Hand an inner sum the variables that it alone mentions."""
+        for index, part in enumerate(self.factors):
+            if isinstance(part, Sum) and part.free & self.over:
+                others = self.factors[:index] + self.factors[index + 1 :] + self.divisors
+                if own := part.free & self.over & ~free_in(others):
+                    self.over ^= own
+                    self.factors[index] = inner = Sum(part.over | own, part.factors, part.divisors)
+                    self.record("algebra")
+                    trace = self.trace_of(self.factors, index)
+                    self.factors[index] = _Product(self.graph, inner, trace).run(merge)
+                    return True
+        return False
+
+    def separate(self) -> Tree:
+        """Split into the factors that no sum touches and sums that share no variable."""
+        parts = self.factors + self.divisors
+        groups: list[int] = []
+        for part in parts:
+            if linked := part.free & self.over:
+                touching = sum(group for group in groups if group & linked)
+                groups = [group for group in groups if not group & linked] + [linked | touching]
+        factors = [part for part in self.factors if not part.free & self.over]
+        divisors = [part for part in self.divisors if not part.free & self.over]
+        factors += [
+            Sum(
+                group,
+                [part for part in self.factors if part.free & group],
+                [part for part in self.divisors if part.free & group],
+            )
+            for group in groups
+        ]
+        result = factors[0] if len(factors) == 1 and not divisors else Sum(0, factors, divisors)
+        self.trace.record("algebra", result)
+        return result
+
+    # Probability
+
+    def sum_out(self) -> bool:
+        """Remove each summed variable whose factors the chain rule can make into one."""
+        before = self.over
+        opaque = free_in(self.divisors)
+        for part in self.factors:
+            opaque |= part.do if isinstance(part, Term) else part.free
+        for node in reversed(list(singletons(self.over & ~opaque))):
+            chain = self.chain_around(node)
+            if chain and (joint := self.join(self.factors, chain)):
+                index = self.factors.index(joint)
+                self.over ^= node
+                rest = Term(joint.outcomes ^ node, joint.given, joint.do)
+                self.factors[index : index + 1] = [rest] if rest.outcomes else []
+                self.record("sum out")
+                if rest.outcomes:
+                    trace = self.trace_of(self.factors, index)
+                    self.factors[index] = drop_conditions(self.graph, rest, trace)
+        return self.over != before
+
+    def chain_around(self, node: int) -> list[Term] | None:
+        """The terms that mention the node, with any that stand between them, causes first."""
+        terms = [part for part in self.factors if isinstance(part, Term)]
+        group = [term for term in terms if (term.outcomes | term.given) & node]
+        if len(group) == 1:
+            return group if group[0].outcomes & node else None
+        downstream, upstream = node, free_in(group)
+        for _ in terms:
+            reach = downstream, upstream
+            for term in terms:
+                if (term.outcomes | term.given) & downstream:
+                    downstream |= term.outcomes
+                if term.outcomes & upstream:
+                    upstream |= term.given
+            if reach == (downstream, upstream):
+                break
+        pending = [term for term in terms if term.outcomes & downstream & upstream]
+        chain: list[Term] = []
+        while pending:
+            later = 0
+            for term in pending:
+                later |= term.outcomes
+            ready = [term for term in pending if not term.given & later]
+            if not ready:
+                return None
+            chain += ready
+            pending = [term for term in pending if term.given & later]
+        return chain if any(term.outcomes & node for term in chain) else None
+
+    def join(self, parts: list[Tree], chain: list[Term]) -> Term | None:
+        """Replace the terms by their joint, if each ignores all that the chain rule adds to it."""
+        if len(chain) == 1:
+            return chain[0]
+        outcomes = given = 0
+        for term in chain:
+            given |= term.given & ~outcomes
+            if term.do != chain[0].do or term.outcomes & (outcomes | given):
+                return None
+            outcomes |= term.outcomes
+        earlier, conditions = given, []
+        for term in chain:
+            if not self.ignores(term, earlier):
+                return None
+            conditions.append(earlier)
+            earlier |= term.outcomes
+        if self.trace.recording:
+            chain = [self.recondition(parts, *pair) for pair in zip(chain, conditions, strict=True)]
+        for term in chain[1:]:
+            parts.remove(term)
+        joint = parts[parts.index(chain[0])] = Term(outcomes, given, chain[0].do)
+        self.record("chain rule")
+        return joint
+
+    def merge(self, parts: list[Tree]) -> bool:
+        """Join pairs of terms that share a variable, which saves its second mention."""
+        count = len(parts)
+        pending = [part for part in parts if isinstance(part, Term)]
+        while pending:
+            term = pending.pop()
+            for other in reversed(pending):
+                if (term.outcomes | term.given) & (other.outcomes | other.given):
+                    pair = [term, other] if other.given & term.outcomes else [other, term]
+                    if joint := self.join(parts, pair):
+                        pending.remove(other)
+                        pending.append(joint)
+                        break
+        return len(parts) < count
+
+    def divide(self) -> bool:
+        """P(a, b | c) / P(b | c) is P(a | b, c)."""
+        for divisor in self.divisors:
+            if not isinstance(divisor, Term):
+                continue
+            for term in self.factors:
+                if isinstance(term, Term) and self.divides(divisor, term):
+                    wider = self.recondition(self.divisors, divisor, divisor.given | term.given)
+                    self.divisors.remove(self.recondition(self.divisors, wider, term.given))
+                    index = self.factors.index(term)
+                    rest = Term(
+                        term.outcomes & ~divisor.outcomes, term.given | divisor.outcomes, term.do
+                    )
+                    self.factors[index : index + 1] = [rest] if rest.outcomes else []
+                    self.record("conditioning")
+                    if rest.outcomes:
+                        trace = self.trace_of(self.factors, index)
+                        self.factors[index] = drop_conditions(self.graph, rest, trace)
+                    return True
+        return False
+
+    def divides(self, divisor: Term, term: Term) -> bool:
+        return (
+            divisor.do == term.do
+            and not divisor.outcomes & ~term.outcomes
+            and self.ignores(divisor, term.given)
+            and self.ignores(Term(divisor.outcomes, term.given, term.do), divisor.given)
+        )
+
+
+def _has_sum(parts: list[Tree] | tuple[Tree, ...]) -> bool:
+    return any(not isinstance(part, Term) for part in parts)
+
+
+def _open_products(
+    parts: list[Tree] | tuple[Tree, ...], above: list[Tree], below: list[Tree]
+) -> None:
+    for part in parts:
+        if isinstance(part, Sum) and not part.over:
+            _open_products(part.factors, above, below)
+            _open_products(part.divisors, below, above)
+        else:
+            above.append(part)

@@ -1,0 +1,77 @@
+"""The way from a query to its formula: stages of rewriting, and the proof that they make."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import sympy
+
+from symid.errors import QueryError
+from symid.formula.nodes import Term
+from symid.identification.answers import Answer, Line, derivation_of
+from symid.identification.interventional.writing import Scribe
+
+if TYPE_CHECKING:
+    from symid.calculus import Derivation
+
+Answers = Mapping[Term, Answer]
+Stage = Answers | Line
+"""What replaces each term, or one step on the whole expression."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """A query, the stages so far, and the expression that each stage starts from and leaves."""
+
+    scribe: Scribe
+    expressions: tuple[sympy.Expr, ...]
+    stages: tuple[Stage, ...] = ()
+
+    @property
+    def end(self) -> sympy.Expr:
+        return self.expressions[-1]
+
+    def then(self, stage: Stage) -> "Route":
+        """The route with one more stage."""
+        if isinstance(stage, Line):
+            end = stage.after
+        else:
+            end = self.end.xreplace({term: answer.formula for term, answer in stage.items()})
+        if not isinstance(self.end, Term) and end.has(sympy.zoo, sympy.nan):
+            raise QueryError(
+                f"{self.expressions[0]} is undefined in this graph: terms cancel and leave a zero"
+            )
+        return Route(self.scribe, (*self.expressions, end), (*self.stages, stage))
+
+    def rewriting(self, term: Term, steps: Sequence[tuple[str, sympy.Expr]]) -> "Route":
+        """The route with steps that each put another expression in the place of one term."""
+        route = self
+        for rule, part in steps:
+            route = route.then(Line(rule, self.end.xreplace({term: part})))
+        return route
+
+    def without_last(self) -> "Route":
+        return replace(self, expressions=self.expressions[:-1], stages=self.stages[:-1])
+
+    def derivation(self) -> "Derivation":
+        return derivation_of(self.expressions[0], self._lines(), self.scribe)
+
+    def _lines(self) -> Iterator[Line]:
+        for start, stage in zip(self.expressions, self.stages, strict=False):
+            if isinstance(stage, Line):
+                yield stage
+                continue
+            groups: dict[object, dict[Term, list[Line]]] = {}
+            for term, answer in stage.items():
+                lines = list(answer.lines())
+                rules = tuple(line.rule for line in lines)
+                groups.setdefault((answer.solution or answer, rules), {})[term] = lines
+            written: dict[Term, sympy.Expr] = {}
+            for group in groups.values():
+                for together in zip(*group.values(), strict=True):
+                    written |= {
+                        term: line.after for term, line in zip(group, together, strict=True)
+                    }
+                    yield together[0]._replace(after=start.xreplace(written))
+            end = start.xreplace({term: answer.formula for term, answer in stage.items()})
+            yield Line("algebra", end)

@@ -1,0 +1,78 @@
+"""A result's formula on data."""
+
+from typing import Any
+
+import sympy
+
+from symid.data import Dataset, Weights, read_data
+from symid.errors import QueryError
+from symid.formula import Table, evaluate, treatment_symbols
+from symid.formula.base import read_pairs
+from symid.formula.evaluation import variables_in
+from symid.formula.table import read_source
+from symid.identification.interventional.writing import terms_of
+from symid.identification.result import Identification
+
+
+def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Identification, Any]:
+    """The result that the data can serve, and the data once they are read."""
+    graph, needed = result.graph, variables_in(result.formula)
+    if not isinstance(table, Table | Dataset):
+        table = read_data(table, graph.observed, hidden=graph.latent, weights=weights)
+        weights = None
+    absent = set(graph.observed).difference(
+        read_source(table, graph.nodes, weights=weights).variables
+    )
+    if needed.isdisjoint(absent):
+        return result, table
+    try:
+        other = result.in_graph(graph.replace(latent=graph.latent | absent))
+    except QueryError:  # The query itself mentions such a node, which evaluation will say.
+        return result, table
+    return other if other.identifiable else result, table
+
+
+def levels(result: Identification, active: Any, reference: Any) -> dict[sympy.Basic, sympy.Basic]:
+    """What replaces the two symbols of the treatment, in a query that was asked by choosing paths."""
+    if result.paths is None:
+        if active is not None or reference is not None:
+            raise QueryError("active and reference are for chosen paths", "put values in the query")
+        return {}
+    values = 1 if active is None else active, 0 if reference is None else reference
+    if result.baseline is not None and values[0] == values[1]:
+        raise QueryError(f"the active and reference values are both {values[0]!r}")
+    read = (read_pairs({"value": value})[0][1] for value in values)
+    return dict(zip(treatment_symbols(result.graph), read, strict=True))
+
+
+def evaluated(
+    result: Identification, table: Any, active: Any, reference: Any, exact: bool
+) -> Table:
+    at, totals = levels(result, active, reference), result.totals
+    formulas = {t.xreplace(at): (f / totals[t]).xreplace(at) for t, f in result.formulas.items()}
+    query, outline = result.query.xreplace(at), result.outline.xreplace(at)
+    if result.paths is not None:
+        # The treatment may have no effect, and then the query lacks the values that were asked for.
+        treatment = result.paths.selection.treatment
+        spare = {value.name: treatment for value in at.values() if value.is_Symbol}
+    else:
+        spare = {}
+    arbitrary = sorted(map(str, outline.free_symbols - query.free_symbols))
+    over = axes_of(query) | spare
+    return evaluate(outline, table, over=over, arbitrary=arbitrary, formulas=formulas, exact=exact)
+
+
+def axes_of(query: sympy.Expr) -> dict[str, str]:
+    """Each free symbol that is the value of a variable, outcomes first, with that variable."""
+    terms, free = terms_of(query), query.free_symbols
+    pairs = [
+        (name, value)
+        for role in (0, 2, 1)
+        for term in terms
+        for name, (_, value) in zip(term.names[role], term.parts[role], strict=True)
+    ]
+    axes: dict[str, str] = {}
+    for name, value in pairs + [pair for term in terms for pair in term.assignments]:
+        if value in free:
+            axes.setdefault(value.name, name)
+    return axes

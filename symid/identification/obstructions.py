@@ -80,18 +80,18 @@ class Conflict:
         variable = quote(self.variable)
         if self.witness:
             return (
-                f"It needs {quote(self.witness)} in two worlds at once, which differ in {variable}. "
-                "A unit shows one of them only, so no experiment gives their joint distribution."
+                f"It needs {quote(self.witness)} in two worlds at once, which differ in "
+                f"{variable}. A unit shows one of them only, so no experiment gives both."
             )
         needs = "its natural value and another" if self.variable in self.district else "two values"
         return (
-            f"Hidden common causes link {format_set(self.district)}, and those nodes need {variable} "
-            f"at {needs} at once, which no experiment can give them."
+            f"Hidden common causes link {format_set(self.district)}, and those nodes need "
+            f"{variable} at {needs} at once, which no experiment can give them."
         )
 
     def check(self, diagram: Diagram, data: Data, term: Expression) -> None:
         """Have the core verify that this bars the term, which is in the core's own form."""
-        core.check_conflict(diagram, term, self.district, self.variable)
+        core.check_conflict(diagram, term, self.district, self.variable, self.witness)
         if self.variable in self.district and len(data.states.get(self.variable, ())) == 2:
             raise Rejected("a variable with two states has a complement, which may get round this")
 

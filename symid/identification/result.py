@@ -1,6 +1,6 @@
 """The answer to a query: a formula with its proof, an obstruction, or "not established"."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ from symid.identification.interventional.writing import read_term, terms_of
 from symid.identification.obstructions import Conflict, Doubt, Hedge, Obstruction, find_hedge
 from symid.identification.route import Answers, Route
 from symid.identification.terms import Solver
+from symid.identification.unproved import Unproved
 from symid.names import format_set
 
 if TYPE_CHECKING:
@@ -47,18 +48,25 @@ class Identification:
         What proves that there is no formula, if that is proved.
     paths : PathQuery or None
         How the query was asked, if that was by choosing paths.
+    unproved : Unproved or None
+        The answer, if it was saved without a proof.
+    claims : callable or None
+        For a result from a file, what `check` calls last, with the graph. It holds the file's
+        readable text to the answer, and returns the keys that it cannot check.
     """
 
     def __init__(
         self,
         problem: Problem,
-        answer: "Route | Derivation | Obstruction | Doubt",
+        answer: "Route | Derivation | Obstruction | Doubt | Unproved",
         paths: "PathQuery | None" = None,
     ) -> None:
         self.problem, self.graph, self.query = problem, problem.graph, problem.query
         self.paths, self._answer = paths, answer
         self._route = answer if isinstance(answer, Route) else None
         self.obstruction = answer if isinstance(answer, Obstruction) else None
+        self.unproved = answer if isinstance(answer, Unproved) else None
+        self.claims: Callable[[Graph], list[str]] | None = None
         self._forced: Method | None = None
 
     @classmethod
@@ -73,11 +81,15 @@ class Identification:
     @property
     def identifiable(self) -> bool | None:
         """True if there is a formula, False if it is proved that none exists, and else None."""
+        if self.unproved:
+            return self.unproved.formula is not None
         return None if isinstance(self._answer, Doubt) else self.obstruction is None
 
     @property
     def reason(self) -> str | None:
         """Why there is no formula, or None if there is one."""
+        if self.unproved:
+            return self.unproved.reason
         if self.paths and isinstance(self.obstruction, Conflict):
             return self.paths.reason(self.obstruction)
         return None if self.identifiable else str(self._answer)
@@ -97,7 +109,7 @@ class Identification:
 
     @property
     def district(self) -> frozenset[str] | None:
-        """A recanting district, which needs a variable at two values; None if there is a witness."""
+        """A recanting district, which needs a variable at two values, if there is no witness."""
         conflict = self.obstruction
         return (
             conflict.district if isinstance(conflict, Conflict) and not conflict.witness else None
@@ -109,13 +121,20 @@ class Identification:
         It is checked in `graph`, which by default is the result's own. An answer that is not
         established claims nothing, and raises `NotEstablished`.
         """
+        problem = self.problem if graph is None else self.problem.in_graph(graph)
+        self._check_answer(problem)
+        if self.claims:
+            self.claims(problem.graph)
+
+    def _check_answer(self, problem: Problem) -> None:
         from symid.calculus.checker import check
         from symid.identification.arithmetic import check_refusal
         from symid.identification.engine import reduced
 
-        problem = self.problem if graph is None else self.problem.in_graph(graph)
         if self.identifiable is None:
             raise NotEstablished(f"{self.label} is not established, so there is no proof to check")
+        if self.unproved and not self.identifiable:
+            return self.unproved.check_reason(Identification.of(problem, self.paths))
         if self.obstruction is None:
             return check(self.derivation, problem)
         try:
@@ -148,17 +167,21 @@ class Identification:
     def require_formula(self) -> None:
         """Raise `NotIdentifiable` or `NotEstablished`, with the reason, if there is no formula."""
         if not self.identifiable:
-            raise (NotIdentifiable if self.obstruction else NotEstablished)(str(self))
+            raise (NotEstablished if self.identifiable is None else NotIdentifiable)(str(self))
 
     @property
     def formula(self) -> sympy.Expr:
         """The query in terms that can be estimated. Raises as `require_formula` does."""
+        if self.unproved and self.identifiable:
+            return self.unproved.formula
         return self._route.end if self._route else self.derivation.formula
 
     @cached_property
     def derivation(self) -> "Derivation":
         """The proof of the formula. Raises as `require_formula` does."""
         self.require_formula()
+        if self.unproved:
+            return self.unproved.derivation(self.problem)
         return self._route.derivation() if self._route else self._answer  # type: ignore[return-value]
 
     @property
@@ -223,6 +246,8 @@ class Identification:
         """Whether the formula needs independence across worlds, which no experiment can test."""
         from symid.identification.counterfactual.answer import Counterfactual
 
+        if self.identifiable and not any(t.is_counterfactual for t in terms_of(self.query)):
+            return False
         steps = [step for step in self.derivation.steps if step.rule == "independence"]
         split = {term for s in steps for term in s.before.atoms(Term) - s.after.atoms(Term)}
         questions = (Counterfactual(self.graph, term) for term in split if term.is_counterfactual)
@@ -261,7 +286,7 @@ class Identification:
 
     @property
     def selection(self) -> "PathSelection | None":
-        """The paths along which the treatment is active, if the query was asked by choosing them."""
+        """The paths along which the treatment is active, if the query was asked by its paths."""
         return self.paths.selection if self.paths else None
 
     @property
@@ -306,7 +331,7 @@ class Identification:
         return other._by(self._forced) if self._forced else other
 
     def in_graph(self, graph: Graph) -> "Identification":
-        """The result for the same query in a graph with the same edges, such as with more hidden."""
+        """The result for the same query in a graph with the same edges and other marks."""
         return Identification.of(
             self.problem.in_graph(graph), self.paths and self.paths.in_graph(graph)
         )
@@ -404,7 +429,7 @@ class Identification:
 
     def __str__(self) -> str:
         if not self.identifiable:
-            verdict = "not identifiable" if self.obstruction else "not established"
+            verdict = "not established" if self.identifiable is None else "not identifiable"
             return f"{self.label} is {verdict}. {self.reason}"
         first, *parts = to_text(self.formula, beside=self.label).split("\n")
         note = f", for any {format_set(self.arbitrary)[1:-1]}" * bool(self.arbitrary)
@@ -426,7 +451,7 @@ class Identification:
         return rf"$\displaystyle {self.fitted(DEFAULT_WIDTH, unicode=True)}$"
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
-        from symid.io.drawing.notebook import failure_bundle
+        from symid.render.drawing.notebook import failure_bundle
 
         return {} if self.identifiable else failure_bundle(self)
 

@@ -1,6 +1,6 @@
 """The reasons that a probability or a mean has no formula.
 
-The probability of some events is a sum of products, with a factor for each district of their copies.
+The probability of some events is a sum of products, with a factor for each district of copies.
 It has no formula if a district needs some variable at two values at once (Correa, Lee and
 Bareinboim 2021), or if no source supplies a district's factor. A source fails to if it acts on a
 node of the district, if it fixes a parent of the district at another value, or if it leaves a hedge
@@ -27,14 +27,19 @@ class District(NamedTuple):
 
     nodes: Nodes
     values: dict[str, set[Any]]
+    doubled: Nodes
+    """Those of the nodes, and of their hidden causes, that are needed in several worlds."""
 
 
-def check_conflict(diagram: Diagram, query: Expression, nodes: Nodes, variable: str) -> None:
+def check_conflict(
+    diagram: Diagram, query: Expression, nodes: Nodes, variable: str, witness: str | None = None
+) -> None:
     """Raise `Rejected` unless the query needs these nodes with `variable` at two values."""
-    if not any(
-        d.nodes == nodes and len(d.values.get(variable, ())) > 1 for d in districts(diagram, query)
-    ):
+    found = [d for d in districts(diagram, query) if d.nodes == nodes]
+    if not any(len(d.values.get(variable, ())) > 1 for d in found):
         raise Rejected(f"the query has no such district that needs {variable!r} at two values")
+    if witness is not None and not any(witness in d.doubled for d in found):
+        raise Rejected(f"that district does not need {witness!r} in two worlds")
 
 
 def check_factor(diagram: Diagram, data: Data, query: Expression, nodes: Nodes) -> None:
@@ -118,10 +123,11 @@ def _grouped(worlds: Worlds, ends: list[Any]) -> Iterator[District]:
     while left:
         nodes = present.district(frozenset([min(left)]), left)
         values: dict[str, set[Any]] = defaultdict(set)
-        for node in closure(nodes, lambda n: present.parents[n] & diagram.hidden):
+        members = closure(nodes, lambda n: present.parents[n] & diagram.hidden)
+        for node in members:
             for copy in copies[node]:
                 for name, value in [(node, worlds.pins.get(copy, copy)), *worlds.copies[copy][1]]:
                     if name not in diagram.hidden:
                         values[name].add(value)
-        yield District(nodes, values)
+        yield District(nodes, values, frozenset(n for n in members if len(copies[n]) > 1))
         left -= nodes

@@ -24,7 +24,7 @@ MODULES = [
 TOPICS = [
     ("Graphs", "graphs.md", "graph"),
     ("Reading and writing", "reading.md", "io"),
-    ("Pictures and reports", "pictures.md", "io.draw io.drawing io.report"),
+    ("Pictures and reports", "pictures.md", "render"),
     ("Separation", "separation.md", "criteria"),
     ("Adjustment", "adjustment.md", "adjustment criteria.adjustment criteria.efficiency"),
     (

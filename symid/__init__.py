@@ -73,11 +73,11 @@ if TYPE_CHECKING:
         path_specific,
     )
     from symid.io import from_json, load, read, to_json, write
-    from symid.io.drawing import Drawing, draw
     from symid.io.matrix import from_adjacency
-    from symid.io.report import Report, report
     from symid.models import ClosedForm, DiscreteSCM, FunctionalSCM, LinearSCM, Potential
     from symid.models.linear.observed import Covariance
+    from symid.render.drawing import Drawing, draw
+    from symid.render.report import Report, report
 
 __version__ = "0.2.0"
 
@@ -196,8 +196,8 @@ __getattr__ = lazy_exports(
             "path_specific",
         ],
         "io": ["from_json", "load", "read", "to_json", "write"],
-        "io.drawing": ["Drawing", "draw"],
-        "io.report": ["Report", "report"],
+        "render.drawing": ["Drawing", "draw"],
+        "render.report": ["Report", "report"],
         "io.matrix": ["from_adjacency"],
         "adjustment": [],
         "front_door": [],

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import symid
-from symid.io.drawing import Drawing, draw
+from symid.render.drawing import Drawing, draw
 
 # The white card keeps the picture legible on a dark page.
 PAGE = r"""\documentclass{article}

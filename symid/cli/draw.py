@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    from symid.io.drawing import draw
+    from symid.render.drawing import draw
 
     if arguments.given and not arguments.open_path:
         raise SymidError("--given needs --open-path X Y")

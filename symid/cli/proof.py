@@ -12,10 +12,10 @@ from symid.cli.values import aligned, columns_latex, columns_text, values_json
 from symid.errors import QueryError
 from symid.formula import Table, to_latex, to_text
 from symid.identification import Identification
-from symid.io.model_pair import ModelPair
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.models.parity import Bit, Equation
 from symid.names import format_set, quote, sort_names
+from symid.render.model_pair import ModelPair
 
 _MOST_ROWS = 16
 _LEGEND = "^ is addition modulo 2, and each B(p) is a new coin that is 1 with probability p."

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    from symid.io.report import DEFAULT_TITLE, format_of, report
+    from symid.render.report import DEFAULT_TITLE, format_of, report
 
     path, fragment = arguments.output, arguments.fragment
     if path is not None:

@@ -368,7 +368,7 @@ class Graph(GraphBase):
         return f"Graph({str(self)!r})" if self.nodes else "Graph()"
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
-        from symid.io.drawing.notebook import graph_bundle
+        from symid.render.drawing.notebook import graph_bundle
 
         return graph_bundle(self)
 

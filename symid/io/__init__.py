@@ -6,8 +6,8 @@ from symid.files import located, read_text
 from symid.graph import Graph
 from symid.io import formats
 from symid.io.stored import from_json, load, to_json
-from symid.io.writers import to_dagitty, to_dot, to_gml
 from symid.io.writing import write
+from symid.io.writing.graphs import to_dagitty, to_dot, to_gml
 
 __all__ = [
     "from_json",

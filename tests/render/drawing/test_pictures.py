@@ -5,7 +5,7 @@ import pytest
 
 import symid
 from symid import Graph, GraphError, MissingExtra, SymidError
-from symid.io.drawing import MAX_NODES, draw
+from symid.render.drawing import MAX_NODES, draw
 from tests.tex import compile_document
 
 NAMES = [r"\N", r"a\l", "<b>x</b>", "a&b", "&amp;", "&#65;", "5%_#", 'say "hi"', "end\\", "{a|b}"]

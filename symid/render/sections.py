@@ -20,8 +20,8 @@ from symid.errors import GraphError, NoOptimalSet, QueryError
 from symid.graph import Graph
 from symid.identification import Identification, identify
 from symid.identification.interventional.writing import terms_of
-from symid.io.drawing import draw
-from symid.io.report.blocks import (
+from symid.names import name_key, sort_names
+from symid.render.blocks import (
     ARROWS,
     GIVEN,
     INDEPENDENT,
@@ -37,8 +37,8 @@ from symid.io.report.blocks import (
     listed,
     sentence,
 )
-from symid.io.report.counterexample import counterexample
-from symid.names import name_key, sort_names
+from symid.render.counterexample import counterexample
+from symid.render.drawing import draw
 
 _GRAPH = Sign("G", "<i>G</i>")
 

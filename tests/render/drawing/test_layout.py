@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import symid
 from symid import Graph
-from symid.io.drawing import draw
+from symid.render.drawing import draw
 from symid.testing import admgs
 
 NAPKIN = "W -> Z -> X -> Y; W <-> X; W <-> Y"

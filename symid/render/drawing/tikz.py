@@ -2,8 +2,8 @@
 
 import re
 
-from symid.io.drawing.shapes import INK, WHITE, Edge, Node, Scene, text_width
 from symid.latex_names import name_to_latex, text_to_latex
+from symid.render.drawing.shapes import INK, WHITE, Edge, Node, Scene, text_width
 
 PREAMBLE = "\\usepackage{amsmath}\n\\usepackage{tikz}"
 POINTS_PER_CM = 28.45

@@ -8,8 +8,8 @@ from statistics import fmean
 
 from symid.errors import MissingExtra
 from symid.graph import Graph
-from symid.io.drawing.graphviz import layered_centres
-from symid.io.drawing.shapes import Node
+from symid.render.drawing.graphviz import layered_centres
+from symid.render.drawing.shapes import Node
 
 Centres = dict[str, complex]
 Transform = Callable[[float, float], complex]

@@ -7,8 +7,8 @@ from itertools import groupby
 from symid.calculus import Derivation
 from symid.formula import broken_lines
 from symid.identification import Identification
-from symid.io.drawing import Drawing
-from symid.io.report.blocks import (
+from symid.latex_names import name_to_latex, text_to_latex
+from symid.render.blocks import (
     Block,
     Columns,
     Heading,
@@ -19,7 +19,7 @@ from symid.io.report.blocks import (
     Paragraph,
     Sign,
 )
-from symid.latex_names import name_to_latex, text_to_latex
+from symid.render.drawing import Drawing
 
 # In digits: the lines of our own page, and those of the article class, which a fragment may meet.
 _PAGE_WIDTH, _FRAGMENT_WIDTH = 90, 68

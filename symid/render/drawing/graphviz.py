@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from symid.errors import MissingExtra
 from symid.extras import needs_extra
-from symid.io.drawing.shapes import FONT_SIZE, INK, Edge, Node, Scene
+from symid.render.drawing.shapes import FONT_SIZE, INK, Edge, Node, Scene
 
 _POINTS_PER_INCH = 72
 _FONT = f'fontname="Helvetica", fontsize={FONT_SIZE}'

@@ -16,7 +16,7 @@ from symid.graph import Graph
 from symid.io import dagitty
 from symid.io.attributes import Attributes, changes_meaning, read_edge, unsupported_class
 from symid.io.builder import GraphBuilder
-from symid.io.dot_syntax import (
+from symid.io.dot.syntax import (
     Chain,
     Defaults,
     NotDot,

@@ -7,8 +7,7 @@ from symid.calculus import Derivation, Step
 from symid.calculus.printing import proof_context
 from symid.errors import MissingExtra
 from symid.identification import Identification
-from symid.io.drawing import Drawing
-from symid.io.report.blocks import (
+from symid.render.blocks import (
     Block,
     Columns,
     Heading,
@@ -20,8 +19,9 @@ from symid.io.report.blocks import (
     Sign,
     listed,
 )
-from symid.io.report.html_math import name_to_html, to_html
-from symid.io.report.sections import edge_lines
+from symid.render.drawing import Drawing
+from symid.render.html_math import name_to_html, to_html
+from symid.render.sections import edge_lines
 
 # Every rule is scoped, so that a fragment leaves the page around it alone.
 _RULES = {

@@ -10,9 +10,9 @@ from sympy import Expr
 from symid.calculus import Derivation
 from symid.graph import Graph
 from symid.identification import Identification
-from symid.io.drawing import Drawing
 from symid.io.syntax import unquote
 from symid.names import sort_names
+from symid.render.drawing import Drawing
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import sympy
 
 from symid.errors import QueryError
 from symid.identification import Identification
-from symid.io.model_pair import ModelPair
-from symid.io.report.blocks import (
+from symid.models.parity import Bit, Equation
+from symid.render.blocks import (
     XOR,
     Block,
     Columns,
@@ -19,7 +19,7 @@ from symid.io.report.blocks import (
     joined,
     listed,
 )
-from symid.models.parity import Bit, Equation
+from symid.render.model_pair import ModelPair
 
 _HEADER = [["Model 1"], ["Model 2"]]
 

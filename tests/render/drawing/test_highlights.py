@@ -5,7 +5,7 @@ from hypothesis import given
 
 import symid
 from symid import Graph, QueryError
-from symid.io.drawing.highlights import resolve
+from symid.render.drawing.highlights import resolve
 from symid.testing import dags
 
 FRONT_DOOR = Graph("X -> M -> Y; X <-> Y")

@@ -10,10 +10,10 @@ from symid.errors import GraphError, SymidError
 from symid.files import located, write_bytes
 from symid.graph import Graph
 from symid.graph.graph import require_graph
-from symid.io.drawing import graphviz, tikz
-from symid.io.drawing.highlights import resolve
-from symid.io.drawing.scene import compose, label_of
-from symid.io.drawing.shapes import Scene, text_width
+from symid.render.drawing import graphviz, tikz
+from symid.render.drawing.highlights import resolve
+from symid.render.drawing.scene import compose, label_of
+from symid.render.drawing.shapes import Scene, text_width
 
 MAX_NODES = 150
 MAX_EDGES = 400

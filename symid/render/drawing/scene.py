@@ -6,12 +6,12 @@ from symid.errors import ParseError
 from symid.graph import Graph
 from symid.graph.fields import EdgeKey
 from symid.io.attributes import read_position
-from symid.io.drawing import shapes
-from symid.io.drawing.highlights import Highlight, edge_keys
-from symid.io.drawing.placement import Centres, Transform, place
-from symid.io.drawing.routing import route
-from symid.io.drawing.shapes import ACCENT, INK, MUTED, WHITE, Edge, Measure, Node, Scene
 from symid.names import sort_names
+from symid.render.drawing import shapes
+from symid.render.drawing.highlights import Highlight, edge_keys
+from symid.render.drawing.placement import Centres, Transform, place
+from symid.render.drawing.routing import route
+from symid.render.drawing.shapes import ACCENT, INK, MUTED, WHITE, Edge, Measure, Node, Scene
 
 
 def label_of(graph: Graph, name: str) -> str:

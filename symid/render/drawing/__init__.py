@@ -1,5 +1,5 @@
 """Pictures of graphs: SVG, PNG and PDF through Graphviz, and TikZ."""
 
-from symid.io.drawing.picture import MAX_EDGES, MAX_NODES, Drawing, draw
+from symid.render.drawing.picture import MAX_EDGES, MAX_NODES, Drawing, draw
 
 __all__ = ["MAX_EDGES", "MAX_NODES", "Drawing", "draw"]

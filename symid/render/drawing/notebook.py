@@ -5,7 +5,7 @@ import html
 from typing import TYPE_CHECKING
 
 from symid.graph import Graph
-from symid.io.drawing.picture import draw
+from symid.render.drawing.picture import draw
 
 if TYPE_CHECKING:
     from symid.identification.result import Result

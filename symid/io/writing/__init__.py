@@ -8,7 +8,7 @@ from symid.errors import SymidError, unknown_name
 from symid.files import Path, located, write_bytes
 from symid.graph import Graph
 from symid.io.stored import to_json
-from symid.io.writers import to_dagitty, to_dot, to_gml
+from symid.io.writing.graphs import to_dagitty, to_dot, to_gml
 
 WRITERS: dict[str, Callable[[Any], str]] = {
     "dagitty": to_dagitty,

@@ -8,9 +8,9 @@ import pytest
 import symid
 from symid import Graph, SymidError, parse
 from symid.errors import MissingExtra
-from symid.io.drawing import Drawing
-from symid.io.report import report
-from symid.io.report.html_math import to_html
+from symid.render.drawing import Drawing
+from symid.render.html_math import to_html
+from symid.render.report import report
 from symid.testing import admgs, causal_queries, examples
 from tests.tex import compile_document
 

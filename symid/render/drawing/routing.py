@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise, product
 
 from symid.graph.fields import EdgeKey
-from symid.io.drawing.shapes import Curve, Node
+from symid.render.drawing.shapes import Curve, Node
 
 _CELL = 4
 _CLEARANCE = 5

@@ -36,20 +36,20 @@ class Report:
     def __init__(
         self, graph: Graph, query: "str | sympy.Expr | None", title: str, limit: int | None
     ) -> None:
-        from symid.io.report.sections import sections
+        from symid.render.sections import sections
 
         self.title = title
         self._blocks = list(sections(graph, query, limit))
 
     def latex(self, *, fragment: bool = False) -> str:
         """A document for pdflatex."""
-        from symid.io.report.latex import latex_report
+        from symid.render.latex import latex_report
 
         return latex_report(self._blocks, self.title, fragment)
 
     def html(self, *, fragment: bool = False) -> str:
         """A page that needs no other file and no network."""
-        from symid.io.report.html import html_report
+        from symid.render.html import html_report
 
         return html_report(self._blocks, self.title, fragment)
 

@@ -82,7 +82,7 @@ def _add_chain(
                 raise InvalidDerivation(f"it does not start from {source}")
             if not isinstance(step.separation, Separation | None):
                 raise InvalidDerivation("it states no separation")
-            said = step.separation and syntax.Separation(*astuple(step.separation))
+            said = syntax.Separation(*astuple(step.separation)) if step.separation else None
             cited = tuple(numbers[id(lemma)] for lemma in step.lemmas)
             chains[-1].steps.append(
                 syntax.Step(step.rule, converter.whole(step.after), said, cited)

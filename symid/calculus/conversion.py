@@ -1,4 +1,4 @@
-"""The one way from sympy and `Graph` into the core's plain tuples. It refuses all that it does not know."""
+"""The one way from sympy into the core's plain tuples. It refuses what it does not know."""
 
 from fractions import Fraction
 from typing import Any

@@ -206,8 +206,10 @@ def pairs_repr(pairs: Pairs, printer: Any) -> str:
     def potential(name: str, settings: dict[str, str]) -> str:
         return f"Potential({name!r}, {{{', '.join(f'{n!r}: {v}' for n, v in settings.items())}}})"
 
+    names = (
+        repr(name) if isinstance(name, str) else name.fold(state, potential) for name, _ in pairs
+    )
     items = (
-        f"({repr(name) if isinstance(name, str) else name.fold(state, potential)}, {state('', value)})"
-        for name, value in pairs
+        f"({name}, {state(name, value)})" for name, (_, value) in zip(names, pairs, strict=True)
     )
     return f"[{', '.join(items)}]"

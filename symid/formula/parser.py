@@ -354,7 +354,7 @@ class _Reader:
         variable: Variable = name
         if settings is not None:
             with self.deeper(token):
-                do = [self._event(nodes, setting, None) for setting in settings]
+                do: list[Any] = [self._event(nodes, setting, None) for setting in settings]
             if len(dict(do)) < len(do):
                 raise QueryError(
                     f"{place(token)}: a variable is set twice in the settings of {token}"

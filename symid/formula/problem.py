@@ -68,8 +68,8 @@ def read_problem(graph: Graph, query: Expr, data: Any = None, states: Any = None
         known[name] = tuple(read_pairs({name: state})[0][1] for state in listed)
     if data is None or (isinstance(data, str) and data == EXPERIMENTS):
         return Problem(graph, query, data, known)
-    listed = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data
-    return Problem(graph, query, tuple(dict.fromkeys(_source(graph, s) for s in listed)), known)
+    sources = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data
+    return Problem(graph, query, tuple(dict.fromkeys(_source(graph, s) for s in sources)), known)
 
 
 def _source(graph: Graph, given: Any) -> Probability:

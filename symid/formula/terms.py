@@ -162,7 +162,7 @@ class Term(Node):
 
     @property
     def is_comparison(self) -> bool:
-        """Whether this is P(X=a | X=b), which is 1 if the states are equal and else 0; or E[X | X=b]."""
+        """Whether this is P(X=a | X=b), which is 1 if a is b and else 0; or E[X | X=b]."""
         outcomes, conditions, _ = self.parts
         is_pair = len(outcomes) == len(conditions) == 1 and isinstance(outcomes[0][0], str)
         return is_pair and outcomes[0][0] == conditions[0][0]
@@ -241,7 +241,7 @@ class Term(Node):
         # The most conditions first, as the chain rule is written. sympy keys a power of a term by
         # its count of args; a first entry below 1 keeps the two kinds of key comparable.
         names, *values = self._content
-        return -len(names[1]) - len(names[2]), (
+        return -len(names[1]) - len(self.settings), (
             tuple(tuple(map(name_key, part)) for part in names),
             tuple(map(_descending, values)),
         )
@@ -289,7 +289,7 @@ def _shape(variable: Variable) -> str:
 
 
 def _under(variable: Variable, actions: Pairs) -> Variable:
-    """The variable in the model in which the actions hold, unless its own settings say otherwise."""
+    """The variable where the actions hold, unless its own settings say otherwise."""
     if not actions:
         return variable
     potential = Potential(variable) if isinstance(variable, str) else variable
@@ -297,13 +297,13 @@ def _under(variable: Variable, actions: Pairs) -> Variable:
 
 
 def _refuse_repeats(parts: tuple[Pairs, ...]) -> None:
-    """A variable may recur with values of its own, as in P(X=1 | X=0), but not among the actions."""
+    """A variable may recur with other values, as in P(X=1 | X=0), but not among the actions."""
     roles: dict[Variable, tuple[str, Basic]] = {}
     for role, pairs in zip(_ROLES, parts, strict=True):
         for name, value in pairs:
             first, other = roles.get(name, ("", None))
-            is_bare = other in (Symbol(node_of(name)), Str(node_of(name))) if first else False
-            if first and (role == _ROLES[2] or (is_bare and value == Symbol(node_of(name)))):
+            bare = [own in (Symbol(node_of(name)), Str(node_of(name))) for own in (other, value)]
+            if first and (role == _ROLES[2] or (any(bare) if first == role else all(bare))):
                 clash = f"{role} twice" if first == role else f"both {first} and {role}"
                 remedy = ""
                 if (first, role) == _ROLES[1:]:

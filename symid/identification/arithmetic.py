@@ -44,7 +44,7 @@ def verdict(solver: Solver, expr: Expr) -> Obstruction | Doubt:
     obstruction = solver.obstruction(first)
     if isinstance(obstruction, Conflict) and _has_complement(solver, obstruction):
         return Doubt(
-            f"{obstruction} With two states, the complement may get round that, but no way was found."
+            f"{obstruction} With two states the complement may help, but no way was found."
         )
     if obstruction is not None and not others and changes_with(expr, first):
         return obstruction

@@ -46,7 +46,7 @@ def identify(
 
 
 def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Doubt]:
-    """The problem as it was answered, with its route to a formula or the reason that it has none."""
+    """The problem as it was answered, with its route to a formula or the reason for none."""
     solver = Solver(problem)
     route = reduced(solver, problem.query)
     if solver.blocked(route.end):

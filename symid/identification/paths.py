@@ -51,7 +51,7 @@ class PathQuery:
 
         def term(paths: PathSelection) -> Expr:
             outcome = paths.potential(*(levels or treatment_symbols(paths.graph)))
-            return Probability([(outcome, *self.state)]) if self.state else Expectation(outcome)
+            return Probability([(outcome, self.state[0])]) if self.state else Expectation(outcome)
 
         return term(self.selection) - (0 if self.baseline is None else term(self.baseline))
 

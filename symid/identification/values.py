@@ -33,7 +33,7 @@ def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Ident
 
 
 def levels(result: Identification, active: Any, reference: Any) -> dict[sympy.Basic, sympy.Basic]:
-    """What replaces the two symbols of the treatment, in a query that was asked by choosing paths."""
+    """What replaces the two symbols of the treatment, in a query that was asked by its paths."""
     if result.paths is None:
         if active is not None or reference is not None:
             raise QueryError("active and reference are for chosen paths", "put values in the query")

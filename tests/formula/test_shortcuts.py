@@ -25,7 +25,7 @@ def test_quotient_is_mul():
 def test_a_misnumbered_sum_is_renumbered(level):
     pairs = (("X", Summation.symbol("X", level)),)
     body = P(pairs) * Summation(P("Y", "X"), "X")
-    assert Summation._from_numbered(body, pairs) == Summation(body, pairs)
+    assert Summation.from_numbered(body, pairs) == Summation(body, pairs)
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,8 @@ class Units:
                 )
                 world[node] = noise[node] if noise[node] < 2 else self.responses[node, inputs]
             if node == variable.variable:
-                return world[node]
+                break
+        return world[variable.variable]
 
     def term(self, term, at):
         """The value of a probability or a mean, or None if its condition is impossible."""

@@ -115,18 +115,20 @@ def test_hidden_mediators_and_ratios(text, first):
 def test_the_edge_g_formula():
     result = path_specific(Graph("C -> A; C -> Y; A -> D -> Y; A -> Y"), "A", "Y", ["A -> Y"])
     assert str(result) == "P(Y_ā(D_a)) = Σ_{C, D} P(Y | A=ā, C, D) P(D | A=a) P(C)"
-    assert str(result.effect.query) == "E[Y_ā(D_a)] - E[Y_a]"
-    assert str(result.query.subs({sympy.Symbol("ā"): 1, sympy.Symbol("a"): 0})) == "P(Y_1(D_0))"
+    assert str(result.effect.label) == "E[Y_ā(D_a)] - E[Y_a]"
+    assert (
+        str(result.query.subs({sympy.Symbol("ā"): 1, sympy.Symbol("a"): 0})) == "P(Y[A=1, D[A=0]])"
+    )
     assert pickle.loads(pickle.dumps(result.query)) == result.query
     assert pickle.loads(pickle.dumps(result)).formula == result.formula
-    with pytest.raises(SymidError, match="cross-world"):
-        _ = result.derivation
+    result.check()
+    assert result.cross_world
 
 
 def test_failures_are_named():
     graph = Graph("A -> {M L Y}; C -> {M L Y}; M -> {L Y}; L -> Y")
     result = path_specific(graph, "A", "Y", ["A -> Y", "A -> M -> L -> Y"])
-    assert (str(result.query), result.witness) == ("P(Y_ā(M_a, L_a(M_ā)))", "M")
+    assert (str(result.label), result.witness) == ("P(Y_ā(M_a, L_a(M_ā)))", "M")
     with pytest.raises(NotIdentifiable, match="M is a recanting witness"):
         _ = result.effect.formula
     result = path_specific(Graph("A -> H -> Y; A -> Y; H [latent]"), "A", "Y", direct=True)

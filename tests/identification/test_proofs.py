@@ -6,6 +6,7 @@ import pytest
 
 import symid
 from symid import DiscreteSCM, E, Graph, P, identify
+from symid.calculus.places import places
 from symid.testing import oracles
 from tests.kinds import QUERY_KINDS, queries
 
@@ -170,3 +171,43 @@ def test_plain_id_is_no_shorter_with_several_treatments():
     result = identify(graph, "P(V3, V4 | do(V0, V1, V2))")
     assert str(result.formula).count("V") <= str(next(result.alternatives()).formula).count("V")
     assert_true_by_numbers(result, seed=0)
+
+
+def changed_terms(step):
+    before, after = (side.atoms(symid.Probability) for side in (step.before, step.after))
+    return [{term.names for term in own} for own in (before - after, after - before)]
+
+
+def test_proofs_are_short_and_undo_nothing():
+    lengths = []
+    for graph, x, y, given in islice(queries("nested", 4, identifiable=True), 120):
+        steps = identify(graph, P(y, given, x)).derivation.steps
+        lengths.append(len(steps))
+        moves = [changed_terms(step) for step in steps if step.separation]
+        assert len(steps) > 15 or not [move for move in moves if move[::-1] in moves]
+    assert np.percentile(lengths, 90) <= 10
+
+
+def test_each_label_is_the_law_that_was_used():
+    def summed(expr):
+        return sum(len(p.part.bound) for p in places(expr) if isinstance(p.part, symid.Summation))
+
+    def divisors(expr):
+        return sum(p.part.is_Pow for p in places(expr))
+
+    seen = set()
+    for kind in QUERY_KINDS:
+        for graph, x, y, given in islice(queries(kind, 5, identifiable=True), 100):
+            steps = identify(graph, P(y, given, x)).derivation.steps
+            for step in steps if len(steps) <= 15 else ():
+                sums, ratios = (
+                    count(step.after) - count(step.before) for count in (summed, divisors)
+                )
+                seen.add(step.rule)
+                assert {
+                    "marginalise": sums > 0 and ratios == 0,
+                    "chain rule": sums == 0 and ratios == 0,
+                    "conditioning": ratios != 0 or divisors(step.after) > 0,
+                    "sum out": sums < 0,
+                }.get(step.rule, True), step
+    assert {"marginalise", "chain rule", "conditioning", "sum out"} <= seen

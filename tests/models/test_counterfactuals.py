@@ -178,7 +178,7 @@ def test_probabilities_of_causation_under_monotonicity():
     assert tables.with_noise({"Y": "independent"}).counterfactual(worlds)[{"Y0": 0, "Y1": 1}] == F(
         12, 25
     )
-    with pytest.raises(PositivityError, match=r"Y\(X=0\)=1, Y\(X=1\)=0"):
+    with pytest.raises(PositivityError, match=r"Y\[X=0\]=1, Y\[X=1\]=0"):
         model.counterfactual("X", given={worlds["Y0"]: 1, worlds["Y1"]: 0})
     with pytest.raises(NotIdentifiable, match="'Y'"):
         tables.counterfactual(worlds)

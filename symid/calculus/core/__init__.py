@@ -1,6 +1,6 @@
 """The trusted core: all the code that must be right for an accepted proof to be true.
 
-It imports nothing from sympy, the kernel or the rest of symid but its errors. Read it in this order:
+It imports nothing from sympy, the kernel or the rest of symid but its errors. Read in this order:
 
 =================  ==========================================================================
 ``syntax``         the plain tuples that it takes

@@ -6,8 +6,8 @@ It knows no graph, and rests on these laws alone:
 2. Arithmetic: equal factors cancel, products distribute over sums, and the name of a summed
    symbol does not matter.
 
-A form is a number times powers of factors. A factor is a `Joint`, a `Sum`, a `Call`, or a tuple such
-as ``("symbol", name)``. Cancelling is sound because `reading` sees to it that no divisor is zero.
+A form is a number times powers of factors. A factor is a `Joint`, a `Sum`, a `Call`, or a tuple
+such as ``("symbol", name)``. Cancelling is sound because `proofs` sees that no divisor is zero.
 """
 
 from collections import Counter
@@ -31,7 +31,8 @@ Scope = Mapping[Any, str]
 
 
 class Form(NamedTuple):
-    number: Fraction | int
+    number: Any
+    """A whole number or a Fraction."""
     powers: frozenset[tuple[Any, Any]] = frozenset()
 
 
@@ -168,7 +169,7 @@ def plus(forms: Iterable[Form]) -> Form:
     weights, pending = Counter[Any](), list(forms)
     while pending:
         number, powers = pending.pop()
-        factor, exponent = next(iter(powers), (None, 0))
+        factor, exponent = next(iter(powers), (Call("", ()), 0))
         if len(powers) == exponent == 1 and _is_bracket(factor):
             pending += [times(Form(number), term) for term in factor.arguments]
         else:
@@ -196,7 +197,7 @@ def expanded(form: Form, scope: Scope | None = None) -> list[Form]:
 
 
 def are_equal(first: Form, second: Form) -> bool:
-    """Whether the difference is zero, once its denominators are cleared and it is multiplied out."""
+    """Whether the difference is zero, with its denominators cleared and its brackets opened."""
     if first == second:
         return True
     shared = power(Form(1, first.powers & second.powers), -1)

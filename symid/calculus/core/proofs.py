@@ -64,9 +64,9 @@ def check_proof(
             before = step.after
     for term in () if partial else terms_in(chains[-1].end, parts, set()):
         if not is_supplied(diagram, data, term):
-            error = Rejected("no source supplies a term of the formula")
-            error.term = term
-            raise error
+            refusal = Rejected("no source supplies a term of the formula")
+            refusal.term = term
+            raise refusal
 
 
 class _Checker:
@@ -90,10 +90,9 @@ class _Checker:
             if are_equal(old.form(before), new.form(step.after)):
                 break
         else:
-            means = {True: "this rule and separation", False: "this rule"}[step.rule in DO_RULES]
-            raise Rejected(
-                f"its result does not follow by {'plain probability' if step.rule in PLAIN_RULES else means}"
-            )
+            means = "this rule and separation" if step.separation else "this rule"
+            means = "plain probability" if step.rule in PLAIN_RULES else means
+            raise Rejected(f"its result does not follow by {means}")
         self.pending += [(demand, options) for demand in old.demands + old.met]
         for demand in new.demands:
             if not any(self._is_met(demand.divisor, form) for form in self._forms(demand, options)):
@@ -215,7 +214,7 @@ def terms_in(expression: Expression, parts: Parts, seen: set[str]) -> Iterator[E
 
 
 def is_supplied(diagram: Diagram, data: Data, term: Expression) -> bool:
-    """Whether a term is a marginal or a conditional of a source; or a sum is over observed nodes."""
+    """Whether a term is a marginal or a conditional of a source, or a sum is of observed nodes."""
     if term[0] == "sum":
         return diagram.hidden.isdisjoint(dict(term[1]))
     outcomes, conditions, actions = term[1:]

@@ -97,7 +97,7 @@ class Reader:
                 return self.form(("sum", ((node, state),), ("mul", (state, term))), context)
             case ("mean",):
                 return atom(context.values[expression])
-            case ("P", outcomes, conditions, actions):
+            case ("P", _, _, _):
                 return self._probability(expression, context)
             case ("part", name, arguments) if name in self.parts:
                 parameters, body = self.parts[name]

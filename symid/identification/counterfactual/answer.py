@@ -71,7 +71,7 @@ class CounterfactualAnswer(Answer):
         self.hidden, products = zip(
             *(j.shortest(question.layers, solve) for j in question.joints), strict=True
         )
-        self.product = Sum(0, products[:1], products[1:])
+        self.products, self.product = products, Sum(0, products[:1], products[1:])
         layers: Any = question.layers
         tree = shorten(layers, self.product, UNTRACED) if short else self.product
         writer = Writer(scribe, question.term, question.values)
@@ -147,9 +147,7 @@ class CounterfactualAnswer(Answer):
 
         products = [
             Sum(product.over, map(plan, factors))
-            for product, factors in zip(
-                self.product.factors + self.product.divisors, self._factors, strict=True
-            )
+            for product, factors in zip(self.products, self._factors, strict=True)
         ]
         start = Record("independence", None, Sum(0, products[:1], products[1:]))
         records = scheduled(Plan(Sum(0, []), (start,)), cite=False)

@@ -1,7 +1,7 @@
 """What can be said of a counterfactual term before any of it is identified.
 
-Events that repeat or contradict each other go; a term that needs one world becomes an interventional
-one; and conditions that share no cause with the outcomes are dropped.
+Events that repeat or contradict each other go; a term that needs one world becomes an
+interventional one; and conditions that share no cause with the outcomes are dropped.
 """
 
 from typing import Any
@@ -90,7 +90,8 @@ def _are_distinct(first: Basic, second: Basic) -> bool:
 
 def _without_repeats(events: Events) -> Rewrites:
     """Drop each event whose variable another event, or its own settings, already give a value."""
-    term, kept, factors = events.term, [], {}
+    term, factors = events.term, {}
+    kept: list[int] = []
     holders: set[Potential] = set()
     for place, (variable, value) in enumerate(events.pairs):
         worlds = events.given if place < events.count else events.whole

@@ -52,8 +52,8 @@ class Joint:
             self.copies[copy.variable][copy] = None
         listed = [copy for own in self.copies.values() for copy in own]
         unset = (bits.parents(bits.mask(c.variable)) & ~bits.mask(c.do) for c in listed)
-        for node in bits.names(bits.ancestors(reduce(or_, unset)) & bits.mask(self.copies)):
-            self.copies[node][Potential(node)] = None
+        for name in bits.names(bits.ancestors(reduce(or_, unset)) & bits.mask(self.copies)):
+            self.copies[name][Potential(name)] = None
         self.members = {bits.mask(c.variable): bit_of(c.variable, worlds.pins[c]) for c in ends}
         self.pinned = sum(self.members)
         # For each node, the children that read it at each of its values.

@@ -1,6 +1,6 @@
 """Masks in which a node has a bit for each of its values, so that trees can span several worlds.
 
-Bit i + k n stands for node i of n at its value in layer k. Layer 0 holds the symbols that sums bind.
+Bit i + k n stands for node i of n at its value in layer k. Sums bind the bits of layer 0.
 """
 
 from collections.abc import Mapping
@@ -31,7 +31,8 @@ class Layers:
         """No term may hold a node at two values, so nothing is separated if that would follow."""
         if self.fold(x | y | given).bit_count() < (x | y | given).bit_count():
             return False
-        return self.bits.separated(*map(self.fold, (x, y, given)), within, *map(self.fold, cuts))
+        x, y, given, *cuts_of_nodes = map(self.fold, (x, y, given, *cuts))
+        return self.bits.separated(x, y, given, within, *cuts_of_nodes)
 
     def ancestors(self, nodes: int, within: None, cut: int) -> int:
         return self.spread(self.bits.ancestors(self.fold(nodes), within, self.fold(cut)))

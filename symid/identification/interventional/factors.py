@@ -1,7 +1,7 @@
 """Q of a deeply nested district, with a named part for Q of each district around it.
 
-This is the recursion as Tian and Pearl state it. Each part is a product of ratios of sums of the one
-before it, and each is proved once, as a lemma.
+This is the recursion as Tian and Pearl state it. Each part is a product of ratios of sums of the
+one before it, and each is proved once, as a lemma.
 """
 
 from itertools import groupby, pairwise

@@ -1,9 +1,9 @@
 """Proofs as a person would write them: from the query straight toward a formula that is known.
 
 Each part of a formula is the distribution of some of its variables. So a goal is proved by moving
-actions and conditions with the three rules, splitting it by the chain rule or by conditioning as the
-formula is split, and proving each piece. This search is not complete. Where it fails, the proof is
-the trace of how the formula was found, which is longer.
+actions and conditions with the three rules, splitting it by the chain rule or by conditioning as
+the formula is split, and proving each piece. This search is not complete. Where it fails, the proof
+is the trace of how the formula was found, which is longer.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -48,14 +48,17 @@ class Plan(Named):
         return id(self)
 
 
-def _steps(tree: Tree) -> set[Any]:
-    """The steps that a plan takes. Those by one rule and separation are taken at once."""
-    if isinstance(tree, Plan):
-        own = {(r.rule, r.statement or r.lemmas or tree.now.free) for r in tree.later}
-        return own.union(_steps(tree.now), *(_steps(record.after) for record in tree.later))
+def _cost(tree: Tree) -> int:
+    """The number of steps that a plan takes; for a long formula, a quick bound on it."""
     return (
-        set().union(*map(_steps, tree.factors + tree.divisors)) if isinstance(tree, Sum) else set()
+        len(scheduled(tree, cite=False)) if _shown(tree, end=True).length <= LONG else _count(tree)
     )
+
+
+def _count(tree: Tree) -> int:
+    if isinstance(tree, Plan):
+        return _count(tree.now) + sum(1 + _count(record.after) for record in tree.later)
+    return sum(map(_count, tree.factors + tree.divisors)) if isinstance(tree, Sum) else 0
 
 
 def _union(masks: Iterable[int]) -> int:
@@ -167,7 +170,7 @@ class Planner:
                 )
                 for split in splits:
                     found = Plan(goal, (*moves, *split))
-                    if (count := len(_steps(found))) < least or best is None:
+                    if (count := _cost(found)) < least or best is None:
                         best, least = found, count
         return best
 
@@ -220,7 +223,7 @@ class Planner:
                 plans.append(plan)
                 given |= outcomes_of(part)
             else:
-                yield (Record(rule, None, Sum(over, plans)),)
+                yield (Record(rule, None, Sum(over, plans[::-1])),)
                 if start.do == 0 or len(parts) > 8:
                     return
         # Districts may take turns in the causal order. Each is then put together from its blocks.
@@ -237,9 +240,9 @@ class Planner:
         """Plans that turn a part's blocks into conditionals of one term, and that term's plan."""
         own, every = outcomes_of(part), sum(blocks)
         parents = self.graph.parents(own) & (every | start.free)
-        wholes = [Term(own, 0, mask & ~own) for mask in (part.free, parents)]
+        wholes: list[Tree] = [Term(own, 0, mask & ~own) for mask in (part.free, parents)]
         wholes += [Term(own, start.given, (every | start.do) & ~own), part]
-        found = []
+        found: list[Any] = []
         for whole in wholes:
             if isinstance(whole, Term) and (plan := self.plan(whole, part)):
                 pieces = [
@@ -253,7 +256,7 @@ class Planner:
                     if block & own
                 ]
                 found += [(pieces, plan)] * all(pieces)
-        return min(found, key=lambda f: len(_steps(Sum(0, [*f[0], f[1]]))), default=None)
+        return min(found, key=lambda f: _count(Sum(0, [*f[0], f[1]])), default=None)
 
 
 # From a plan to its steps
@@ -291,6 +294,14 @@ def _urgency(plan: Plan) -> int:
     return next((n for n, record in enumerate(plan.later) if record.statement is None), LONG)
 
 
+def _covers(step: Record, other: Record) -> bool:
+    """Whether one step serves for another too: what holds of a joint holds of its marginals."""
+    if step.statement is None or other.statement is None:
+        return step.rule == other.rule
+    is_marginal = not other.statement.x & ~step.statement.x
+    return step.rule == other.rule and step.statement[1:] == other.statement[1:] and is_marginal
+
+
 def scheduled(whole: Tree, cite: bool = True) -> list[Record]:
     """Carry out a plan. If `cite`, the parts of a long formula are proved as lemmas."""
     records: list[Record] = []
@@ -316,7 +327,11 @@ def scheduled(whole: Tree, cite: bool = True) -> list[Record]:
         step = Record("lemma", None, whole, tuple(lemmas.values()))
         if not new:
             first = min(ready, key=_urgency).later[0]
-            chosen = [plan for plan in ready if plan.later[0][:2] == first[:2]]
+            first = max(
+                (p.later[0] for p in ready if _covers(p.later[0], first)),
+                key=lambda r: r.statement or (),
+            )
+            chosen = [plan for plan in ready if _covers(first, plan.later[0])]
             new = {plan: Plan(plan.later[0].after, plan.later[1:]) for plan in chosen}
             cited = dict.fromkeys(lemma for plan in chosen for lemma in plan.later[0].lemmas)
             step = first._replace(lemmas=tuple(cited))
@@ -326,26 +341,16 @@ def scheduled(whole: Tree, cite: bool = True) -> list[Record]:
 
 
 def polished(records: list[Record], end: Tree) -> list[Record]:
-    """The same proof, with a run of one law as one step. Moving a sum is part of the next step."""
+    """The same proof, with a run of one law as one step. Moving a sum is part of a nearby step."""
     kept: list[Record] = []
-    for record in records:
-        while (
-            kept
-            and record.statement is None
-            and not record.lemmas
-            and (
-                kept[-1].rule == record.rule
-                or (kept[-1].rule == "algebra" and record.rule in PLAIN_RULES)
-            )
-        ):
+    for record in [*records, Record("algebra", None, end)] if records else ():
+        last = kept[-1].rule if kept else ""
+        if record.rule == "algebra" and kept and last != "lemma":
+            record = kept.pop()._replace(after=record.after)
+        elif last in (record.rule, "algebra") and record.rule in PLAIN_RULES:
             kept.pop()
-        kept.append(record)
-    if kept and kept[-1].rule == "algebra" and len(kept) > 1 and kept[-2].rule in PLAIN_RULES:
-        kept.pop()
-    if kept and kept[-1].rule in PLAIN_RULES:
-        kept[-1] = kept[-1]._replace(after=end)
-    elif kept and kept[-1].after != end:
-        kept.append(Record("algebra", None, end))
+        if record.rule != "algebra" or not kept or kept[-1].after != record.after:
+            kept.append(record)
     return kept
 
 
@@ -370,4 +375,6 @@ def proof(
             raise
         return planned
     traced = polished(records, tree)
-    return planned if planned is not None and len(planned) < len(traced) else traced
+    # sympy moves factors unasked, so most steps of algebra are never shown.
+    ways = [traced] if planned is None else [traced, planned]
+    return min(ways, key=lambda steps: sum(step.rule != "algebra" for step in steps))

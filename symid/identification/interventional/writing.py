@@ -35,7 +35,7 @@ def read_term(graph: Graph, term: SympyTerm) -> Term:
 
 
 class Scribe:
-    """What the writers of one result share: its named parts, and its lemmas once they are proved."""
+    """What the writers of one result share: its named parts, and the proofs of its lemmas."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -88,7 +88,7 @@ class Writer:
         self.averaged = self.mask(term.variable) if isinstance(term, Expectation) else 0
 
     def write(self, tree: Tree, mean: bool = True) -> sympy.Expr:
-        """Write a tree. If the term is a mean, and unless `mean` is false, take that of the tree."""
+        """Write a tree; or its mean if the term is one, unless `mean` is false."""
         free = self.mask(self.scribe.named(tree.free)) if self.layers else tree.free
         self.outside = self.variables & ~free
         if not (self.averaged and mean):

@@ -45,9 +45,6 @@ class _Units:
             name, do = asked, {}
         elif hasattr(asked, "do"):
             name, do = asked.variable, dict(asked.do)
-            if asked._along:
-                paths, active, reference = asked._along
-                return name, self.along(paths.treatment, name, paths, active, reference)
         else:
             raise QueryError(f"expected a name or a Potential, not {asked!r}")
         known([name], self.states)

@@ -78,7 +78,8 @@ def _rival(problem: AdjustmentProblem, widened: int, candidate: int) -> int:
         if tried > MAX_COLLIDER_PATHS:
             raise NoOptimalSet(
                 f"no optimal set is established: the proof would try more than "
-                f"{MAX_COLLIDER_PATHS:,} paths through hidden causes; {_ADVICE}"
+                f"{MAX_COLLIDER_PATHS:,} paths through hidden causes",
+                _ADVICE,
             )
     return 0
 
@@ -87,5 +88,6 @@ def _trade_off(problem: AdjustmentProblem, wide: int, narrow: int) -> NoOptimalS
     one, other = (format_set(problem.graph.named(mask)) for mask in (wide, narrow))
     return NoOptimalSet(
         f"no optimal set is established: {one} can explain more of the outcome than {other}, "
-        f"but also more of the treatment; {_ADVICE}"
+        "but also more of the treatment",
+        _ADVICE,
     )

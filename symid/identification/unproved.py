@@ -46,9 +46,10 @@ class Unproved:
         """Hold the reason to the engine's own answer for the same problem."""
         if fresh.identifiable:
             raise InvalidDerivation(f"{fresh.label} is identifiable in this graph")
-        fresh.check()
-        if self.reason not in (fresh.reason, fresh.hedge and str(fresh.hedge)):
+        reasons = () if fresh.identifiable is None else (fresh.reason, str(fresh.hedge or ""))
+        if not self.reason or self.reason not in reasons:
             raise QueryError(
                 "this result was saved without a proof, and symid finds none for the saved reason",
                 "ask the query again, for a reason that can be checked",
             )
+        fresh.check()

@@ -8,7 +8,7 @@ from sympy.core.symbol import Str
 
 from symid.criteria.selection import PathSelection, select_paths
 from symid.criteria.unfolding import Notation
-from symid.formula import Expectation, Probability, treatment_symbols
+from symid.formula import Expectation, Probability, to_latex, treatment_symbols
 from symid.formula.base import read_pairs
 from symid.formula.style import number_text
 from symid.formula.unknown import Label, UnknownFunction, as_argument
@@ -121,7 +121,7 @@ def _inside(paths: PathSelection, values: list[Basic], latex: bool) -> str:
             return (text_to_latex if latex else quote)(value.name)
         if isinstance(value, Symbol):
             return (name_to_latex if latex else quote)(value.name)
-        return number_text(value)
+        return to_latex(value) if latex and not value.is_Float else number_text(value)
 
     active, reference, *state = values
     text = Notation(paths.unfold(), write(active), write(reference), latex).brief()

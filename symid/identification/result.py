@@ -127,7 +127,6 @@ class Identification:
             self.claims(problem.graph)
 
     def _check_answer(self, problem: Problem) -> None:
-        from symid.calculus.checker import check
         from symid.identification.arithmetic import check_refusal
         from symid.identification.engine import reduced
 
@@ -136,7 +135,7 @@ class Identification:
         if self.unproved and not self.identifiable:
             return self.unproved.check_reason(Identification.of(problem, self.paths))
         if self.obstruction is None:
-            return check(self.derivation, problem)
+            return self.derivation.check(problem.graph, data=problem.data, states=problem.states)
         try:
             route = reduced(solver := Solver(problem), self.query)
             solver.blocked(route.end)

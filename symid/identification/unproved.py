@@ -1,7 +1,9 @@
 """An answer that was stored without a proof, which the engine may yet supply."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import TYPE_CHECKING
 
 from sympy import Expr
@@ -9,9 +11,11 @@ from sympy import Expr
 from symid.errors import InvalidDerivation, QueryError
 
 if TYPE_CHECKING:
-    from symid.calculus import Derivation
+    from symid.calculus import Derivation, Step
     from symid.formula.problem import Problem
     from symid.identification.result import Identification
+
+_MOST_TRIED = 400
 
 
 @dataclass(frozen=True)
@@ -27,16 +31,15 @@ class Unproved:
         from symid.calculus.checker import check
         from symid.identification.result import Identification
 
-        fresh = Identification.of(problem)
-        if fresh.identifiable is False:
+        if (fresh := Identification.of(problem)).identifiable is False:
             raise InvalidDerivation(f"the saved result has a formula, but {fresh}")
-        steps = fresh.derivation.steps if fresh.identifiable else ()
-        lines = [problem.query, *(step.after for step in steps)]
-        for count, line in reversed(list(enumerate(lines))):
+        for steps in islice(_beginnings(fresh), _MOST_TRIED):
+            line = steps[-1].after if steps else problem.query
             last = () if line == self.formula else (Step("algebra", line, self.formula),)
             with suppress(InvalidDerivation):
                 check(Derivation(line, self.formula, last), problem)
-                return Derivation(problem.query, self.formula, steps[:count] + last)
+                check(found := Derivation(problem.query, self.formula, (*steps, *last)), problem)
+                return found
         raise QueryError(
             "this result was saved without a proof, and symid finds none for the saved formula",
             "ask the query again, for a formula with its proof",
@@ -53,3 +56,26 @@ class Unproved:
                 "ask the query again, for a reason that can be checked",
             )
         fresh.check()
+
+
+def _beginnings(fresh: "Identification") -> Iterator[Sequence["Step"]]:
+    """The first steps of a result's proof; and then those of each of its terms' proofs together."""
+    from symid.identification.interventional.writing import terms_of
+    from symid.identification.result import Identification
+
+    def starts(result: Identification) -> list[Sequence["Step"]]:
+        steps = result.derivation.steps if result.identifiable else ()
+        return [steps[:count] for count in range(len(steps), -1, -1)]
+
+    yield from starts(fresh)
+    if len(terms := terms_of(query := fresh.query)) < 2:
+        return
+    parts = [Identification.of(replace(fresh.problem, query=term)) for term in terms]
+    for chosen in product(*map(starts, parts)):
+        steps: list[Step] = []
+        written: dict[Expr, Expr] = {}
+        for term, own in zip(terms, chosen, strict=True):
+            for step in own:
+                before, written[term] = query.xreplace(written), step.after
+                steps.append(replace(step, before=before, after=query.xreplace(written)))
+        yield steps

@@ -2,7 +2,8 @@
 
 A command is a module in `COMMANDS` with ``NAME``, ``SUMMARY``, ``DESCRIPTION``, ``EXAMPLES``,
 ``add_arguments(parser)`` and ``run(arguments) -> Answer``. It imports what it computes with
-inside ``run``, so that ``--help`` and the other commands start quickly.
+inside ``run``, so that ``--help`` and the other commands start quickly. Its text and LaTeX are
+blocks from `symid.render.sections`, which it hands to `output.printed`.
 """
 
 import argparse

@@ -2,10 +2,8 @@
 
 import argparse
 from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.adjust_report import Check, Listing, Report
 from symid.cli.arguments import (
     add_effect_arguments,
     add_graph_argument,
@@ -16,11 +14,13 @@ from symid.cli.arguments import (
     parse_effect,
     parse_nodes,
 )
-from symid.cli.output import Answer
-from symid.errors import NoOptimalSet, QueryError
+from symid.cli.output import Answer, Layout, printed
+from symid.errors import NoOptimalSet
+from symid.names import sort_names
+from symid.render.blocks import Block, Listing, Paragraph
 
 if TYPE_CHECKING:
-    from symid.graph import Graph
+    from symid.render.sections.adjustment import Sets
 
 NAME = "adjust"
 SUMMARY = "find and check adjustment sets, and choose the most efficient"
@@ -54,57 +54,66 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    from symid import adjustment, is_identifiable
-    from symid.criteria import front_door
+    from symid.identification import is_identifiable
+    from symid.render.sections.adjustment import Effect, Sets, adjustment_sets, front_door_sets
 
     graph = load_graph(arguments.graph)
-    x, y = parse_effect(arguments, graph)
-    required, excluded = (
-        parse_nodes(words or [], graph) for words in (arguments.required, arguments.excluded)
-    )
-    question = graph, x, y
-    limits: dict[str, Any] = {"required": required, "excluded": excluded}
-    costs = None if arguments.cost is None else parse_costs(arguments.cost, graph)
-    search = adjustment.all_sets if arguments.all else adjustment.minimal_sets
-    report = Report(
-        *question,
-        sets=_listing(search(*question, **limits), arguments.limit),
+    sets = Sets(
+        Effect(graph, *parse_effect(arguments, graph)),
+        arguments.limit,
+        required=parse_nodes(arguments.required or [], graph),
+        excluded=parse_nodes(arguments.excluded or [], graph),
+        proposed=None if arguments.check is None else parse_nodes(arguments.check, graph),
+        costs=None if arguments.cost is None else parse_costs(arguments.cost, graph),
         only_minimal=not arguments.all,
         with_formulas=arguments.formulas,
-        check=_check(graph, x, y, arguments.check),
-        why_none=adjustment.why_none(*question, **limits),
     )
-    try:
-        report.best["optimal"] = adjustment.optimal(*question, **limits)
-    except NoOptimalSet as error:
-        report.best["optimal"], report.why_no_optimal = None, str(error)
-    report.best["optimal_minimal"] = adjustment.optimal_minimal(*question, **limits)
-    report.best["optimal_minimum"] = adjustment.optimal_minimum(*question, **limits)
-    if costs is not None:
-        cheapest = adjustment.optimal_minimum_cost(*question, costs, **limits)
-        report.best["optimal_minimum_cost"] = cheapest
-    if report.why_none:
-        search = front_door.all_sets if arguments.all else front_door.minimal_sets
-        report.front_door = _listing(search(*question, excluded=excluded), arguments.limit)
-        report.identifiable = is_identifiable(*question)
-    return Answer(text=report.text, latex=report.latex, json=report.json)
+    identifiable = not sets.why_none or is_identifiable(*sets.effect)
+
+    def blocks() -> Iterator[Block]:
+        yield from adjustment_sets(sets)
+        if sets.why_none:
+            yield from front_door_sets(sets)
+            yield Paragraph(
+                "the effect is identifiable from all observed nodes; see symid identify"
+                if identifiable
+                else "the effect is not identifiable by any formula"
+            )
+
+    return printed(blocks(), lambda: _json(sets, identifiable), layout=Layout.ALIGNED)
 
 
-def _listing(sets: Iterator[frozenset[str]], limit: int | None) -> Listing:
-    return Listing(list(islice(sets, limit)), truncated=next(sets, None) is not None)
+def _json(sets: "Sets", identifiable: bool) -> dict[str, Any]:
+    def listing(own: Listing[frozenset[str]]) -> dict[str, Any]:
+        return {"sets": list(map(sort_names, own.found)), "truncated": own.is_cut}
+
+    check = sets.check
+    answer: dict[str, Any] = {
+        "treatments": sets.effect.treatments,
+        "outcomes": sets.effect.outcomes,
+        **listing(sets.valid),
+        "reason": sets.why_none,
+        **{key: None if nodes is None else sort_names(nodes) for key, nodes in sets.best.items()},
+        "why_no_optimal": str(sets.optimal) if isinstance(sets.optimal, NoOptimalSet) else None,
+        "check": check and {"set": sort_names(check[0]), "valid": not check[1], "reason": check[1]},
+        "front_door": listing(sets.front_doors) if sets.why_none else None,
+        "identifiable": identifiable,
+    }
+    if sets.with_formulas:
+        shown = [check[0]] if check and not check[1] else []
+        shown += [*sets.valid.found, *(nodes for nodes in sets.best.values() if nodes is not None)]
+        doors = sets.front_doors.found if sets.why_none else []
+        kinds = dict.fromkeys(shown, False) | dict.fromkeys(doors, True)
+        answer["formulas"] = [_formula(sets, *pair) for pair in kinds.items()]
+    return answer
 
 
-def _check(graph: "Graph", x: list[str], y: list[str], words: list[str] | None) -> Check | None:
-    from symid.adjustment import why_invalid
+def _formula(sets: "Sets", nodes: frozenset[str], is_front_door: bool) -> dict[str, Any]:
+    from symid.formula import equation_latex, to_text
 
-    if words is not None:
-        proposed = parse_nodes(words, graph)
-        return Check(proposed, why_invalid(graph, x, y, proposed), marked=False)
-    if not graph.adjusted:
-        return None
-    try:
-        reason = why_invalid(graph, x, y, graph.adjusted)
-    except QueryError as error:
-        # The marks may have been meant for another question, and must not block this one.
-        reason = str(error)
-    return Check(graph.adjusted, reason, marked=True)
+    query, formula = sets.equation(nodes, is_front_door)
+    return {
+        "set": sort_names(nodes),
+        "formula": to_text(formula, beside=query),
+        "latex": equation_latex(query, formula),
+    }

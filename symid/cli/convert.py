@@ -5,7 +5,8 @@ import io
 import sys
 
 from symid.cli.arguments import add_graph_argument, load_graph
-from symid.cli.output import Answer, latex_comment
+from symid.cli.output import Answer, wrote
+from symid.render.latex.command import latex_comment
 
 NAME = "convert"
 SUMMARY = "write a graph as dagitty, DOT, GML or JSON"
@@ -28,14 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Answer:
     from symid.files import descriptor_of
-    from symid.io.stored import decode
+    from symid.io.saved.text import decode
     from symid.io.writing import WRITERS, write
 
     graph = load_graph(arguments.graph)
     if arguments.output not in (None, "-") and descriptor_of(arguments.output) != 1:
         write(graph, arguments.output, arguments.to)
-        note = f"wrote {arguments.output}"
-        return Answer(lambda: note, lambda: latex_comment(note), lambda: {"file": arguments.output})
+        return wrote(arguments.output, "file")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # This is a file's content, and files are UTF-8 whatever the terminal's encoding.
         sys.stdout.reconfigure(encoding="utf-8")

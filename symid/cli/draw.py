@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, load_graph, parse_nodes
-from symid.cli.output import Answer
+from symid.cli.output import Answer, wrote
 from symid.errors import QueryError, SymidError
 from symid.names import format_set
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     one = group.add_mutually_exclusive_group().add_argument
     one("--adjust", metavar="NODE", help="this adjustment set", **many)
-    one("--query", help="the query's hedge, or the covariates or mediators of its formula")
+    one("--query", help="what bars the query, or the covariates or mediators of its formula")
     one("--open-path", metavar=("X", "Y"), nargs=2, help="a shortest open path from X to Y")
     one("--causal-paths", metavar=("X", "Y"), nargs=2, help="all causal paths from X to Y")
     one("--path", help='these active paths, each like "A -> M -> Y"', **many)
@@ -41,6 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         help="with --query, the edges that step N of the proof cuts",
     )
+    group.add_argument(
+        "--lemma", metavar="N", type=int, help="with --step, the lemma that it is in"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Answer:
@@ -50,6 +53,8 @@ def run(arguments: argparse.Namespace) -> Answer:
         raise SymidError("--given needs --open-path X Y")
     if arguments.step is not None and arguments.query is None:
         raise SymidError("--step needs --query")
+    if arguments.lemma is not None and arguments.step is None:
+        raise SymidError("--lemma needs --step")
     graph = load_graph(arguments.graph)
     picture = draw(graph)  # Refuses a large graph before any work on the highlight.
     if (highlighted := _highlighted(arguments, graph)) is not None:
@@ -57,14 +62,15 @@ def run(arguments: argparse.Namespace) -> Answer:
     if (output := arguments.output) is None:
         return Answer(picture.tikz, picture.tikz, lambda: {"tikz": picture.tikz()})
     picture.save(output)
-    return Answer(lambda: f"wrote {output}", picture.tikz, lambda: {"output": output})
+    note = wrote(output)
+    return Answer(note.text, picture.tikz, note.json)
 
 
 def _highlighted(arguments: argparse.Namespace, graph: "Graph") -> "tuple[Graph, Any] | None":
     if arguments.adjust:
         return graph, parse_nodes(arguments.adjust, graph)
     if arguments.query is not None:
-        return graph, _answer(graph, arguments.query, arguments.step)
+        return graph, _answer(graph, arguments.query, arguments.step, arguments.lemma)
     if arguments.open_path:
         from symid.criteria.separation import open_path
 
@@ -84,15 +90,21 @@ def _highlighted(arguments: argparse.Namespace, graph: "Graph") -> "tuple[Graph,
     return None
 
 
-def _answer(graph: "Graph", query: str, number: int | None) -> Any:
+def _answer(graph: "Graph", query: str, number: int | None, lemma: int | None) -> Any:
     from symid.identification import identify
 
     result = identify(graph, query)
     if number is None:
         return result
-    steps = result.derivation.steps
+    lemmas = result.derivation.lemmas
+    if lemma is not None and not 1 <= lemma <= len(lemmas):
+        raise QueryError(f"there is no lemma {lemma}; the proof has {len(lemmas) or 'none'}")
+    steps = (result.derivation if lemma is None else lemmas[lemma - 1]).steps
     ruled = [index for index, step in enumerate(steps, 1) if step.separation is not None]
     if number not in ruled:
         listed = ", ".join(map(str, ruled)) or "none"
-        raise QueryError(f"step {number} uses no rule of the do-calculus; those that do: {listed}")
+        raise QueryError(
+            f"step {number} uses no rule of the do-calculus; those that do: {listed}",
+            "choose a lemma of the proof with --lemma" if lemmas and lemma is None else "",
+        )
     return steps[number - 1]

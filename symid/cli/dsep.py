@@ -2,13 +2,13 @@
 
 import argparse
 from collections.abc import Iterator
-from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph, parse_nodes
-from symid.cli.output import Answer, latex_comment
+from symid.cli.output import Answer, printed
 from symid.errors import QueryError
-from symid.names import format_set, quote, sort_names
+from symid.names import sort_names
+from symid.render.blocks import Block, Listing, Paragraph, first
 
 if TYPE_CHECKING:
     from symid.criteria.paths import Path
@@ -47,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
+    from symid.criteria.implications import Independence
     from symid.criteria.separation import open_path, paths
+    from symid.render.sections.separation import path_list, separation
 
     graph = load_graph(arguments.graph)
     x, y, given = (
@@ -62,71 +64,29 @@ def run(arguments: argparse.Namespace) -> Answer:
             f"{', '.join(map(repr, selected))}, marked [selected]; "
             "add each such node to --given, or remove its mark"
         )
-    report = _Report(x, y, given, open_path(graph, x, y, given))
+    witness, reason = open_path(graph, x, y, given), None
+    listing: Listing[Path] = Listing([], False)
     if kind := arguments.paths:
         search = paths(graph, x, y, given, only_open=kind == "open", only_closed=kind == "closed")
-        report = report._replace(
-            paths=list(islice(search, arguments.limit)),
-            truncated=next(search, None) is not None,
-            kind=kind,
-        )
-    return Answer(report.text, report.latex, report.json)
+        if not (listing := first(search, arguments.limit)).found:
+            reason = "no path joins them" if kind == "all" else f"no {kind} path joins them"
 
+    def blocks() -> Iterator[Block]:
+        yield from separation(Independence(*map(frozenset, (x, y, given))), witness)
+        if witness and not any(path.is_open for path in listing.found):
+            yield from path_list(graph, Listing([witness], False))
+        yield from [Paragraph(reason)] if reason else path_list(graph, listing)
 
-class _Report(NamedTuple):
-    x: list[str]
-    y: list[str]
-    given: list[str]
-    witness: "Path | None"
-    paths: "list[Path] | None" = None
-    truncated: bool = False
-    kind: str = "all"
-
-    def text(self) -> str:
-        sides = " and ".join(
-            quote(s[0]) if len(s) == 1 else format_set(s) for s in (self.x, self.y)
-        )
-        verdict = f"no: {sides} are not" if self.witness else f"yes: {sides} are"
-        condition = f" given {format_set(self.given)}" if self.given else ""
-        lines = [f"{_status(path)} path: {path} ({path.reason})" for path in self._shown()]
-        return "\n".join([f"{verdict} d-separated{condition}", *lines, *self._notes()])
-
-    def latex(self) -> str:
-        from symid.criteria.implications import Independence
-
-        statement = Independence(frozenset(self.x), frozenset(self.y), frozenset(self.given))
-        rows = [statement.latex(negated=self.witness is not None)]
-        rows += [rf"\text{{{_status(path)} path: }} {path.latex()}" for path in self._shown()]
-        remarks = [f"{path}: {path.reason}" for path in self._shown()] + list(self._notes())
-        return "\n".join([" \\\\\n".join(rows), *map(latex_comment, remarks)])
-
-    def json(self) -> dict[str, Any]:
-        fields: dict[str, Any] = {"x": self.x, "y": self.y, "given": self.given}
-        fields["separated"] = self.witness is None
-        if self.witness:
-            fields["witness"] = _path_fields(self.witness)
-        if self.paths is not None:
-            fields["paths"] = [_path_fields(path) for path in self.paths]
-            fields["truncated"] = self.truncated
-            fields["reason"] = None if self.paths else next(self._notes())
+    def json() -> dict[str, Any]:
+        fields: dict[str, Any] = {"x": x, "y": y, "given": given, "separated": witness is None}
+        if witness:
+            fields["witness"] = _path_fields(witness)
+        if kind:
+            listed = list(map(_path_fields, listing.found))
+            fields |= {"paths": listed, "truncated": listing.is_cut, "reason": reason}
         return fields
 
-    def _shown(self) -> "list[Path]":
-        """The listed paths, led by the witness if the list has no open path."""
-        listed = self.paths or []
-        if self.witness and not any(path.is_open for path in listed):
-            return [self.witness, *listed]
-        return listed
-
-    def _notes(self) -> Iterator[str]:
-        if self.paths == []:
-            yield "no path joins them" if self.kind == "all" else f"no {self.kind} path joins them"
-        elif self.paths and self.truncated:
-            yield f"... stopped after {len(self.paths)}; there are more (raise --limit)"
-
-
-def _status(path: "Path") -> str:
-    return "open" if path.is_open else "closed"
+    return printed(blocks(), json)
 
 
 def _path_fields(path: "Path") -> dict[str, Any]:

@@ -2,23 +2,18 @@
 
 import argparse
 import sys
-from itertools import islice
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from symid import __version__
-from symid.cli.arguments import (
-    add_graph_argument,
-    load_graph,
-)
+from symid.cli import results
+from symid.cli.arguments import add_graph_argument, load_graph
 from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data, note_hidden
-from symid.cli.output import Answer, Status, latex_comment
-from symid.cli.values import values_json, values_latex, values_text
-from symid.names import sort_names
+from symid.cli.output import Answer, Layout, Status, printed
+from symid.errors import SymidError
+from symid.render.blocks import Block, Gap, Listing, first
 
 if TYPE_CHECKING:
-    from symid.formula import Table
     from symid.identification import Identification
-    from symid.identification.result import Result
 
 NAME = "identify"
 SUMMARY = "find the formula for a causal effect, and evaluate it on data"
@@ -30,6 +25,7 @@ EXAMPLES = """\
   symid identify "X -> M -> Y; X <-> Y" "P(Y | do(X))" --format latex
   symid identify study.dagitty --proof --save proof.json
   symid identify study.dagitty "E[Y | do(X=1)] - E[Y | do(X=0)]" --data study.csv
+  symid identify study.dagitty "P(Y[X=1] | X=0)" --experiments --states X=2
   symid identify study.dagitty --data counts.csv --weights Freq --exact"""
 
 
@@ -39,17 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "query",
         metavar="QUERY",
         nargs="?",
-        help='such as "P(Y | do(X), Z)" or "E[Y | do(X=1)]"; '
+        help='such as "P(Y | do(X), Z)", "E[Y | do(X=1)]" or "P(Y[X=1] | X=0)"; '
         "by default, the effect of the nodes marked [exposure] on those marked [outcome]",
     )
-    parser.add_argument(
-        "--proof",
-        action="store_true",
-        help="add a checked do-calculus proof, or two models that no data can tell apart",
-    )
-    parser.add_argument(
-        "--save", metavar="FILE.json", help="save the answer with its proof, for symid check"
-    )
+    results.add_problem_arguments(parser)
+    results.add_result_arguments(parser)
     parser.add_argument(
         "--alternatives",
         metavar="N",
@@ -57,9 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=10,
         type=_count,
         help="list up to N other formulas (default: 10); 0 for no limit",
-    )
-    parser.add_argument(
-        "--width", metavar="N", type=float, help="break LaTeX into lines of about N characters"
     )
     add_evaluation_arguments(parser)
 
@@ -70,98 +57,58 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     # Imported only now, so that a bad graph is reported without waiting for sympy.
     from symid.identification import identify
+    from symid.render.sections import result as sections
+    from symid.render.sections.values import values
 
-    result = identify(graph, arguments.query)
-    width = {} if arguments.width is None else {"width": arguments.width}
-    values = None
+    result = identify(graph, arguments.query, **results.problem_options(arguments, graph))
+    table = others = None
     if result.identifiable and arguments.data is not None:
+        _refuse_experiments(result)
         result, data = result.on_data(load_data(arguments, graph))
         note_hidden(graph, result.graph)
-        values = result.evaluate(data, exact=arguments.exact)
-    extras = _extras(result, arguments, width)
+        table = result.evaluate(data, exact=arguments.exact)
+    if result.identifiable and arguments.alternatives is not None:
+        others = first(result.alternatives(), arguments.alternatives or None)
     if arguments.save is not None:
-        _save(result, arguments)
+        results.save(arguments.save, result)
 
-    def latex() -> str:
-        if not result.identifiable:
-            return "\n".join([latex_comment(str(result)), *(e.latex() for e in extras.values())])
-        equation = _latex(result, values, width)
-        if not extras:
-            return equation
-        return "\n".join([rf"\[ {equation} \]", *(extra.latex() for extra in extras.values())])
+    def blocks() -> Iterator[Block]:
+        yield from [*sections.verdict(result), *sections.assumptions(result)]
+        if table is not None:
+            yield from [Gap(), *values(table, result.query)]
+        if arguments.proof:
+            yield from [Gap(), *sections.evidence(result)]
+        if others is not None:
+            yield from [Gap(), *sections.alternatives(others)]
 
-    return Answer(
-        text=lambda: "\n\n".join([_text(result, values), *(e.text() for e in extras.values())]),
-        latex=latex,
-        json=lambda: (
-            result_json(result, values, arguments.exact, width)
-            | {key: extra.json() for key, extra in extras.items()}
-            | (_checkable(result, arguments.width) if arguments.proof else {})
-        ),
-        status=Status.ANSWERED if result.identifiable else Status.NOT_IDENTIFIABLE,
-    )
+    def json() -> dict[str, Any]:
+        more = {} if others is None else {"alternatives": _alternatives(others, arguments.width)}
+        return results.document(result, arguments, table, **more)
+
+    status = Status.ANSWERED if result.identifiable else Status.NOT_IDENTIFIABLE
+    layout = Layout.DISPLAYS if arguments.proof or others is not None else Layout.FORMULA
+    return printed(blocks(), json, status, layout=layout, width=arguments.width)
 
 
-def _save(result: "Identification", arguments: argparse.Namespace) -> None:
-    from symid.cli.proof import derivation_proof
-    from symid.io.writing import write
+def _refuse_experiments(result: "Identification") -> None:
+    from symid.formula.parts import all_terms
 
-    if result.identifiable and not arguments.proof:
-        derivation_proof(result, {})  # Nothing is saved that the checker rejects.
-    write(result, arguments.save, "json")
-
-
-def _checkable(result: "Identification", width: float | None) -> dict[str, Any]:
-    """What ``symid check`` needs: the saved result, and how its copies in text were printed."""
-    from symid.io.stored import ENCLOSED, to_document
-
-    return {"printing": {"symid": __version__, "width": width}, ENCLOSED: to_document(result)}
+    if needed := sorted(str(term) for term in all_terms(result.formula) if term.interventions):
+        raise SymidError(
+            f"the formula needs {needed[0]} from an experiment, and --data takes observations",
+            "leave out --data",
+        )
 
 
-def _extras(
-    result: "Identification", arguments: argparse.Namespace, width: dict[str, Any]
-) -> dict[str, Answer]:
-    """What the options add to the answer, under its key in JSON."""
-    extras = {}
-    if arguments.proof:
-        from symid.cli.proof import counterexample_proof, derivation_proof
+def _alternatives(others: "Listing[Identification]", width: float | None) -> dict[str, Any]:
+    from symid.io.saved.claims import readable
 
-        if result.identifiable:
-            extras["derivation"] = derivation_proof(result, width)
-        else:
-            extras["counterexample"] = counterexample_proof(result)
-    if arguments.alternatives is not None and result.identifiable:
-        extras["alternatives"] = _alternatives(result, arguments.alternatives or None, width)
-    return extras
-
-
-def _alternatives(result: "Identification", limit: int | None, width: dict[str, Any]) -> Answer:
-    from symid.formula import to_text
-
-    remaining = result.alternatives()
-    found = list(islice(remaining, limit))
-    more = ["There are more; --alternatives 0 lists all."] * (next(remaining, None) is not None)
-    return Answer(
-        text=lambda: "\n".join(
-            ["Alternatives:", *(f"  {other.method}:\n    {other}" for other in found), *more]
-        ),
-        latex=lambda: "\n".join(
-            [f"{latex_comment(other.method)}\n\\[ {other.latex(**width)} \\]" for other in found]
-            + [latex_comment(line) for line in more]
-        ),
-        json=lambda: {
-            "formulas": [
-                {
-                    "method": other.method,
-                    "formula": to_text(other.formula, beside=other.query),
-                    "latex": other.latex(**width),
-                    "arbitrary": sort_names(other.arbitrary),
-                }
-                for other in found
-            ],
-            "truncated": bool(more),
-        },
-    )
+    shown = ({"method": other.method, **readable(other, width)} for other in others.found)
+    keys = "method", "formula", "latex", "arbitrary"
+    return {
+        "formulas": [{key: own[key] for key in keys} for own in shown],
+        "truncated": others.is_cut,
+    }
 
 
 def _count(word: str) -> int:
@@ -170,41 +117,3 @@ def _count(word: str) -> int:
             f"expected a whole number, not {word!r}; put the option after the query"
         )
     return min(int(word), sys.maxsize)
-
-
-def _text(result: "Identification", values: "Table | None") -> str:
-    if values is None:
-        return str(result)
-    return f"{result}\n\n{values_text(values, str(result.query))}"
-
-
-def _latex(result: "Identification", values: "Table | None", width: dict[str, Any]) -> str:
-    from symid.formula import to_latex
-
-    if values is None:
-        return result.latex(**width)
-    # No blank line: it would end mathematics mode.
-    return f"{result.latex(**width)}\n\\qquad\n{values_latex(values, to_latex(result.query))}"
-
-
-def result_json(
-    result: "Result", values: "Table | None", exact: bool, width: dict[str, Any]
-) -> dict[str, Any]:
-    from symid.formula import to_text
-
-    found, hedge = result.identifiable, result.hedge
-    return {
-        "identifiable": found,
-        "query": str(result.query),
-        "formula": to_text(result.formula, beside=result.query) if found else None,
-        "latex": result.latex(**width) if found else None,
-        "arbitrary": sort_names(result.arbitrary) if found else [],
-        "hedge": None
-        if hedge is None
-        else {
-            "forest": sort_names(hedge.forest),
-            "subforest": sort_names(hedge.subforest),
-            "explanation": str(hedge),
-        },
-        "values": None if values is None else values_json(values, exact),
-    }

@@ -1,12 +1,11 @@
 """``symid implications``: the conditional independencies that a graph implies."""
 
 import argparse
-from collections.abc import Callable
-from itertools import islice
 
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
-from symid.cli.output import Answer, latex_comment
+from symid.cli.output import Answer, printed
 from symid.names import sort_names
+from symid.render.blocks import first
 
 NAME = "implications"
 SUMMARY = "list the independencies that a graph implies"
@@ -32,34 +31,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Answer:
     from symid.criteria.implications import (
-        Independence,
         implied_independencies,
         local_independencies,
         why_no_independencies,
     )
+    from symid.render.sections.separation import independencies
 
     graph = load_graph(arguments.graph)
     search = (local_independencies if arguments.basis else implied_independencies)(graph)
-    statements = list(islice(search, arguments.limit))
-    truncated = next(search, None) is not None
-    reason = None if statements else why_no_independencies(graph)
-
-    def lines(write: Callable[[Independence], str], gap: str, remark: Callable[[str], str]) -> str:
-        if reason:
-            return remark(f"no implied independencies: {reason}")
-        note = f"... stopped after {len(statements)}; there are more (raise --limit)"
-        return gap.join(map(write, statements)) + (f"\n{remark(note)}" if truncated else "")
-
-    return Answer(
-        text=lambda: lines(str, "\n", str),
-        latex=lambda: lines(Independence.latex, " \\\\\n", latex_comment),
-        json=lambda: {
+    statements = first(search, arguments.limit)
+    reason = None if statements.found else why_no_independencies(graph)
+    return printed(
+        independencies(graph, statements, reason),
+        lambda: {
             "basis": arguments.basis,
             "independencies": [
-                {part: sort_names(names) for part, names in statement._asdict().items()}
-                for statement in statements
+                {part: sort_names(getattr(statement, part)) for part in ("x", "y", "given")}
+                for statement in statements.found
             ],
-            "truncated": truncated,
+            "truncated": statements.is_cut,
             "reason": reason,
         },
     )

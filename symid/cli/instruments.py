@@ -10,9 +10,9 @@ from symid.cli.arguments import (
     parse_effect,
     parse_nodes,
 )
-from symid.cli.output import Answer, latex_comment
-from symid.latex_names import name_to_latex
-from symid.names import format_set, quote, sort_names
+from symid.cli.output import Answer, printed
+from symid.names import sort_names
+from symid.render.blocks import first
 
 NAME = "instruments"
 SUMMARY = "list instruments and conditional instruments"
@@ -23,8 +23,6 @@ The exit status is 0 whether or not there is one, and 2 for bad input."""
 EXAMPLES = """\
   symid instruments "Z -> X -> Y; X <-> Y; Z <- W -> Y" X Y
   symid instruments study.dagitty --excluded income --format json"""
-
-Found = list[tuple[str, list[str]]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,40 +38,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Answer:
     from symid.criteria.instruments import instruments, why_no_instruments
+    from symid.render.sections.adjustment import Effect, instrument_list
 
     graph = load_graph(arguments.graph)
     x, y = parse_effect(arguments, graph)
     excluded = parse_nodes(arguments.excluded or [], graph)
-    listed = instruments(graph, x, y, excluded=excluded, ancestral=arguments.ancestral)
-    found = [(z, sort_names(given)) for z, given in listed]
-    reason = None if found else why_no_instruments(graph, x, y, excluded=excluded)
-    return Answer(
-        text=lambda: _text(x[0], y, found, reason),
-        latex=lambda: _latex(x[0], y, found) or latex_comment(_text(x[0], y, found, reason)),
-        json=lambda: {
+    listing = first(
+        instruments(graph, x, y, excluded=excluded, ancestral=arguments.ancestral), None
+    )
+    reason = None if listing.found else why_no_instruments(graph, x, y, excluded=excluded)
+    return printed(
+        instrument_list(Effect(graph, x, y), listing, reason),
+        lambda: {
             "treatment": x[0],
             "outcomes": y,
-            "instruments": [{"instrument": z, "given": given} for z, given in found],
+            "instruments": [{"instrument": z, "given": sort_names(w)} for z, w in listing.found],
             "reason": reason,
         },
-    )
-
-
-def _text(x: str, y: list[str], found: Found, reason: str | None) -> str:
-    effect = f"the effect of {quote(x)} on {quote(y[0]) if len(y) == 1 else format_set(y)}"
-    if reason:
-        return f"no instruments for {effect}: {reason}"
-    lines = [f"  {quote(z)}" + (f" given {format_set(w)}" if w else "") for z, w in found]
-    return "\n".join([f"instruments for {effect}:", *lines])
-
-
-def _latex(x: str, y: list[str], found: Found) -> str:
-    def covariance(node: str, z: str, given: list[str]) -> str:
-        condition = r" \mid " + ", ".join(map(name_to_latex, given)) if given else ""
-        return rf"\operatorname{{cov}}({name_to_latex(node)}, {name_to_latex(z)}{condition})"
-
-    return " \\\\\n".join(
-        rf"\frac{{{covariance(outcome, z, given)}}}{{{covariance(x, z, given)}}}"
-        for z, given in found
-        for outcome in y
     )

@@ -1,16 +1,19 @@
 """Output formats and exit statuses, shared by all commands."""
 
 import argparse
-import json
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
 from typing import Any, NamedTuple
 
 from symid.names import printable
+from symid.render.blocks import Block, Paragraph
+from symid.render.latex.command import Layout, command_latex
+from symid.render.latex.command import latex_comment as latex_comment
+from symid.render.text import to_terminal
 
 
 class Status(Enum):
@@ -35,8 +38,29 @@ class Answer(NamedTuple):
     def render(self, output_format: str) -> str:
         """Write the answer in one of the formats."""
         if output_format == "json":
-            return json.dumps(self.json(), indent=2)
+            from symid.io.saved.text import encode
+
+            return encode(self.json())
         return self.latex() if output_format == "latex" else self.text()
+
+
+def printed(
+    content: Iterable[Block],
+    json: Callable[[], dict[str, Any]],
+    status: Status = Status.ANSWERED,
+    *,
+    layout: Layout = Layout.ROWS,
+    width: float | None = None,
+) -> Answer:
+    """An answer whose text and LaTeX are these blocks, which may be lazy."""
+    return Answer(
+        lambda: to_terminal(content), lambda: command_latex(content, layout, width), json, status
+    )
+
+
+def wrote(path: str, key: str = "output") -> Answer:
+    """The answer of a command that has written a file."""
+    return printed([Paragraph(f"wrote {path}")], lambda: {key: path})
 
 
 def add_format_argument(parser: argparse.ArgumentParser) -> None:
@@ -91,8 +115,3 @@ def telling() -> Iterator[None]:
     finally:
         logger.removeHandler(notes)
         logger.setLevel(level)
-
-
-def latex_comment(text: str) -> str:
-    """Write text so that TeX ignores it, whatever names it holds."""
-    return "\n".join(f"% {line}" for line in text.splitlines())

@@ -1,9 +1,10 @@
 """``symid pse``: the formula for a path-specific effect, or why there is none."""
 
 import argparse
-from itertools import islice
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from symid.cli import results
 from symid.cli.arguments import (
     add_graph_argument,
     add_nodes_option,
@@ -12,18 +13,16 @@ from symid.cli.arguments import (
     parse_nodes,
 )
 from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data
-from symid.cli.identify import result_json
-from symid.cli.output import Answer, Status, latex_comment
-from symid.cli.values import values_latex, values_text
+from symid.cli.output import Answer, Layout, Status, printed
 from symid.errors import QueryError, SymidError
-from symid.names import sort_names
+from symid.render.blocks import Block, Gap, Paragraph, Sign
 
 if TYPE_CHECKING:
     from symid.criteria.selection import PathSelection
     from symid.data import Column
     from symid.formula import Table
     from symid.graph import Graph
-    from symid.identification import PathResult
+    from symid.identification import Identification
 
 NAME = "pse"
 SUMMARY = "find the formula for an effect along chosen paths"
@@ -34,12 +33,10 @@ difference in mean from the reference value along every path. The formulas
 assume independent errors. If there are none, give the reason and the effect in
 a linear model; the exit status is then 1."""
 EXAMPLES = """\
-  symid pse "A -> M -> Y; A -> Y" A Y --direct
+  symid pse "A -> M -> Y; A -> Y" A Y --direct --proof --save direct.json
   symid pse study.dagitty --path "A -> Y" --path "A -> D -> Y" --format latex
   symid pse study.dagitty Gender Admit --avoiding Dept --data admissions.csv \\
       --active Male --reference Female --state Admitted"""
-
-_PATHS_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,9 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(name, metavar=name.upper(), nargs="?", help=meaning)
     add_path_arguments(parser)
     parser.add_argument("--state", help="give the effect on the probability of this state of Y")
-    parser.add_argument(
-        "--width", metavar="N", type=float, help="break LaTeX into lines of about N characters"
-    )
+    results.add_result_arguments(parser)
     add_evaluation_arguments(parser)
     for option, default in (("active", 1), ("reference", 0)):
         meaning = f"with --data, the {option} state of X (default: {default})"
@@ -106,60 +101,56 @@ def run(arguments: argparse.Namespace) -> Answer:
     graph = load_graph(arguments.graph)
     selection = parse_selection(arguments, graph)
 
-    from symid.criteria.selection import path_text
     from symid.identification import path_specific
 
     result = path_specific(graph, selection.treatment, selection.outcome, selection)
     effect = result.effect if arguments.state is None else result.effect.of_state(arguments.state)
-    width = {} if arguments.width is None else {"width": arguments.width}
-    paths = [path_text(path) for path in islice(selection, _PATHS_SHOWN)]
-    more = selection.count() - len(paths)
-    heading = "Active paths: " + ("; ".join(paths) or "none") + f"; and {more} more" * bool(more)
+    return _answer(selection, result, effect, arguments)
+
+
+def _answer(
+    selection: "PathSelection",
+    result: "Identification",
+    effect: "Identification",
+    arguments: argparse.Namespace,
+) -> Answer:
+    from symid.render.sections import result as sections
 
     values: dict[str, Table] = {}
-    parts = []
+    fields: dict[str, Any] = {}
+    part: list[Block] = []
     if not result.identifiable:
-        parts.append(_linear(selection))
+        part, fields = _linear(selection)
     elif arguments.data is not None:
-        values, shown = _on_data(result, effect, arguments)
-        parts.append(shown)
+        values, part, fields = _on_data(result, effect, arguments)
+    if arguments.save is not None:
+        results.save(arguments.save, result, effect)
+    shown = [result, effect] if result.identifiable else [result]
 
-    def text() -> str:
-        found = f"{result}\n{effect}" if result.identifiable else str(result)
-        return "\n\n".join([f"{heading}\n{found}", *(part.text() for part in parts)])
-
-    def latex() -> str:
-        found = [latex_comment(str(result))]
-        if result.identifiable:
-            found = [rf"\[ {answer.latex(**width)} \]" for answer in (result, effect)]
-        return "\n".join([latex_comment(heading), *found, *(part.latex() for part in parts)])
-
-    def described(answer: Any, key: str) -> dict[str, Any]:
-        return result_json(answer, values.get(key), arguments.exact, width)
+    def blocks() -> Iterator[Block]:
+        yield from sections.active_paths(selection)
+        for answer in shown:
+            yield from sections.verdict(answer)
+        yield from [*sections.assumptions(result), *part]
+        for answer in shown if arguments.proof else ():
+            yield from [Gap(), *sections.evidence(answer)]
 
     def json() -> dict[str, Any]:
-        return {
-            "paths": paths,
-            "path_count": selection.count(),
-            **described(result, "distribution"),
-            "witness": result.witness,
-            "district": sort_names(result.district) if result.district else None,
-            "reason": result.reason,
-            "effect": described(effect, "effect"),
-            **dict.fromkeys(["active", "reference", "linear"]),
-            **(parts[0].json() if parts else {}),
-        }
+        more = dict.fromkeys(["active", "reference", "linear"]) | fields
+        more["effect"] = results.document(effect, arguments, values.get("effect"))
+        return results.document(result, arguments, values.get("distribution"), **more)
 
     status = Status.ANSWERED if result.identifiable else Status.NOT_IDENTIFIABLE
-    return Answer(text, latex, json, status)
+    return printed(blocks(), json, status, layout=Layout.DISPLAYS, width=arguments.width)
 
 
 def _on_data(
-    result: "PathResult", effect: "PathResult", arguments: argparse.Namespace
-) -> tuple[dict[str, "Table"], Answer]:
-    """The values of the distribution and of the effect, and how they are shown."""
-    from symid.formula import to_latex
+    result: "Identification", effect: "Identification", arguments: argparse.Namespace
+) -> tuple[dict[str, "Table"], list[Block], dict[str, Any]]:
+    """The values of the distribution and of the effect, their blocks, and the two levels."""
+    from symid.render.sections.values import values as value_blocks
 
+    assert result.selection is not None
     treatment, outcome = result.selection.treatment, result.selection.outcome
     table = load_data(arguments, result.graph)
     table.refuse_gaps([treatment, outcome])
@@ -168,7 +159,7 @@ def _on_data(
         role: _state(table.column(treatment), role, word or usual) for role, word, usual in given
     }
     states = table.column(outcome).states
-    asked = {}
+    asked: dict[str, Any] = {}
     # A measurement has no useful table, and a text outcome no mean.
     if all(isinstance(state, str) or state == int(state) for state in states):
         asked["distribution"] = result
@@ -178,17 +169,13 @@ def _on_data(
         key: answer.evaluate(table, **levels, exact=arguments.exact)
         for key, answer in asked.items()
     }
-    queries = {key: answer.paths.label(*levels.values()) for key, answer in asked.items()}
-    hint = [f"{outcome} is text, so it has no mean; name a state with --state for the effect."]
-    notes = [] if "effect" in asked else hint
-    return values, Answer(
-        text=lambda: "\n\n".join([values_text(values[k], str(queries[k])) for k in asked] + notes),
-        latex=lambda: "\n".join(
-            [rf"\[ {values_latex(values[key], to_latex(queries[key]))} \]" for key in asked]
-            + [latex_comment(note) for note in notes]
-        ),
-        json=lambda: levels,
-    )
+    part: list[Block] = []
+    for key, answer in asked.items():
+        part += [Gap(), *value_blocks(values[key], answer.paths.label(*levels.values()))]
+    if "effect" not in asked:
+        hint = f"{outcome} is text, so it has no mean; name a state with --state for the effect."
+        part += [Gap(), Paragraph(hint)]
+    return values, part, levels
 
 
 def _state(column: "Column", role: str, word: str) -> Any:
@@ -199,15 +186,13 @@ def _state(column: "Column", role: str, word: str) -> Any:
         raise SymidError(str(error), f"choose the {role} state with --{role}") from None
 
 
-def _linear(selection: "PathSelection") -> Answer:
+def _linear(selection: "PathSelection") -> tuple[list[Block], dict[str, Any]]:
     from symid.models.linear import LinearSCM
 
     model = LinearSCM(selection.graph)
     slope, (active, reference) = model.path_effect(selection), model.treatment_symbols()
     lead = "In a linear model, the effect along these paths is"
     latex = rf"\left({model.latex(slope)}\right) ({model.latex(active)} - {model.latex(reference)})"
-    return Answer(
-        text=lambda: f"{lead}\n({slope})({active} - {reference})",
-        latex=lambda: f"{latex_comment(lead)}\n\\[ {latex} \\]",
-        json=lambda: {"linear": {"per_unit": str(slope), "latex": latex}},
-    )
+    effect = [Sign(f"({slope})({active} - {reference})", latex)]
+    fields = {"linear": {"per_unit": str(slope), "latex": latex}}
+    return [Gap(), Paragraph(lead), Paragraph(effect, math=[effect])], fields

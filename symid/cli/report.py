@@ -2,13 +2,14 @@
 
 import argparse
 
+from symid.cli import results
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
-from symid.cli.output import Answer
+from symid.cli.output import Answer, wrote
 
 NAME = "report"
 SUMMARY = "write a LaTeX or HTML report, ready for an appendix"
 DESCRIPTION = """\
-Write the picture, the formula and its proof (or the hedge and a counterexample),
+Write the picture, the formula and its proof (or why there is none),
 the adjustment sets and the testable implications as one document.
 The exit status is 0 whether or not the query is identifiable, and 2 for bad input."""
 EXAMPLES = """\
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "query", metavar="QUERY", nargs="?", help="as for identify; by default, the graph's marks"
     )
+    results.add_problem_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -43,10 +45,11 @@ def run(arguments: argparse.Namespace) -> Answer:
         format_of(path)
     graph = load_graph(arguments.graph)
     title = DEFAULT_TITLE if arguments.title is None else arguments.title
-    made = report(graph, arguments.query, title=title, limit=arguments.limit)
+    known = results.problem_options(arguments, graph)
+    made = report(graph, arguments.query, **known, title=title, limit=arguments.limit)
     if path is not None:
         made.save(path, fragment=fragment)
-        return Answer(lambda: f"wrote {path}", lambda: f"wrote {path}", lambda: {"output": path})
+        return wrote(path)
 
     def latex() -> str:
         return made.latex(fragment=fragment).rstrip()

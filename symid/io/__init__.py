@@ -5,7 +5,7 @@ from os import PathLike, fspath
 from symid.files import located, read_text
 from symid.graph import Graph
 from symid.io import formats
-from symid.io.stored import from_json, load, to_json
+from symid.io.saved import from_json, load, to_json
 from symid.io.writing import write
 from symid.io.writing.graphs import to_dagitty, to_dot, to_gml
 

@@ -24,7 +24,7 @@ FORMATS = {
     "ggdag": "lavaan",
     "edges": "edge_list",
     "matrix": "matrix",
-    "json": "stored",
+    "json": "saved",
 }
 """Each format, and its module, which has ``parse(text)``."""
 

@@ -1,18 +1,24 @@
-"""What a report is made of, whatever its format."""
+"""What the command's answers and a report are made of, whatever the format.
+
+A line is a sequence of text and of the inline types here. The command prints it as it is; a page
+gives each paragraph a capital letter and a full stop. This module imports nothing heavy.
+"""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-from sympy import Expr
+from symid.names import quote, sort_names, unescape
 
-from symid.calculus import Derivation
-from symid.graph import Graph
-from symid.identification import Identification
-from symid.io.syntax import unquote
-from symid.names import sort_names
-from symid.render.drawing import Drawing
+if TYPE_CHECKING:
+    from sympy import Expr
+
+    from symid.calculus import Derivation
+    from symid.graph import Graph
+    from symid.identification import Identification
+    from symid.render.drawing import Drawing
 
 
 @dataclass(frozen=True)
@@ -24,22 +30,49 @@ class Name:
 
 @dataclass(frozen=True)
 class Sign:
-    """Our own mathematics, never a user's text."""
+    """Mathematics that is already written. A user's text in `latex` or `html` must be escaped."""
 
+    text: str
     latex: str
-    html: str
+    html: str | None = None
+    """By default, the text."""
 
 
-Inline: TypeAlias = str | Name | Sign | Expr
-Line = Sequence[Inline]
+@dataclass(frozen=True)
+class Formula:
+    """An expression; `beside` is as for `to_text`."""
 
-INDEPENDENT = Sign(r"\perp\!\!\!\perp", '<span class="independent">⊥⊥</span>')
-GIVEN = Sign(r"\mid", "|")
-XOR = Sign(r"\oplus", "⊕")
+    expr: "Expr"
+    beside: "Expr | None" = None
+
+
+@dataclass(frozen=True)
+class Number:
+    """A value: a float, which prints with six significant digits, or anything exact."""
+
+    value: Any
+
+    def __str__(self) -> str:
+        return f"{self.value:.6g}" if isinstance(self.value, float) else str(self.value)
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Words that differ between the command and a page, such as advice about an option."""
+
+    command: "Line" = ()
+    page: "Line" = ()
+
+
+Inline: TypeAlias = str | Name | Sign | Formula | Number | Wording
+Line: TypeAlias = str | Sequence[Inline]
+
+INDEPENDENT = Sign("_||_", r"\perp\!\!\!\perp", '<span class="independent">⊥⊥</span>')
+GIVEN = Sign("|", r"\mid")
 ARROWS = {
-    "->": Sign(r"\rightarrow", "→"),
-    "<-": Sign(r"\leftarrow", "←"),
-    "<->": Sign(r"\leftrightarrow", "↔"),
+    "->": Sign("->", r"\rightarrow", "→"),
+    "<-": Sign("<-", r"\leftarrow", "←"),
+    "<->": Sign("<->", r"\leftrightarrow", "↔"),
 }
 
 
@@ -49,46 +82,165 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A blank line in the terminal. Other formats space their blocks themselves."""
+
+
+@dataclass(frozen=True)
 class Paragraph:
+    """Words. The command's LaTeX has them as a comment, unless `math` stands in their place.
+
+    Attributes
+    ----------
+    math : sequence of lines, optional
+        Rows of mathematics that say the same.
+    remark : line
+        What those rows leave out, as a comment after them.
+    """
+
     line: Line
+    math: Sequence[Line] | None = None
+    remark: Line = ()
+
+
+class Caption(Paragraph):
+    """Words that a display needs, which the command's LaTeX sets as text where it can."""
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A result's query and formula, after a `lead` that only the command prints."""
+
+    result: "Identification"
+    lead: str = ""
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A proof, with its lemmas."""
+
+    derivation: "Derivation"
 
 
 @dataclass(frozen=True)
 class Items:
-    lines: Sequence[Line]
+    """A list, which may have been cut short at a limit."""
+
+    items: Sequence["Block"]
+    is_cut: bool = False
+    is_indented: bool = True
+
+    @property
+    def note(self) -> Paragraph:
+        """What follows a list that was cut."""
+        count = len(self.items)
+        command = f"... stopped after {count}; there are more (raise --limit)"
+        return Paragraph([Wording(command, f"The list stops after {count}; there are more.")])
 
 
 @dataclass(frozen=True)
 class Columns:
-    """A table whose first row is its header."""
+    """A table whose first row is its header, and whose last columns may hold `numbers`."""
 
     rows: Sequence[Sequence[Line]]
+    numbers: int = 0
 
 
-Block = Heading | Paragraph | Items | Columns | Drawing | Identification | Derivation
+@dataclass(frozen=True)
+class Picture:
+    drawing: "Drawing"
 
-_PIECE = re.compile(r'("(?:[^"\\]|\\.)*"|<->|->|<-|\w+)', re.DOTALL)
+    @property
+    def edges(self) -> Items:
+        """What stands for the picture where none can be shown."""
+        return Items(list(edge_list(self.drawing.graph)))
 
 
-def joined(parts: Iterable[Inline], *between: Inline) -> list[Inline]:
-    return [piece for part in parts for piece in (*between, part)][len(between) :]
+Block: TypeAlias = Heading | Gap | Paragraph | Equation | Steps | Items | Columns | Picture
+
+Found = TypeVar("Found")
+
+
+class Listing(NamedTuple, Generic[Found]):
+    """The start of a lazy search, and whether it had more to give."""
+
+    found: list[Found]
+    is_cut: bool
+
+
+def first(search: Iterable[Found], limit: int | None) -> Listing[Found]:
+    """Take up to `limit` results of a search."""
+    remaining = iter(search)
+    return Listing(list(islice(remaining, limit)), next(remaining, None) is not None)
+
+
+def pieces(line: Line, on_page: bool) -> list[Any]:
+    """The parts of a line, each `Wording` settled."""
+    parts = [line] if isinstance(line, str) else line
+    return [
+        piece
+        for part in parts
+        for piece in (
+            pieces(part.page if on_page else part.command, on_page)
+            if isinstance(part, Wording)
+            else [part]
+        )
+        if piece != ""
+    ]
+
+
+def as_sentence(line: Line) -> list[Any]:
+    """A paragraph's parts as a page has them."""
+    if not (parts := pieces(line, on_page=True)):
+        return parts
+    if isinstance(parts[0], str):
+        parts[0] = parts[0][0].upper() + parts[0][1:]
+    return parts if isinstance(parts[-1], str) and parts[-1][-1] in ".:" else [*parts, "."]
+
+
+def joined(lines: Iterable[Sequence[Inline]], *between: Inline) -> list[Inline]:
+    return [piece for line in lines for piece in (*between, *line)][len(between) :]
 
 
 def listed(names: Iterable[str]) -> list[Inline]:
-    return joined(map(Name, sort_names(names)), ", ")
+    return joined(([Name(name)] for name in sort_names(names)), ", ")
 
 
 def braced(names: Iterable[str]) -> list[Inline]:
     return ["{", *listed(names), "}"]
 
 
-def sentence(text: str, graph: Graph) -> list[Inline]:
+def one_or_set(names: Iterable[str]) -> list[Inline]:
+    """One name alone, or several in braces."""
+    names = list(names)
+    return listed(names) if len(names) == 1 else braced(names)
+
+
+def walk(nodes: Sequence[str], arrows: Iterable[str]) -> list[Inline]:
+    """A path, such as X -> M <- Y."""
+    steps = zip(arrows, nodes[1:], strict=False)
+    return [Name(nodes[0]), *(p for a, node in steps for p in (" ", ARROWS[a], " ", Name(node)))]
+
+
+def edge_list(graph: "Graph") -> Iterator[Paragraph]:
+    for arrow, edges in (("->", graph.directed), ("<->", graph.bidirected)):
+        yield from (Paragraph(walk(edge, [arrow])) for edge in edges)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'s' * (number != 1)}"
+
+
+_PIECE = re.compile(r'("(?:[^"\\]|\\.)*"|<->|->|<-|\w+)', re.DOTALL)
+
+
+def sentence(text: str, graph: "Graph") -> list[Inline]:
     """One of the library's explanations, with its names and arrows set as mathematics."""
     nodes = set(graph.nodes)
 
     def piece(word: str) -> Inline:
-        name = unquote(word) if len(word) > 1 and word[0] == word[-1] == '"' else word
-        return Name(name) if name in nodes else word
+        name = unescape(word[1:-1]) if word[0] == '"' else word
+        return Name(name) if name in nodes and quote(name) == word else word
 
     return [
         (ARROWS.get(word) or piece(word)) if place % 2 else word

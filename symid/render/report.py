@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from symid.errors import QueryError, SymidError
 from symid.files import write_bytes
@@ -10,6 +10,8 @@ from symid.graph import Graph, require_graph
 
 if TYPE_CHECKING:
     import sympy
+
+    from symid.identification import Identification
 
 __all__ = ["Report", "report"]
 
@@ -34,22 +36,32 @@ class Report:
     """
 
     def __init__(
-        self, graph: Graph, query: "str | sympy.Expr | None", title: str, limit: int | None
+        self,
+        graph: Graph,
+        query: "str | sympy.Expr | Identification | None",
+        title: str,
+        limit: int | None,
     ) -> None:
-        from symid.render.sections import sections
+        from symid.identification import Identification, identify
+        from symid.render.sections.study import study
 
+        is_asked = query is not None or (graph.exposures and graph.outcomes)
+        if is_asked and not isinstance(query, Identification):
+            query = identify(graph, query)
         self.title = title
-        self._blocks = list(sections(graph, query, limit))
+        self._blocks = list(
+            study(graph, query if isinstance(query, Identification) else None, limit)
+        )
 
     def latex(self, *, fragment: bool = False) -> str:
         """A document for pdflatex."""
-        from symid.render.latex import latex_report
+        from symid.render.latex.page import latex_report
 
         return latex_report(self._blocks, self.title, fragment)
 
     def html(self, *, fragment: bool = False) -> str:
         """A page that needs no other file and no network."""
-        from symid.render.html import html_report
+        from symid.render.html.page import html_report
 
         return html_report(self._blocks, self.title, fragment)
 
@@ -63,9 +75,11 @@ class Report:
 
 
 def report(
-    graph: Graph,
+    graph: "Graph | Identification",
     query: "str | sympy.Expr | None" = None,
     *,
+    data: Any = None,
+    states: Any = None,
     title: str = DEFAULT_TITLE,
     limit: int | None = DEFAULT_LIMIT,
 ) -> Report:
@@ -73,9 +87,12 @@ def report(
 
     Parameters
     ----------
-    graph : Graph
+    graph : Graph or Identification
+        A result stands for its graph and its query, with the formula and the proof that it has.
     query : str or sympy.Expr, optional
         As for `identify`. With neither a query nor marks, the report is on the graph alone.
+    data, states : optional
+        As for `identify`.
     title : str
         Plain text.
     limit : int or None
@@ -87,6 +104,13 @@ def report(
     >>> print(text.splitlines()[0])
     \documentclass{article}
     """
+    from symid.identification import Identification, identify
+
+    result: Identification | None = None
+    if isinstance(graph, Identification):
+        if not (query is data is states is None):
+            raise QueryError("a result has its own query, data and states", "give the result alone")
+        result, graph = graph, graph.graph
     require_graph(graph)
     graph.refuse_selection()
     if not graph.nodes:
@@ -95,4 +119,8 @@ def report(
         raise QueryError(f"a limit is a whole number, 1 or more, or None; got {limit!r}")
     if not isinstance(title, str):
         raise QueryError(f"a title must be a str, not {type(title).__name__}")
-    return Report(graph, query, title, limit and min(limit, 2**31))
+    if result is None and not (data is states is None):
+        result = identify(graph, query, data=data, states=states)
+    elif result is not None and result.identifiable is not None:
+        result.check()  # It may come from a file.
+    return Report(graph, query if result is None else result, title, limit and min(limit, 2**31))

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.identification.test_growth import nested_napkin
+
 GRAPH = "X -> M -> Y; X <-> Y; Z -> X"
 
 
@@ -33,6 +35,7 @@ def test_writes_a_file(symid, tmp_path):
     [
         (["--given", "X"], "--open-path"),
         (["--step", "1"], "--query"),
+        (["--query", "P(Y | do(X))", "--step", "1", "--lemma", "1"], "no lemma 1"),
         (["--adjust", "Q"], "no node 'Q'"),
         (["--open-path", "Z", "M", "--given", "X"], "d-separated"),
         (["--query", "P(Y | do(X))", "--step", "99"], "those that do"),
@@ -42,3 +45,9 @@ def test_writes_a_file(symid, tmp_path):
 def test_bad_input(symid, options, cause):
     status, _, err = symid("draw", GRAPH, *options)
     assert status == 2 and cause in err
+
+
+def test_a_step_of_a_lemma(symid):
+    words = "draw", nested_napkin(4), "--query", "P(Y | do(X))", "--step", 2
+    assert "--lemma" in symid(*words).err
+    assert symid(*words, "--lemma", 1).out != symid(*words[:2]).out != ""

@@ -182,3 +182,35 @@ def test_json_gives_values_with_a_symbol_as_text(symid, counts):
     words = ["c P(R=1)", "--data", counts, "--weights", "n", "--exact", "--format", "json"]
     (row,) = json.loads(symid("identify", SIMPSON, *words).out)["values"]
     assert row["value"] == "9*c/20"
+
+
+def test_known_states_and_experiments(symid, counts):
+    words = "identify", "W -> Z -> X -> Y; W <-> X; W <-> Y", "P(Y[X=1] | X=0)"
+    known = [[], ["--states", "X=2"], ["--states", "X,Y=0,1", "Z=3"], ["--states", "X=3"]]
+    assert [symid(*words, *options).status for options in known] == [1, 0, 0, 1]
+    trial = "identify", "D -> R; D <-> R", "P(R | do(D))", "--experiments"
+    assert symid(*trial).out.startswith("P(R | do(D)) = P(R | do(D))\n")
+    assert "from an experiment" in symid(*trial, "--data", counts).err
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["X=2", "P(Y | do(X=1))"], "after the query"),
+        (["X"], "X=2"),
+        (["X=two"], "neither"),
+        (["Q=2"], "no node 'Q'"),
+        (["X=2", "X=3"], "twice"),
+    ],
+)
+def test_bad_states(symid, words, cause):
+    run = symid("identify", "X -> Y; X [exposure]; Y [outcome]", "--states", *words)
+    assert run.status == 2 and cause in run.err
+
+
+def test_independence_across_worlds_is_mentioned_where_it_is_needed(symid):
+    for query, needed in (("E[Y[X=1, M[X=0]]]", True), ("P(Y[X=1] | X=0)", False)):
+        words = "identify", "X -> M -> Y; X -> Y", query, "--format"
+        assert ("across worlds" in symid(*words, "text").out) == needed
+        assert json.loads(symid(*words, "json").out)["cross_world"] is needed
+        compile_formulas([symid(*words, "latex").out.strip()])

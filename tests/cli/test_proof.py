@@ -6,7 +6,8 @@ from fractions import Fraction
 import pytest
 
 from symid import Graph, InvalidDerivation, identify, parse
-from symid.calculus import Derivation
+from symid.calculus import checker
+from tests.identification.test_growth import nested_napkin
 from tests.tex import compile_document
 
 FRONT_DOOR = "X -> M -> Y; X <-> Y"
@@ -35,13 +36,16 @@ def test_a_derivation_in_each_format(symid):
 
 
 def test_a_proof_that_fails_its_check_is_not_shown(symid, monkeypatch):
-    def reject(self, graph):
+    def reject(derivation, problem, partial=False):
+        if partial:
+            return
         raise InvalidDerivation("step 2 is wrong")
 
-    monkeypatch.setattr(Derivation, "check", reject)
-    run = symid("identify", FRONT_DOOR, EFFECT, "--proof")
-    assert (run.status, run.out) == (3, "")
-    assert "step 2" in run.err
+    monkeypatch.setattr(checker, "check", reject)
+    for form in ("text", "latex", "json"):
+        run = symid("identify", FRONT_DOOR, EFFECT, "--proof", "--format", form)
+        assert (run.status, run.out) == (3, "")
+        assert "step 2" in run.err
 
 
 def run_equations(equations, names, do):
@@ -93,6 +97,27 @@ def test_terms_that_may_cancel_are_not_established(symid):
     assert "No two models" in run.out
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["X -> Y", "P(Y[X=1]=1, Y[X=0]=0)"],
+        ["X -> M -> Y; X <-> M", "P(Y[X=1, M[X=0]], X=1)"],
+        [BOW, EFFECT, "--states", "X=3"],
+    ],
+)
+def test_where_no_two_models_are_built(symid, words):
+    run = symid("identify", *words, "--proof")
+    assert run.status == 1 and "No two models are built" in run.out
+    assert answer(symid, *words, "--proof")["counterexample"] == {"models": None}
+
+
+def test_lemmas_are_printed_and_cited(symid):
+    words = nested_napkin(4), EFFECT, "--proof"
+    assert "Lemma 1." in symid("identify", *words).out
+    shown = answer(symid, *words)["derivation"]
+    assert shown["steps"][-1]["lemmas"] == [len(shown["lemmas"]) - 1]
+
+
 def test_a_fraction_as_a_state(symid):
     shown = answer(symid, BOW, "P(Y | do(X=1/2))", "--proof")["counterexample"]
     assert shown["states"] == {"X": [[0, 0], [0.5, 1]]}
@@ -120,11 +145,19 @@ def test_width(symid):
 @pytest.mark.parametrize(
     ("status", "cases"),
     [
-        (0, [(FRONT_DOOR, EFFECT), (ADJUSTED, "E[Y | do(X=1)] - E[Y | do(X=0)]")]),
+        (
+            0,
+            [
+                (FRONT_DOOR, EFFECT),
+                (ADJUSTED, "E[Y | do(X=1)] - E[Y | do(X=0)]"),
+                (nested_napkin(4), EFFECT),
+            ],
+        ),
         (
             1,
             [
                 (BOW, EFFECT),
+                ("X -> Y", "P(Y[X=1]=1, Y[X=0]=0)"),
                 (TWO_BITS, "c E[Y | do(X=1)]"),
                 ('"[50%]" -> a_b; "[50%]" <-> a_b; "血 & $"', 'P(a_b="x_}" | do("[50%]"=2.5))'),
             ],

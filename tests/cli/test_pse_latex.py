@@ -13,3 +13,11 @@ def test_the_linear_form_compiles(symid):
     assert [run.status for run in runs] == [1, 1, 1]
     assert r"(\bar{a} - a)" in runs[0].out
     compile_document("\n".join(run.out for run in runs))
+
+
+def test_proofs_compile(symid):
+    graphs = ["A -> M -> Y; A -> Y", 'A -> "50%" -> Y; A -> Y', "A -> M -> Y; A -> Y; A <-> Y"]
+    runs = [symid("pse", g, "A", "Y", "--direct", "--proof", "--format", "latex") for g in graphs]
+    assert [run.out.count("[independence]") for run in runs] == [2, 2, 0]
+    assert "They disagree" in runs[2].out
+    compile_document("\n".join(run.out for run in runs))

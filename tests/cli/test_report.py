@@ -47,3 +47,8 @@ def test_the_graph_is_not_overwritten(symid, tmp_path):
     path.write_text(BOW)
     assert symid("report", path, "-o", path).status == 2
     assert path.read_text() == BOW
+
+
+def test_experiments_and_states(symid):
+    text = symid("report", BOW, "--experiments", "--states", "X=2").out
+    assert "is identifiable" in text and "any experiment" in text and "just 0, 1" in text

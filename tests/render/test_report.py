@@ -9,9 +9,10 @@ import symid
 from symid import Graph, SymidError, parse
 from symid.errors import MissingExtra
 from symid.render.drawing import Drawing
-from symid.render.html_math import to_html
+from symid.render.html.formulas import to_html
 from symid.render.report import report
 from symid.testing import admgs, causal_queries, examples
+from tests.identification.test_growth import nested_napkin
 from tests.tex import compile_document
 
 EFFECT = "P(Y | do(X))"
@@ -105,6 +106,35 @@ def test_reports_on_random_graphs_compile_and_nest(tmp_path):
     assert_compiles_and_fits(in_an_article(reports), tmp_path)
 
 
+def test_every_kind_of_result_compiles_and_stays_text(tmp_path):
+    mediated = AWKWARD.replace(bidirected=[])
+    results = [
+        symid.natural_indirect_effect(mediated, "血压", "a_b"),
+        symid.path_specific(mediated, "血压", "a_b", direct=True),
+        symid.path_specific(mediated, INPUT, "a_b", through=SCRIPT),
+        symid.path_specific(BOW, "X", "Y"),
+        symid.identify(NAPKIN, "P(Y[X=1] | X=0)"),
+        symid.identify(NAPKIN, "P(Y[X=1] | X=0)", states={"X": 2, "W": ["<script>", "$"]}),
+        symid.identify(BOW, EFFECT, data="experiments"),
+    ]
+    reports = [report(symid.from_json(symid.to_json(result))) for result in results]
+    assert not any("script" in Page(made.html()).tags for made in reports)
+    assert_compiles_and_fits(in_an_article(reports), tmp_path)
+
+
+def test_nested_napkins_of_forty_nodes(tmp_path):
+    made = report(nested_napkin(19), EFFECT)
+    assert "steps, all checked" in made.latex()
+    assert_compiles_and_fits(made.latex(), tmp_path)
+    assert_compiles_and_fits(report(nested_napkin(6), EFFECT).latex(), tmp_path)
+
+
+def test_a_result_from_a_file_is_checked_before_it_is_reported():
+    text = symid.to_json(symid.identify(BOW, EFFECT))
+    with pytest.raises(symid.InvalidDerivation):
+        report(symid.from_json(text.replace('"subforest": ["Y"]', '"subforest": ["X"]')))
+
+
 def test_names_stay_text_in_html():
     page = Page(report(AWKWARD, title="<script>").html())
     assert "script" not in page.tags
@@ -130,13 +160,22 @@ def test_names_stay_text_in_html():
         (
             "X <- A -> B -> Y <- P; X -> Y; P [adjusted]",
             EFFECT,
-            ["{A}\n", "{B}\n", "efficient set is {B, P}", "{P}, is not valid: the non-causal"],
+            ["{A}\n", "{B}\n", "optimal: {B, P}", "{P}, marked as adjusted, is not a valid"],
         ),
-        ("X <- A -> Y; X -> Y; A [adjusted]", EFFECT, ["{A}, is valid."]),
+        (
+            "X <- A -> Y; X -> Y; A [adjusted]",
+            EFFECT,
+            ["{A}, marked as adjusted, is a valid adjustment set."],
+        ),
         ("X -> Y; X <- A -> C <-> Y", EFFECT, ["No optimal set is established: {A, C} can"]),
         ("Z -> X -> Y", "P(Y | do(X), Z)", ["without the query's conditions", "Y ⊥⊥ Z | X"]),
         ("X -> Y", "P(Y | X)", ["not about exactly one effect"]),
         ("{A X} -> Y; X <-> Y", "P(Y | do(A, X))", ["a single treatment only"]),
+        (FRONT_DOOR, "P(Y[X=1] | X=0)", ["P(YX = 1 | X = 0) = ", "Consistency:", "total effect"]),
+        (NAPKIN, "P(Y[X=1] | X=0)", ["its natural value", "No two models are built"]),
+        ("X -> M -> Y; X -> Y", "E[Y[X=1, M[X=0]]]", ["independence across worlds"]),
+        (BOW, "P(Y=0 | do(X=1)) + P(Y=1 | do(X=1))", ["is not established"]),
+        (nested_napkin(4), EFFECT, ["where\nf5(", "Lemma 1.", "lemma 5", "Theorem."]),
         ("A -> B -> C", None, ["no effect is analysed", "A ⊥⊥ C | B"]),
     ],
 )

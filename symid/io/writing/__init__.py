@@ -7,7 +7,7 @@ from typing import Any
 from symid.errors import SymidError, unknown_name
 from symid.files import Path, located, write_bytes
 from symid.graph import Graph
-from symid.io.stored import to_json
+from symid.io.saved import to_json
 from symid.io.writing.graphs import to_dagitty, to_dot, to_gml
 
 WRITERS: dict[str, Callable[[Any], str]] = {
@@ -26,7 +26,7 @@ def write(
 
     Parameters
     ----------
-    obj : Graph, sympy.Expr, Derivation, Proof, Identification or PathResult
+    obj : Graph, sympy.Expr, Derivation, Proof or Identification
     path : str or path-like
     format : {"dagitty", "dot", "gml", "json"}, optional
         By default, the extension decides.

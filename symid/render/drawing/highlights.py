@@ -14,7 +14,8 @@ from symid.names import Names, quote
 
 if TYPE_CHECKING:
     from symid.calculus.steps import Separation
-    from symid.identification import Hedge, Identification
+    from symid.identification import Conflict, Hedge, Identification
+    from symid.identification.paths import PathQuery
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _dispatch(graph: Graph, subject: Any) -> Highlight:
 
     # These import sympy, which the highlights above do without.
     from symid.calculus.steps import Separation, Step
-    from symid.identification import Hedge, Identification
+    from symid.identification import Conflict, Hedge, Identification
 
     match subject:
         case Step(separation=None):
@@ -69,13 +70,15 @@ def _dispatch(graph: Graph, subject: Any) -> Highlight:
             return _separation(graph, separation)
         case Hedge():
             return _hedge(graph, subject)
+        case Conflict():
+            return _conflict(graph, marks, subject)
         case Identification() if subject.graph != graph:
             raise QueryError("the result belongs to another graph")
         case Identification():
             return (_path_result if subject.paths else _identification)(graph, subject)
     raise QueryError(
         f"cannot highlight {type(subject).__name__}; give a set of nodes, a path, a selection of "
-        "paths, a hedge, a step of a proof, or a result"
+        "paths, a hedge, a conflict, a step of a proof, or a result"
     )
 
 
@@ -131,6 +134,14 @@ def _hedge(graph: Graph, hedge: "Hedge") -> Highlight:
     )
 
 
+def _conflict(graph: Graph, marks: Highlight, conflict: "Conflict") -> Highlight:
+    """The witness; or the district, with what links it and the edges that need the variable."""
+    graph.bits.mask([*conflict.district, conflict.variable])
+    nodes = frozenset([conflict.witness]) if conflict.witness else conflict.district
+    entering = {(conflict.variable, "->", n) for n in nodes & graph.children(conflict.variable)}
+    return replace(marks, dark=nodes, bold=_links(graph, nodes) | entering)
+
+
 def _links(graph: Graph, nodes: frozenset[str]) -> frozenset[EdgeKey]:
     """The edges that join two of the nodes, directly or by way of hidden ones."""
     within = nodes | graph.latent
@@ -148,6 +159,7 @@ def _links(graph: Graph, nodes: frozenset[str]) -> frozenset[EdgeKey]:
 
 
 def _identification(graph: Graph, result: "Identification") -> Highlight:
+    from symid.identification import Conflict
     from symid.identification.interventional.writing import terms_of
 
     terms = list(terms_of(result.query))
@@ -156,16 +168,21 @@ def _identification(graph: Graph, result: "Identification") -> Highlight:
     if result.hedge is not None:
         found = _hedge(graph, result.hedge)
         return replace(found, exposures=exposures, outcomes=outcomes, boxed=given)
-    if dark := result.district or frozenset(filter(None, [result.witness])):
-        return Highlight(exposures, outcomes, given, dark=dark)
+    if isinstance(result.obstruction, Conflict):
+        return _conflict(graph, Highlight(exposures, outcomes, given), result.obstruction)
     covariates, mediators = result.covariates, result.mediators
     return Highlight(exposures, outcomes, given | covariates, covariates | mediators)
 
 
+def changed_paths(query: "PathQuery") -> PathSelection:
+    """The chosen paths; for an effect, those that are active in one of its terms alone."""
+    paths, baseline = query.selection, query.baseline
+    return paths if baseline is None else (paths & ~baseline) | (baseline & ~paths)
+
+
 def _path_result(graph: Graph, result: "Identification") -> Highlight:
     assert result.paths is not None
-    paths, baseline = result.paths.selection, result.paths.baseline
-    found = _selection(paths if baseline is None else (paths & ~baseline) | (baseline & ~paths))
+    found = _selection(changed_paths(result.paths))
     if result.witness is not None:
         return replace(found, dark=frozenset([result.witness]))
     if result.district is not None:

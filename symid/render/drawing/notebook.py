@@ -8,7 +8,7 @@ from symid.graph import Graph
 from symid.render.drawing.picture import draw
 
 if TYPE_CHECKING:
-    from symid.identification.result import Result
+    from symid.identification.result import Identification
 
 # Nobody asked for these pictures, so they must be quick and legible.
 MAX_NODES = 50
@@ -27,7 +27,7 @@ def graph_bundle(graph: Graph, highlight: object = None) -> dict[str, str]:
         return {}
 
 
-def failure_bundle(result: "Result") -> dict[str, str]:
+def failure_bundle(result: "Identification") -> dict[str, str]:
     """The reason for a failure, under a picture of its hedge or witness."""
     bundle = graph_bundle(result.graph, result)
     if bundle:

@@ -108,8 +108,8 @@ def draw(graph: Any, highlight: Any = None) -> Drawing:
     graph : Graph, result or PathSelection
         A result or a selection stands for its graph, with itself as the highlight.
     highlight : optional
-        An adjustment set (a name or names), a `Path`, a `PathSelection`, a `Hedge`, a step of a
-        proof or its separation, or the result of `identify` or `path_specific`.
+        An adjustment set (a name or names), a `Path`, a `PathSelection`, a `Hedge`, a `Conflict`,
+        a step of a proof or its separation, or any result.
 
     Returns
     -------

@@ -65,3 +65,12 @@ def test_a_highlight_must_fit_the_graph():
     for subject in ("Q", 3, symid.open_path(other, "X", "Y"), symid.identify(other, "P(Y)")):
         with pytest.raises(QueryError):
             resolve(FRONT_DOOR, subject)
+
+
+def test_a_conflict_shows_its_district_or_its_witness():
+    napkin = Graph("W -> Z -> X -> Y; W <-> X; W <-> Y")
+    found = resolve(napkin, result := symid.identify(napkin, "P(Y[X=1] | X=0)"))
+    assert (found.dark, edges(found.bold)) == ({"W", "X", "Y"}, {"W<->X", "W<->Y", "X->Y"})
+    assert resolve(napkin, result.obstruction).bold == found.bold
+    chain = Graph("X -> Y")
+    assert resolve(chain, symid.identify(chain, "P(Y[X=1]=1, Y[X=0]=0)")).dark == {"Y"}

@@ -1,43 +1,14 @@
-"""The checks that each field of a saved document passes, and the graph's own fields."""
+"""A graph as plain data."""
 
-from collections.abc import Collection
 from typing import Any
 
 from symid.errors import ParseError
 from symid.graph import Graph
 from symid.graph.graph import MARKS
+from symid.io.saved.fields import names, record, row, typed
 from symid.names import sort_names
 
-_KINDS = {dict: "an object", list: "a list", str: "text", int: "a whole number", bool: "a boolean"}
 _EXTRAS = ("positions", "node_attributes", "edge_attributes")
-
-
-def typed(value: Any, kind: type, what: str) -> Any:
-    """Return the value if it is of exactly this JSON type."""
-    if type(value) is not kind:
-        raise ParseError(f"{what} must be {_KINDS[kind]}")
-    return value
-
-
-def record(value: Any, what: str, required: Collection[str], optional: Collection[str] = ()) -> Any:
-    """Return an object that has the required keys and no unknown one."""
-    if missing := set(required) - typed(value, dict, what).keys():
-        raise ParseError(f"{what} lacks the key {min(missing)!r}")
-    if unknown := value.keys() - {*required, *optional}:
-        raise ParseError(f"{what} has the unknown key {min(unknown)[:40]!r}")
-    return value
-
-
-def row(value: Any, length: int, what: str) -> list[Any]:
-    """Return a list of this length."""
-    if len(typed(value, list, what)) != length:
-        raise ParseError(f"{what} must have {length} items, not {len(value)}")
-    return value
-
-
-def names(value: Any, what: str) -> list[str]:
-    """Return a list of names."""
-    return [typed(name, str, f"a name in {what}") for name in typed(value, list, what)]
 
 
 def graph_fields(graph: Graph) -> dict[str, Any]:

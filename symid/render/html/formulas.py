@@ -8,9 +8,10 @@ from sympy.printing.precedence import precedence
 from sympy.printing.str import StrPrinter
 
 from symid.formula.base import Node
-from symid.formula.nodes import Summation, Term
+from symid.formula.nodes import Part, Summation, Term
 from symid.formula.style import Style, number_text
 from symid.formula.text import term_text
+from symid.formula.unknown import UnknownFunction
 
 
 def name_to_html(name: str) -> str:
@@ -27,6 +28,16 @@ class _HtmlStyle(Style[str]):
     def assignment(self, name: str, value: Basic) -> str:
         text = escape(value.name) if isinstance(value, Str) else self.factor(value)
         return f"{self.name(name)}&nbsp;=&nbsp;{text}"
+
+    def potential(self, name: str, settings: list[str] | None) -> str:
+        return f"{self.name(name)}<sub>{'…' if settings is None else ', '.join(settings)}</sub>"
+
+    def node(self, node: Basic) -> str:
+        text = super().node(node)
+        if not isinstance(node, Part):
+            return text
+        name = node.definition.name
+        return self.name(name.replace("_", "", 1)) + text.removeprefix(self.name(name))
 
     def atom(self, text: str) -> str:
         return text
@@ -60,7 +71,11 @@ class _HtmlPrinter(StrPrinter):
         self.style = _HtmlStyle.attach(self, expr)
 
     def _print(self, expr: Basic, **options: object) -> str:
-        return self.style.node(expr) if isinstance(expr, Node) else super()._print(expr, **options)
+        if isinstance(expr, Node):
+            return self.style.node(expr)
+        if isinstance(expr, UnknownFunction):  # It prints itself, with names that are not escaped.
+            return escape(str(expr))
+        return super()._print(expr, **options)
 
     def _print_Mul(self, expr: Expr) -> str:
         return self.style.product(expr)
@@ -103,4 +118,4 @@ def to_html(expr: Basic, beside: Basic | None = None) -> str:
     >>> print(to_html(P("Y", "a<b")))
     <span class="term"><i>P</i>(<i>Y</i> | <bdi>a&lt;b</bdi>)</span>
     """
-    return _HtmlPrinter(expr, beside)._print(expr)
+    return _HtmlPrinter(expr, beside).doprint(expr)

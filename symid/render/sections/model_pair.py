@@ -1,28 +1,36 @@
-"""What there is to show of two models that no data can tell apart, in any form of output."""
+"""Two models that no data can tell apart, and as much of their tables as can be shown."""
 
 import math
 from typing import Any
 
-import numpy as np
-
 from symid.errors import DataError, QueryError
-from symid.formula import Table
+from symid.formula import Probability
 from symid.identification import Identification
 from symid.identification.counterexamples.search import distance, mentioned, parity_models
+from symid.identification.interventional.writing import terms_of
 from symid.models.parity import Bit, Equation
 from symid.names import sort_names
+from symid.render.sections.values import Rows
 
 _MOST_CELLS, _MOST_EXACT_CELLS, _MOST_EXACT_NODES = 2**16, 2**8, 16
 
 
 class ModelPair:
-    """The models for a result with a hedge. Raises `QueryError` if none are found."""
+    """The models of ``result.counterexample()`` as equations, which stay small where tables do not.
+
+    Raises `QueryError` if none are built.
+    """
 
     def __init__(self, result: Identification) -> None:
-        if result.hedge is None:
-            raise QueryError(f"no two models are known that disagree on {result.query}")
         self.query, self.graph = result.query, result.graph
+        if (paths := result.selection) is not None and result.baseline is None:
+            # Models that disagree on the total effect disagree where its two values are equal.
+            self.query = Probability(paths.outcome, (), paths.treatment)
+        if result.hedge is None or any(term.is_counterfactual for term in terms_of(self.query)):
+            raise QueryError(f"no two models are built that disagree on {result.label}")
         self.models = parity_models(self.graph, result.hedge, self.query)
+        if any(self.models[0].size(n) != len(own) for n, own in result.problem.states.items()):
+            raise QueryError("the two models do not have the number of states that was given")
         equations = self.models[0].equations
         self.causes = sort_names(equations.keys() - set(self.graph.nodes))
         nodes = [name for name in self.graph.topological_order if name in equations]
@@ -42,7 +50,14 @@ class ModelPair:
             if any(state != code for state, code in coding.items())
         }
 
-    def answers(self, most_rows: int) -> list[Table]:
+    def joint(self, most_rows: int) -> Rows | None:
+        """The distribution that the models share, if it is small."""
+        model, observed = self.models[0], sort_names(self.graph.observed)
+        if not self.exact or math.prod(map(model.size, observed)) > most_rows:
+            return None
+        return list(model.sparse(observed, True).joint(observed).items())
+
+    def answers(self, most_rows: int) -> list[Rows]:
         """The query in each model: whole, or where they differ most, or not at all."""
         asked = mentioned(self.query)
         cells = math.prod(map(self.models[0].size, asked))
@@ -53,12 +68,8 @@ class ModelPair:
             tables = [model.sparse(asked, exact).evaluate(self.query) for model in self.models]
         except (DataError, QueryError):  # The query has a value at some states, but not a table.
             return []
-        return tables if math.prod(tables[0].shape) <= most_rows else _widest_row(*tables)
-
-
-def _widest_row(first: Table, second: Table) -> list[Table]:
-    """Both tables, cut down to the one row in which they differ most."""
-    gaps = np.vectorize(distance)(first.to_numpy(), second.to_numpy())
-    row = np.unravel_index(gaps.argmax(), gaps.shape)
-    states = {v: (first.states[v][i],) for v, i in zip(first.variables, row, strict=True)}
-    return [Table._of(t.to_numpy()[np.ix_(*([i] for i in row))], states) for t in (first, second)]
+        first, second = (list(table.items()) for table in tables)
+        if len(first) <= most_rows:
+            return [first, second]
+        widest = max(zip(first, second, strict=True), key=lambda p: distance(p[0][1], p[1][1]))
+        return [[row] for row in widest]

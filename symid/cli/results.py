@@ -1,0 +1,152 @@
+"""What the commands that give a result share: their options, and the result as a document."""
+
+import argparse
+from contextlib import suppress
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from symid.cli.arguments import parse_nodes
+from symid.errors import QueryError
+
+if TYPE_CHECKING:
+    from symid.formula import Table
+    from symid.graph import Graph
+    from symid.identification import Identification
+    from symid.render.sections.values import Rows
+
+
+def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say what is known beyond the graph."""
+    parser.add_argument(
+        "--experiments",
+        action="store_true",
+        help="let the formula use any experiment on the observed nodes",
+    )
+    parser.add_argument(
+        "--states",
+        metavar="NODE=N",
+        nargs="+",
+        action="extend",
+        help="a variable's number of states, which are then 0, 1, ...; or their list, as X=no,yes",
+    )
+
+
+def problem_options(arguments: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
+    """Those options as the keyword arguments of `identify`."""
+    states: dict[str, Any] = {}
+    for word in arguments.states or ():
+        nodes, _, own = word.rpartition("=")
+        cells = [cell.strip() for cell in own.split(",")]
+        if not (nodes.strip() and all(cells)) or "(" in own or ")" in own or "]" in own:
+            remedy = "write X=2 or X=no,yes, and put the option after the query"
+            raise QueryError(f"--states cannot take {word!r}", remedy)
+        if len(cells) == 1 and not cells[0].isdecimal():
+            raise QueryError(f"in --states, {own!r} is neither a number of states nor a list")
+        for name in parse_nodes([nodes], graph):
+            if name in states:
+                raise QueryError(f"the states of {name!r} are given twice")
+            states[name] = _state(cells[0]) if len(cells) == 1 else list(map(_state, cells))
+    return {"data": "experiments" if arguments.experiments else None, "states": states or None}
+
+
+def _state(cell: str) -> int | float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(cell) if cell[-1].isdigit() else cell
+    return cell
+
+
+def add_result_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add ``--proof``, ``--save`` and ``--width``."""
+    parser.add_argument(
+        "--proof",
+        action="store_true",
+        help="add a checked proof, or two models that no data can tell apart",
+    )
+    parser.add_argument(
+        "--save", metavar="FILE.json", help="save the answer with its proof, for symid check"
+    )
+    parser.add_argument(
+        "--width", metavar="N", type=float, help="break LaTeX into lines of about N characters"
+    )
+
+
+def document(
+    result: "Identification",
+    arguments: argparse.Namespace,
+    values: "Table | None" = None,
+    **more: Any,
+) -> dict[str, Any]:
+    """The result as ``--format json`` prints it, with `more` readable keys."""
+    from symid.io.saved import to_document
+    from symid.io.saved.claims import readable
+
+    shown = readable(result, arguments.width, arguments.proof)
+    shown["values"] = None if values is None else _values(list(values.items()), arguments.exact)
+    if arguments.proof:
+        _vouch(result)
+        if not result.identifiable:
+            shown["counterexample"] = _counterexample(result)
+    return to_document(result, shown=shown | more)
+
+
+def save(path: str, result: "Identification", effect: "Identification | None" = None) -> None:
+    """Write what ``--save`` asks for. It holds nothing from the data."""
+    from symid.files import write_bytes
+    from symid.io.saved import document_text, to_document
+    from symid.io.saved.claims import readable
+
+    shown = readable(_vouch(result))
+    if effect is not None:
+        shown["effect"] = to_document(_vouch(effect))
+    write_bytes(path, document_text(to_document(result, shown=shown)).encode())
+
+
+def _vouch(result: "Identification") -> "Identification":
+    """Nothing is saved, or shown as a proof, that the checker rejects."""
+    from symid.calculus.checker import checked
+
+    if result.identifiable:
+        checked(result.derivation, result.problem)
+    return result
+
+
+def _values(rows: "Rows", exact: bool) -> list[dict[str, Any]]:
+    """Each assignment of states with its value, and with `exact` its fraction as text."""
+
+    def number(value: Any) -> float | str:
+        # A query with a symbol of the user's own has expressions for values.
+        return str(value) if getattr(value, "free_symbols", None) else float(value)
+
+    return [
+        {"assignment": assignment, "value": number(value)}
+        | ({"exact": str(value)} if exact else {})
+        for assignment, value in rows
+    ]
+
+
+def _counterexample(result: "Identification") -> dict[str, Any]:
+    from symid.render.sections.model_pair import ModelPair
+    from symid.render.sections.result import MOST_ROWS
+
+    try:
+        pair = ModelPair(result)
+    except QueryError:
+        return {"models": None}
+
+    def values(rows: "Rows | None") -> list[dict[str, Any]] | None:
+        return _values(rows, isinstance(rows[0][1], Fraction)) if rows else None
+
+    def equation(bit: Any, model: int) -> dict[str, Any]:
+        inputs, flip = pair.equations(bit)[model]
+        return {"bit": bit, "inputs": inputs, "flip": str(flip)}
+
+    effects: list[Any] = pair.answers(MOST_ROWS) or [None, None]
+    return {
+        "models": [
+            {"equations": [equation(bit, model) for bit in pair.bits], "effect": values(effect)}
+            for model, effect in enumerate(effects)
+        ],
+        "states": {name: list(coding.items()) for name, coding in pair.codings().items()},
+        "joint": values(pair.joint(MOST_ROWS)),
+    }

@@ -1,0 +1,1 @@
+"""Blocks as LaTeX: a page for a report, and the mathematics that the command prints."""

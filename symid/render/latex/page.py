@@ -1,0 +1,84 @@
+"""Blocks as a LaTeX document, or as a fragment of one."""
+
+from collections.abc import Iterable
+
+from symid.render import blocks
+from symid.render.blocks import Block, as_sentence, pieces
+from symid.render.drawing import Drawing
+from symid.render.latex.lines import prose
+
+# In digits: the lines of our own page, and those of the article class, which a fragment may meet.
+_PAGE_WIDTH, _FRAGMENT_WIDTH = 90, 68
+_MOST_UNBROKEN_ROWS = 10
+_NO_STRAY_LINES = r"\clubpenalty=10000 \widowpenalty=10000 \displaywidowpenalty=10000"
+_SHRINK = r"""\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\resizebox*{!}{\ifdim\totalheight>0.5\textheight 0.5\textheight\else\totalheight\fi}{%"""
+
+
+def latex_report(content: Iterable[Block], title: str, fragment: bool) -> str:
+    width = _FRAGMENT_WIDTH if fragment else _PAGE_WIDTH
+    section = "subsection" if fragment else "section"
+    body = "\n\n".join(filter(None, (_block(block, width, section) for block in content)))
+    # No blank line before a display, where it would add an empty one.
+    body = body.replace("\n\n\\begin{align*}", "\n\\begin{align*}")
+    # Names cannot be hyphenated, so justified lines would run over.
+    body = (
+        f"\\begingroup\n\\raggedright\\setlength{{\\parskip}}{{1ex}}\n{_NO_STRAY_LINES}\n\n{body}"
+    )
+    body += "\n\n\\endgroup\n"
+    preamble = f"{Drawing.TIKZ_PREAMBLE}\n\\usepackage{{longtable}}"
+    if fragment:
+        needs = "".join(f"%   {line}\n" for line in preamble.splitlines())
+        return f"% Written by symid. The preamble needs:\n{needs}{body}"
+    return (
+        "\\documentclass{article}\n\\usepackage[a4paper,textwidth=455pt,vmargin=25mm]{geometry}\n"
+        f"{preamble}\n\\begin{{document}}\n\n"
+        f"\\begin{{center}}\\LARGE {prose([title], width)}\\end{{center}}\n\n"
+        f"{body}\n\\end{{document}}\n"
+    )
+
+
+def _block(block: Block, width: int, section: str) -> str:
+    match block:
+        case blocks.Heading(text):
+            return rf"\{section}*{{{prose([text], width)}}}"
+        case blocks.Gap():
+            return ""
+        case blocks.Paragraph(line):
+            return prose(as_sentence(line), width // 2)
+        case blocks.Items(items, is_cut):
+            rows = "".join(f"\\item{{}} {_item(item, width - 6, section)}\n" for item in items)
+            tight = r"\setlength{\itemsep}{1pt}\setlength{\parskip}{0pt}"
+            note = f"\n\n{_block(block.note, width, section)}" if is_cut else ""
+            return f"\\begin{{itemize}}{tight}\n{rows}\\end{{itemize}}{note}" if items else ""
+        case blocks.Columns(rows):
+            return _table([[prose(pieces(cell, True), width // 2) for cell in row] for row in rows])
+        case blocks.Picture(drawing):
+            picture = drawing.tikz(max_width=None)
+            return f"\\begin{{center}}\n{_SHRINK}\n{picture}}}}}\n\\end{{center}}"
+        case blocks.Equation(result):
+            display = result.fitted(width, environment="align*")
+            if display.count("\n") <= _MOST_UNBROKEN_ROWS:
+                return display
+            return f"{{\\allowdisplaybreaks\n{display}}}"
+        case blocks.Steps(derivation):
+            return derivation.latex(width=width)
+
+
+def _item(item: Block, width: int, section: str) -> str:
+    if isinstance(item, blocks.Paragraph):
+        return prose(pieces(item.line, True), width // 2)
+    return _block(item, width, section)
+
+
+def _table(rows: list[list[str]]) -> str:
+    share = 1 / len(rows[0])
+    column = rf"p{{\dimexpr{share - 0.001:.3f}\linewidth-2\tabcolsep\relax}}"
+    header, *rest = (
+        " & ".join(rf"\raggedright {cell}" for cell in row) + r" \tabularnewline" for row in rows
+    )
+    start = rf"\begin{{longtable}}{{*{{{len(rows[0])}}}{{{column}}}}}"
+    rule = r"\hline\noalign{\smallskip}"
+    return "\n".join(
+        [start, rule, header, rule + r"\endhead", *rest, r"\hline", r"\end{longtable}"]
+    )

@@ -1,0 +1,1 @@
+"""What the command and the report say. Each section is a function that yields blocks."""

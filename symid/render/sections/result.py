@@ -1,0 +1,126 @@
+"""A result: its formula or its reason, what it assumes, and its proof."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from symid.calculus.checker import checked
+from symid.criteria.unfolding import level_names
+from symid.identification import Identification
+from symid.io.saved.claims import PATHS_SHOWN
+from symid.names import sort_names
+from symid.render.blocks import (
+    Block,
+    Equation,
+    Formula,
+    Inline,
+    Items,
+    Listing,
+    Name,
+    Paragraph,
+    Steps,
+    Wording,
+    first,
+    joined,
+    sentence,
+    walk,
+)
+
+if TYPE_CHECKING:
+    from symid.criteria.selection import PathSelection
+
+MOST_ROWS = 16
+"""The longest table of a counterexample that the command shows."""
+_HOW_TO_READ = (
+    "Each step has been checked against the graph. A rule of the do-calculus needs the "
+    "d-separation that follows it. In it, a bar over a node removes the edges into it, and a bar "
+    "under it the edges out."
+)
+_GLOSSES = {
+    "consistency": "Consistency: setting a variable to the value that it has changes nothing.",
+    "exclusion": "Exclusion: a setting that cannot reach a variable can be dropped from it.",
+    "independence": "Independence: potential outcomes that share no noise are independent.",
+    "complement": "Complement: one state of a binary variable is all cases less the other state.",
+}
+
+
+def verdict(result: Identification, lead: str = "") -> Iterator[Block]:
+    """The equation, or the reason that there is none."""
+    if result.identifiable:
+        method = [", by ", *sentence(result.method, result.graph)] if result.method else []
+        yield Paragraph([Wording(page=["The query is identifiable", *method, ":"])])
+        yield Equation(result, lead)
+        return
+    query = Wording([lead, Formula(result.label)], ["The query ", Formula(result.query)])
+    state = "not established" if result.identifiable is None else "not identifiable"
+    yield Paragraph([query, f" is {state}. ", *sentence(str(result.reason), result.graph)])
+
+
+def assumptions(result: Identification) -> Iterator[Block]:
+    """What the verdict rests on, beyond the graph and the joint of its observed nodes."""
+    problem = result.problem
+    if problem.has_experiments:
+        yield Paragraph("The data may come from any experiment on the observed nodes.")
+    elif not problem.is_observational:
+        sources = joined(([Formula(source)] for source in problem.sources), "; ")
+        yield Paragraph(["The data give ", *(sources or ["nothing"]), "."])
+    for name in sort_names(problem.states):
+        states = ", ".join(map(str, problem.states[name]))
+        yield Paragraph(["The states of ", Name(name), f" are taken to be just {states}."])
+    if result.identifiable and result.cross_world:
+        yield Paragraph(
+            "The formula needs independence across worlds, which no experiment can test."
+        )
+
+
+def active_paths(
+    selection: "PathSelection", baseline: "PathSelection | None" = None
+) -> Iterator[Block]:
+    """The first of the chosen paths, and of those that are active in what an effect subtracts."""
+    active, reference = map(Name, level_names(selection.graph))
+    values: list[Inline] = [". Along these ", Name(selection.treatment), " has the value ", active]
+    values += [", and along any others ", reference]
+    yield Paragraph(["Active paths: ", *_paths(selection), Wording(page=values)])
+    if baseline is not None:
+        yield Paragraph(["Active paths in the term that is subtracted: ", *_paths(baseline)])
+
+
+def _paths(selection: "PathSelection") -> list[Inline]:
+    paths = first(selection, PATHS_SHOWN).found
+    more = selection.count() - len(paths)
+    shown = joined((walk(path, ["->"] * len(path)) for path in paths), "; ") or ["none"]
+    return [*shown, f"; and {more} more" * bool(more)]
+
+
+def proof(result: Identification, most_steps: int | None = None) -> Iterator[Block]:
+    """The derivation of the formula, once the checker has accepted it."""
+    derivation = checked(result.derivation, result.problem)
+    steps = [step for chain in (*derivation.lemmas, derivation) for step in chain.steps]
+    if not steps:
+        yield Paragraph("The query is its own formula, so there is nothing to prove.")
+    elif most_steps is not None and len(steps) > most_steps:
+        yield Paragraph(
+            f"The proof has {len(steps)} steps, all checked. A report prints so many only if its "
+            "limit is raised."
+        )
+    else:
+        rules = {step.rule for step in steps}
+        page = " ".join([_HOW_TO_READ, *(text for rule, text in _GLOSSES.items() if rule in rules)])
+        yield Paragraph([Wording("Proof, each step checked against the graph:", page)])
+        yield Steps(derivation)
+
+
+def evidence(result: Identification) -> Iterator[Block]:
+    """The proof of a formula or, if there is none, two models that disagree."""
+    from symid.render.sections.counterexample import counterexample  # It imports numpy.
+
+    return proof(result) if result.identifiable else counterexample(result, MOST_ROWS)
+
+
+def alternatives(others: Listing[Identification]) -> Iterator[Block]:
+    """Other formulas, each under its method."""
+    yield Paragraph("Alternatives:")
+    for other in others.found:
+        method = Paragraph([*sentence(other.method, other.graph), ":"])
+        yield Items([method, Items([Equation(other)])])
+    if others.is_cut:
+        yield Paragraph([Wording("There are more; --alternatives 0 lists all.", "There are more.")])

@@ -1,0 +1,61 @@
+"""Independence: one question of d-separation, and all that a graph implies."""
+
+from collections.abc import Iterator
+
+from symid.criteria.implications import Independence
+from symid.criteria.paths import Path
+from symid.graph import Graph
+from symid.render.blocks import (
+    GIVEN,
+    INDEPENDENT,
+    Block,
+    Inline,
+    Items,
+    Listing,
+    Paragraph,
+    Sign,
+    Wording,
+    braced,
+    listed,
+    one_or_set,
+    sentence,
+    walk,
+)
+
+_DEPENDENT = Sign("not _||_", rf"\not\!{INDEPENDENT.latex}")
+
+
+def separation(asked: Independence, witness: Path | None) -> Iterator[Block]:
+    """Whether a statement holds, given an open path if it does not."""
+    sides = [*one_or_set(asked.x), " and ", *one_or_set(asked.y)]
+    condition = [" given ", *braced(asked.given)] if asked.given else []
+    verdict = " are not d-separated" if witness else " are d-separated"
+    line = [Wording("no: " if witness else "yes: "), *sides, verdict, *condition]
+    yield Paragraph(line, math=[_statement(asked, _DEPENDENT if witness else INDEPENDENT)])
+
+
+def path_list(graph: Graph, paths: Listing[Path]) -> Iterator[Block]:
+    """Paths, each with the reason that it is open or closed."""
+
+    def item(path: Path) -> Paragraph:
+        shown, reason = walk(path.nodes, path.arrows), sentence(path.reason, graph)
+        line = ["open path: " if path.is_open else "closed path: ", *shown]
+        return Paragraph([*line, " (", *reason, ")"], [line], [*shown, ": ", *reason])
+
+    yield Items(list(map(item, paths.found)), paths.is_cut, is_indented=False)
+
+
+def independencies(
+    graph: Graph, statements: Listing[Independence], why_none: str | None = None
+) -> Iterator[Block]:
+    """Statements that the graph implies, or the reason that there are none."""
+    if why_none:
+        yield Paragraph(["no implied independencies: ", *sentence(why_none, graph)])
+        return
+    lines = [_statement(statement, INDEPENDENT) for statement in statements.found]
+    yield Items([Paragraph(line, [line]) for line in lines], statements.is_cut, is_indented=False)
+
+
+def _statement(statement: Independence, relation: Sign) -> list[Inline]:
+    x, y, given = map(listed, statement)
+    return [*x, " ", relation, " ", *y, *([" ", GIVEN, " ", *given] if given else [])]

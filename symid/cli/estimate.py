@@ -1,14 +1,16 @@
 """``symid estimate``: an effect from data, with its standard error and interval."""
 
 import argparse
+import math
 import warnings
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_nodes_option, load_graph, parse_nodes
+from symid.cli.data import add_data_arguments, data_options
 from symid.cli.output import Answer, Status, latex_comment
 from symid.cli.pse import add_path_arguments, parse_selection
-from symid.errors import DataError, NotIdentifiable
+from symid.errors import NotIdentifiable
 from symid.names import sort_names
 
 if TYPE_CHECKING:
@@ -17,10 +19,11 @@ if TYPE_CHECKING:
 NAME = "estimate"
 SUMMARY = "estimate an effect from data, with a confidence interval"
 DESCRIPTION = """\
-Estimate the effect of X on Y from a file with one row per observation. By
-default this is the cross-fitted one-step estimate, with the most efficient
-adjustment set among the file's columns. With paths, it is the effect along
-them, against the reference value along every path."""
+Estimate the effect of X on Y from a file. By default this is the cross-fitted
+one-step estimate, with the most efficient adjustment set among the file's
+columns. With paths, it is the effect along them: --direct gives the pure
+natural direct effect and --indirect the total natural indirect effect, which
+add up to the total effect."""
 EXAMPLES = """\
   symid estimate "Z -> X -> Y; Z -> Y" X Y --data study.csv
   symid estimate study.dagitty --data study.csv --drop-missing --format json
@@ -35,7 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         meaning = f"the {role} (default: the node marked [{mark}])"
         parser.add_argument(name, metavar=name.upper(), nargs="?", help=meaning)
     add = parser.add_argument
-    add("--data", metavar="FILE.csv", required=True, help="a node without a column is hidden")
     add("--active", metavar="STATE", help="the active value of X (default: true, yes, the greater)")
     add("--reference", metavar="STATE", help="the value of X to compare it with")
     add("--state", metavar="STATE", help="take the probability of this state of Y")
@@ -43,11 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_nodes_option(parser, "--mediators", "use the front door through these")
     methods = ["one-step", "plug-in", "weighting"]
     add("--method", choices=methods, default="one-step", help="(default: one-step)")
-    add("--drop-missing", action="store_true", help="use only the complete rows")
-    add("--unweighted", action="store_true", help="ignore a column that looks like counts")
     add("--folds", metavar="N", type=int, default=5, help="folds to cross-fit over (default: 5)")
     add("--seed", metavar="N", type=int, default=0, help="for folds and learners (default: 0)")
     add("--jobs", metavar="N", type=int, default=1, help="processes to use (default: 1)")
+    data = add_data_arguments(parser, required=True)
+    data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
     add_path_arguments(parser)
 
 
@@ -73,62 +75,51 @@ def _estimate(arguments: argparse.Namespace) -> "EffectEstimate":
     graph = load_graph(arguments.graph)
     paths = parse_selection(arguments, graph)
 
+    from symid.estimation.definitions import effect_along
     from symid.estimation.effects import estimate
-    from symid.estimation.files import Sheet
-    from symid.estimation.questions import read_question
     from symid.estimation.result import OverlapWarning
-    from symid.identification import path_specific
-    from symid.io.data import count_column
 
     source: Any = graph
     x: Any = paths.treatment
     y: Any = paths.outcome
     if any(getattr(arguments, option) not in (None, False) for option in _PATH_OPTIONS):
-        source, x, y = path_specific(graph, x, y, paths), None, None
-    question = read_question(source, x, y)
+        source, x, y = effect_along(paths, last=arguments.indirect), None, None
     covariates, mediators = (
         None if words is None else parse_nodes(words, graph)
         for words in (arguments.covariates, arguments.mediators)
     )
-    sheet = Sheet(arguments.data, [question.x, question.y], graph.observed)
-    if not arguments.unweighted and (column := count_column(sheet.header, graph.nodes)):
-        raise DataError(
-            f"{arguments.data}: the column {column!r} looks like counts, which are not supported; "
-            "give one row per observation, or pass --unweighted to count each row once"
-        )
-    _, used = question.plan(question.absent(sheet.nodes), covariates, mediators)
     # The answer itself reports poor overlap.
     with warnings.catch_warnings(action="ignore", category=OverlapWarning):
-        try:
-            return estimate(
-                source,
-                sheet.frame(used),
-                x,
-                y,
-                active=arguments.active,
-                reference=arguments.reference,
-                state=arguments.state,
-                method=arguments.method,
-                covariates=covariates,
-                mediators=mediators,
-                folds=arguments.folds,
-                missing="drop" if arguments.drop_missing else "error",
-                seed=arguments.seed,
-                n_jobs=arguments.jobs,
-            )
-        except DataError as error:
-            raise type(error)(str(error).replace('missing="drop"', "--drop-missing")) from None
+        return estimate(
+            source,
+            arguments.data,
+            x,
+            y,
+            active=arguments.active,
+            reference=arguments.reference,
+            state=arguments.state,
+            method=arguments.method,
+            covariates=covariates,
+            mediators=mediators,
+            folds=arguments.folds,
+            missing="drop" if arguments.drop_missing else "error",
+            seed=arguments.seed,
+            n_jobs=arguments.jobs,
+            **data_options(arguments, graph),
+        )
 
 
 def _json(found: "EffectEstimate") -> dict[str, Any]:
-    plain = "value standard_error interval method strategy choice learners basis rows dropped notes"
+    plain = "value standard_error method strategy choice learners basis rows dropped notes"
     sets = "covariates", "mediators", "unavailable"
     return {
         "identifiable": True,
         "query": str(found.query),
+        "definition": found.definition or None,
         "formula": str(found.formula),
         "latex": found.latex(),
         **{name: getattr(found, name) for name in plain.split()},
+        "interval": [end if math.isfinite(end) else None for end in found.interval],
         **{name: sort_names(getattr(found, name)) for name in sets},
         "overlap": found.overlap and {**asdict(found.overlap), "poor": found.overlap.poor},
     }

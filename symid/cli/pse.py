@@ -30,9 +30,11 @@ SUMMARY = "find the formula for an effect along chosen paths"
 DESCRIPTION = """\
 Express the outcome's distribution, with the treatment at its active value along
 the chosen paths and at its reference value along the rest, and the effect: the
-difference in mean from the reference value along every path. The formulas
-assume independent errors. If there are none, give the reason and the effect in
-a linear model; the exit status is then 1."""
+difference in mean from the reference value along every path. With --indirect,
+the other paths are active on both sides of the difference, so that the effects
+of --direct and --indirect add up to the total. The formulas assume independent
+errors. If there are none, give the reason and the effect in a linear model; the
+exit status is then 1."""
 EXAMPLES = """\
   symid pse "A -> M -> Y; A -> Y" A Y --direct
   symid pse study.dagitty --path "A -> Y" --path "A -> D -> Y" --format latex
@@ -107,10 +109,14 @@ def run(arguments: argparse.Namespace) -> Answer:
     selection = parse_selection(arguments, graph)
 
     from symid.criteria.selection import path_text
+    from symid.estimation.definitions import effect_along, name_of
     from symid.identification import path_specific
 
     result = path_specific(graph, selection.treatment, selection.outcome, selection)
-    effect = result.effect if arguments.state is None else result.effect.of_state(arguments.state)
+    effect = effect_along(selection, last=arguments.indirect)
+    if arguments.state is not None:
+        effect = effect.of_state(arguments.state)
+    definition = f"This is {name_of(effect)}."
     width = {} if arguments.width is None else {"width": arguments.width}
     paths = [path_text(path) for path in islice(selection, _PATHS_SHOWN)]
     more = selection.count() - len(paths)
@@ -125,13 +131,14 @@ def run(arguments: argparse.Namespace) -> Answer:
         parts.append(shown)
 
     def text() -> str:
-        found = f"{result}\n{effect}" if result.identifiable else str(result)
+        found = f"{result}\n{effect}\n{definition}" if result.identifiable else str(result)
         return "\n\n".join([f"{heading}\n{found}", *(part.text() for part in parts)])
 
     def latex() -> str:
         found = [latex_comment(str(result))]
         if result.identifiable:
             found = [rf"\[ {answer.latex(**width)} \]" for answer in (result, effect)]
+            found.append(latex_comment(definition))
         return "\n".join([latex_comment(heading), *found, *(part.latex() for part in parts)])
 
     def described(answer: Any, key: str) -> dict[str, Any]:
@@ -146,6 +153,7 @@ def run(arguments: argparse.Namespace) -> Answer:
             "district": sort_names(result.district) if result.district else None,
             "reason": result.reason,
             "effect": described(effect, "effect"),
+            "definition": name_of(effect),
             **dict.fromkeys(["active", "reference", "linear"]),
             **(parts[0].json() if parts else {}),
         }

@@ -10,10 +10,11 @@ from symid.errors import DataError, PositivityError, SymidError
 from symid.estimation.arms import Arm, find_arms
 from symid.estimation.confidence import AsymptoticSequence, ConfidenceSequence, check_delta
 from symid.estimation.data import Columns
+from symid.estimation.learners import Learners
 from symid.estimation.observations import Observations
 from symid.estimation.selection import ArmEstimate, Selection
 from symid.estimation.strategies import Strategy
-from symid.estimation.variance import QuickLearners, split_sample_variance
+from symid.estimation.variance import split_sample_variance
 from symid.extras import needs_extra
 from symid.graph import Graph
 from symid.names import Names
@@ -117,7 +118,7 @@ class FormulaBandit:
         self._data = Observations(
             graph, treatment, outcome, self.arms, columns, (active, reference), seed
         )
-        self._learners = QuickLearners(outcome_learner, propensity_learner, seed)
+        self._learners = Learners(outcome_learner, propensity_learner, seed)
         self._estimates = [ArmEstimate(arm) for arm in self.arms]
         self._history: list[tuple[ArmEstimate, ...]] = []
         self.samples = 0

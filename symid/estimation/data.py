@@ -6,6 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from symid.data import Column, Design
 from symid.data.states import States, find_state, list_states, sort_states
 from symid.errors import DataError, QueryError, unknown_name
 from symid.formula.frames import FrameSource, read_frame
@@ -107,6 +108,16 @@ class Dataset:
                 _refuse_numbers_as_text(name, states)
             blocks.append(codes[:, None] == np.arange(1, len(states)))
         return np.hstack(blocks)
+
+    def design(self, nodes: Iterable[str]) -> Design:
+        """The nodes' columns, for the learners."""
+        self.matrix(nodes := list(nodes))  # Refuses columns that cannot serve.
+        values = {name: self._values[name] for node in nodes for name in self.columns[node]}
+        columns = (
+            Column.of(name, own, declared=own.dtype == object, literal=True)
+            for name, own in values.items()
+        )
+        return Design.of(columns, self.size)
 
     def is_continuous(self, node: str) -> bool:
         """Whether a column of the node has too many numbers to be taken as states."""

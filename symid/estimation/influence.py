@@ -75,7 +75,8 @@ class InfluenceFunction:
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {influence_latex(self.expr, unicode=True)}$"
 
-    def _closed(self, at: Values) -> Expr:
+    def closed(self, at: Values = None) -> Expr:
+        """The formula with the values of `at`, in the form that is evaluated on data."""
         values = {**self._target.defaults, **self._at, **_read_values(at)}
         levels = [values[name] for name in self._target.defaults]
         if levels and self._source.baseline is not None and levels[0] == levels[1]:
@@ -95,7 +96,7 @@ class InfluenceFunction:
         exact : bool
             Compute in fractions. A table of fractions is always exact.
         """
-        expr = self._closed(at)
+        expr = self.closed(at)
         source = read_distribution(table, expr)
         exact = exact or source.exact
         value_of(expr, source, exact)
@@ -110,7 +111,7 @@ class InfluenceFunction:
 
         By default `rows` is `table`, which must then be a frame. The rest is as in `variance`.
         """
-        expr = self._closed(at)
+        expr = self.closed(at)
         source = read_distribution(table, expr)
         value_of(expr, source, exact)
         codes, length, outcomes = codes_in(source, table if rows is None else rows, expr)

@@ -14,6 +14,7 @@ from symid.formula.levels import treatment_symbols
 from symid.formula.moments import as_expectation
 from symid.formula.nodes import Bound, Probability, Summation, Term
 from symid.formula.table import variable_names
+from symid.identification.nested import Nested
 from symid.identification.path_result import PathResult
 from symid.identification.result import Identification, Result
 from symid.names import Names
@@ -140,6 +141,20 @@ def without_unit_sums(total: Expr) -> Expr:
                     break
         else:
             return Summation(Mul(*factors), pairs)
+
+
+def outermost_means(expr: Basic) -> list[Expr]:
+    """Return the terms and sums of which an expression is a plain function, each once."""
+    if isinstance(expr, Term | Summation | Nested | Averaged):
+        return [expr]
+    return list(dict.fromkeys(mean for arg in expr.args for mean in outermost_means(arg)))
+
+
+def valued(expr: Expr) -> set[str]:
+    """Return the variables whose states a formula tells apart, unlike that of an expectation."""
+    terms = expr.atoms(Term)
+    outcomes = {node for term in terms if isinstance(term, Probability) for node in term.outcomes}
+    return outcomes.union(*(term.conditions for term in terms))
 
 
 def variables_of(expr: Expr) -> set[str]:

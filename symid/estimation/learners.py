@@ -1,32 +1,24 @@
-"""The regressions and classifiers behind an estimate: the user's, or the defaults.
+"""The regressions and classifiers behind an estimate: the user's, the defaults, or cell means."""
 
-The default picks, by cross-validation, a linear model on plain columns, on splines, or on splines
-and products, and adds small boosted trees where they lower the error on rows held out.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from symid.data import Design, Feature
+from symid.data.column import strata_of
 from symid.errors import QueryError
+from symid.estimation.intervals import is_indicator
 from symid.extras import needs_extra
 
 with needs_extra("estimation"):
-    from scipy.interpolate import CubicSpline
     from sklearn.base import clone, is_classifier
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-    from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+    from sklearn.linear_model import LogisticRegression
 
-Predictor = Callable[[np.ndarray], np.ndarray]
+    from symid.estimation.regression import regress
 
-_ROWS_PER_CELL = 30
-_ROWS_FOR_SELECTION = 40
-_ROWS_FOR_TREES = 300
-_MOST_FACTORS = 16
-_PENALTIES = np.logspace(-2, 3, 11)
-_TREES = {"max_depth": 4, "max_iter": 150, "early_stopping": True, "n_iter_no_change": 4}
+Predictor = Callable[[Design], np.ndarray]
 
 
 def penalised_logistic(penalty: float, **options: Any) -> LogisticRegression:
@@ -35,29 +27,55 @@ def penalised_logistic(penalty: float, **options: Any) -> LogisticRegression:
     return LogisticRegression(**{"alpha": penalty} if has_alpha else {"C": 1 / penalty}, **options)
 
 
+def assign_folds(strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """A random fold for each row, with each stratum spread evenly over the folds."""
+    order = np.random.default_rng(seed).permutation(len(strata))
+    folds = np.empty(len(strata), int)
+    folds[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % count
+    return folds
+
+
+def cells_of(design: Design) -> np.ndarray:
+    """Number the combinations of values that occur in the rows."""
+    codes = (np.unique(values, return_inverse=True)[1] for values in design.values.T)
+    return strata_of(codes, len(design))[1]
+
+
+def _least_rate(chances: np.ndarray, has_arm: np.ndarray) -> float:
+    """The least rate of an arm among the rows least likely to have it, with one more counted.
+
+    Fitted log odds run on in the tails, far past any rate that the data show.
+    """
+    held = has_arm[np.argsort(chances, kind="stable")].cumsum()
+    return float(((held + 1) / np.arange(2, len(held) + 2)).min())
+
+
 @dataclass(frozen=True)
 class Learners:
     """How to fit the outcome's mean and the treatment's probabilities.
 
+    The treatment comes as `arms`, a code from 0 up for each row. Each fit returns a function of a
+    `Design`, whose result has a row for each arm and a column for each row of the design.
+
     Parameters
     ----------
     outcome, propensity : scikit-learn estimator, optional
-        Cloned for each fit; a ``random_state`` that is None is set to `seed`.
+        Cloned for each fit, and given ``design.matrix()``. A ``random_state`` that is None is set
+        to `seed`. The default is `symid.estimation.regression.regress`.
     seed : int
-    adaptive : bool
-        If false, the default is a fixed additive spline model, for which the bootstrap is valid.
 
     Examples
     --------
-    >>> x = np.arange(10.0)[:, None]
-    >>> Learners().mean(x, 2 * x[:, 0])(x[5:6]).round().tolist()
-    [10.0]
+    >>> from symid.data import Column
+    >>> z, arms = np.arange(20.0), np.arange(20) % 2
+    >>> design = Design.of([Column.of("Z", z)], 20)
+    >>> Learners().means(design, 2 * z + arms, arms, [1, 0])(design[5:6]).round(2).tolist()
+    [[11.0], [10.0]]
     """
 
     outcome: Any = None
     propensity: Any = None
     seed: int = 0
-    adaptive: bool = True
 
     def __post_init__(self) -> None:
         for role, needed in (("outcome", "predict"), ("propensity", "predict_proba")):
@@ -77,43 +95,91 @@ class Learners:
         is_estimator = hasattr(learner, "get_params") and not isinstance(learner, type)
         return is_estimator and is_classifier(learner)
 
+    @property
+    def are_default(self) -> bool:
+        return self.outcome is None and self.propensity is None
+
     def describe(self) -> dict[str, str]:
         """Each role's learner, in a few words."""
-        default = "splines and boosted trees" if self.adaptive else "additive splines"
         chosen = {"outcome": self.outcome, "propensity": self.propensity}
-        return {k: default if v is None else " ".join(repr(v).split()) for k, v in chosen.items()}
+        return {
+            role: "adaptive ridge regression" if own is None else " ".join(repr(own).split())
+            for role, own in chosen.items()
+        }
 
-    def mean(self, x: np.ndarray, y: np.ndarray, *, derived: bool = False) -> Predictor:
-        """Fit E[y | x]. A `derived` y is itself a prediction, which no classifier can fit."""
-        if not x.shape[1] or np.ptp(y) == 0:
+    def means(
+        self,
+        design: Design,
+        y: np.ndarray,
+        arms: np.ndarray,
+        levels: Sequence[int],
+        *,
+        outcome: np.ndarray | None = None,
+    ) -> Predictor:
+        """Fit E[y | design, arm] for each of `levels`, which all occur among `arms`.
+
+        The default fits all arms together, and the user's learner each arm apart. If `y` is itself
+        a prediction, which no classifier can fit, `outcome` is what it predicts.
+        """
+        is_default = self.outcome is None or (outcome is not None and self._classifies_outcome)
+        if not is_default or not design.features or not np.ptp(y):
+            fits = [self._arm_mean(design[arms == k], y[arms == k]) for k in levels]
+            return lambda new: np.array([fit(new) for fit in fits])
+        arm = (Feature("arm", tuple(range(arms.max() + 1))),)
+
+        def given(rows: Design, codes: np.ndarray) -> Design:
+            return rows.join(Design(arm, codes[:, None].astype(float)))
+
+        logistic = is_indicator(y if outcome is None else outcome)
+        fit = regress(given(design, arms), y, logistic=logistic, by_arm=True, seed=self.seed)
+        return lambda new: np.array([fit(given(new, np.full(len(new), k))) for k in levels])
+
+    def _arm_mean(self, design: Design, y: np.ndarray) -> Predictor:
+        if not design.features or not np.ptp(y):
             return lambda new: np.full(len(new), y.mean())
-        if self.outcome is not None and not self._classifies_outcome:
-            return self._fresh(self.outcome).fit(x, y).predict
-        if self.outcome is not None and not derived:
-            if not np.isin(y, (0, 1)).all():
-                raise QueryError("the outcome learner is a classifier, but the outcome is not 0/1")
-            return _chance(self._fresh(self.outcome).fit(x, y.astype(int)))
-        return _cell_means(x, y, 0.0) or self.regression(x, y)
+        if not self._classifies_outcome:
+            model = self._fresh(self.outcome).fit(design.matrix(), y)
+            return lambda new: model.predict(new.matrix())
+        if not is_indicator(y):
+            raise QueryError("the outcome learner is a classifier, but the outcome is not 0/1")
+        model = self._fresh(self.outcome).fit(design.matrix(), y.astype(int))
+        return lambda new: model.predict_proba(new.matrix())[:, 1]
 
-    def probabilities(self, x: np.ndarray, codes: np.ndarray, count: int) -> Predictor:
-        """Fit P(code | x), as a column for each of the codes 0 to `count` - 1, which all occur."""
-        if not x.shape[1]:
-            shares = np.bincount(codes, minlength=count) / len(codes)
-            return lambda new: np.tile(shares, (len(new), 1))
+    def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
+        """Fit P(arm | design) for the arms 0 to `count` - 1. One that does not occur gets 0."""
+        shares = np.bincount(arms, minlength=count) / len(arms)
+        present = np.flatnonzero(shares)
+        if not design.features or len(present) == 1:
+            return lambda new: np.tile(shares[:, None], len(new))
         if self.propensity is not None:
-            return self._fresh(self.propensity).fit(x, codes).predict_proba
-        targets = [(codes == code).astype(int) for code in range(count == 2, count)]
-        # Log odds that are straight in a long-tailed column give its outliers astronomical weights.
-        shorten = _short_tails(x)
-        x = shorten(x)
-        fits = [_cell_means(x, y, 0.5) or self._classification(x, y) for y in targets]
+            model = self._fresh(self.propensity).fit(design.matrix(), arms)
+            return lambda new: np.eye(count)[:, present] @ model.predict_proba(new.matrix()).T
+        fits = [
+            regress(design, (arms == k) * 1.0, logistic=True, seed=self.seed)
+            for k in present[int(len(present) == 2) :]
+        ]
 
-        def predict(new: np.ndarray) -> np.ndarray:
-            new = shorten(new)
-            each = np.column_stack([fit(new) for fit in fits])
-            return np.hstack([1 - each, each]) if count == 2 else each / each.sum(1, keepdims=True)
+        def fitted(new: Design) -> np.ndarray:
+            each = np.array([fit(new) for fit in fits])
+            return np.vstack([1 - each, each]) if len(fits) == 1 else each / each.sum(0)
+
+        pairs = zip(fitted(design), present, strict=True)
+        floors = np.array([[_least_rate(chances, arms == k)] for chances, k in pairs])
+
+        def predict(new: Design) -> np.ndarray:
+            each = fitted(new)
+            each = np.maximum(each, floors) + 1e-6 * each  # The last term keeps the rows' order.
+            return np.eye(count)[:, present] @ (each / each.sum(0))
 
         return predict
+
+    def heaviest_weight(self, size: int, weighted: int) -> float:
+        """The cap on inverse weights, if `weighted` of the `size` rows fitted on have any.
+
+        No sample supports a fitted weight above √weighted times the mean (Ionides 2008). The cap
+        grows with the sample, so estimates stay consistent. The user's learner gets none.
+        """
+        return size / np.sqrt(weighted) if self.propensity is None else np.inf
 
     def _fresh(self, learner: Any) -> Any:
         copy = clone(learner)
@@ -122,141 +188,43 @@ class Learners:
         ]
         return copy.set_params(**dict.fromkeys(unset, self.seed))
 
-    def regression(self, x: np.ndarray, y: np.ndarray) -> Predictor:
-        """The default fit of E[y | x], where cell means will not do."""
-        basis = Basis(x)
-        design = basis(x)
-        if self.adaptive and len(y) >= _ROWS_FOR_SELECTION:
-            fits = [RidgeCV(_PENALTIES).fit(design[:, :width], y) for width in basis.widths]
-            model = max(fits, key=lambda fit: fit.best_score_)
-        else:
-            model = Ridge(0.01).fit(design[:, : basis.fixed_width], y)
 
-        def smooth(new: np.ndarray) -> np.ndarray:
-            return basis(new)[:, : model.n_features_in_] @ model.coef_ + model.intercept_
+@dataclass(frozen=True, eq=False)
+class CellMeans(Learners):
+    """Averages in each cell, which need no cross-fitting: they predict the rows that they fit.
 
-        if not self.adaptive or len(y) < _ROWS_FOR_TREES:
-            return smooth
-        # Early stopping has an absolute tolerance, so the residuals get unit scale.
-        scale = y.std()
-        trees = HistGradientBoostingRegressor(
-            learning_rate=0.15, validation_fraction=0.25, random_state=self.seed, **_TREES
-        ).fit(x, (y - smooth(x)) / scale)
-        if trees.validation_score_[-1] <= 0.99 * trees.validation_score_[0]:
-            return smooth
-        return lambda new: smooth(new) + scale * trees.predict(new)
+    Each of those rows stands for `counts` observations.
+    """
 
-    def _classification(self, x: np.ndarray, y: np.ndarray) -> Predictor:
-        basis = Basis(x)
-        design = basis(x)
+    counts: np.ndarray = field(kw_only=True)
 
-        def logistic(rows: Any, width: int, strength: float) -> Predictor:
-            model = penalised_logistic(1 / strength, solver="newton-cholesky")
-            chance = _chance(model.fit(design[rows, :width], y[rows]))
-            return lambda expanded: chance(expanded[:, :width])
+    def describe(self) -> dict[str, str]:
+        return {"all": "cell frequencies"}
 
-        every, rarer = slice(None), min(y.sum(), len(y) - y.sum())
-        if not self.adaptive or rarer < _ROWS_FOR_SELECTION:
-            width = basis.fixed_width if rarer >= _ROWS_FOR_SELECTION else basis.widths[0]
-            fixed = logistic(every, width, 1.0)
-            return lambda new: fixed(basis(new))
-        part = assign_folds(y, 3, self.seed)
-        settings = [(basis.widths[0], 1.0), *((width, 0.1) for width in basis.widths[1:])]
-        held_out = np.empty((len(settings), len(y)))
-        for row, setting in zip(held_out, settings, strict=True):
-            for k in range(3):
-                row[part == k] = logistic(part != k, *setting)(design[part == k])
-        best = int(np.argmin([_log_loss(y, row) for row in held_out]))
-        smooth = logistic(every, *settings[best])
-        if len(y) >= _ROWS_FOR_TREES:
-            trees = HistGradientBoostingClassifier(
-                validation_fraction=0.2, l2_regularization=5.0, random_state=self.seed, **_TREES
-            )
-            test = part == 0
-            rival = _chance(trees.fit(x[~test], y[~test]))(x[test])
-            share = min(
-                (0.0, 0.5, 1.0),
-                key=lambda s: _log_loss(y[test], s * rival + (1 - s) * held_out[best, test]),
-            )
-            if share:
-                boosted = _chance(trees.fit(x, y))
-                return lambda new: share * boosted(new) + (1 - share) * smooth(basis(new))
-        return lambda new: smooth(basis(new))
+    def means(
+        self,
+        design: Design,
+        y: np.ndarray,
+        arms: np.ndarray,
+        levels: Sequence[int],
+        *,
+        outcome: np.ndarray | None = None,
+    ) -> Predictor:
+        sizes, sums = (self.totals(design, arms, levels, values) for values in (1.0, y))
+        return lambda _: sums / np.maximum(sizes, 1)
 
+    def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
+        sizes = self.totals(design, arms, range(count))
+        return lambda _: sizes / sizes.sum(0)
 
-def assign_folds(strata: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """A random fold for each row, with each stratum spread evenly over the folds."""
-    order = np.random.default_rng(seed).permutation(len(strata))
-    folds = np.empty(len(strata), int)
-    folds[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % count
-    return folds
+    def heaviest_weight(self, size: int, weighted: int) -> float:
+        return np.inf
 
-
-class Basis:
-    """Standardised columns, then natural splines, then products; `widths` ends each block."""
-
-    def __init__(self, x: np.ndarray) -> None:
-        self._centre, self._scale = x.mean(0), np.where(np.ptp(x, axis=0) > 0, x.std(0), 1.0)
-        self._splines = {}
-        for index, column in enumerate(((x - self._centre) / self._scale).T):
-            knots = np.unique(np.quantile(column, [0.01, 0.2, 0.5, 0.8, 0.99], method="nearest"))
-            if len(knots) > 2:
-                bumps = 2 * np.eye(len(knots))[:, 1:-1]
-                self._splines[index] = CubicSpline(knots, bumps, bc_type="natural")
-        count = x.shape[1]
-        self._pairs = np.triu_indices(count if count <= _MOST_FACTORS else 0, 1)
-        curved = count + sum(len(spline.x) - 2 for spline in self._splines.values())
-        self.widths = sorted({count, curved, curved + len(self._pairs[0])})
-        self.fixed_width = curved if len(x) >= 5 * curved else count
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        z = (x - self._centre) / self._scale
-        blocks = [z]
-        for index, spline in self._splines.items():
-            # Beyond its outer knots a natural spline is straight.
-            inside = np.clip(z[:, index], spline.x[0], spline.x[-1])
-            blocks.append(spline(inside) + (z[:, index] - inside)[:, None] * spline(inside, 1))
-        return np.hstack([*blocks, z[:, self._pairs[0]] * z[:, self._pairs[1]]])
-
-
-def _short_tails(x: np.ndarray) -> Predictor:
-    """A map that keeps each column's bulk, and is logarithmic beyond it. It loses no order."""
-    low, high = np.quantile(x, [0.1, 0.9], axis=0)
-    width = np.where(high > low, high - low, np.ptp(x, axis=0))
-    unit = np.where(width > 0, width, 1.0) / 4
-
-    def shorten(new: np.ndarray) -> np.ndarray:
-        inside = np.clip(new, low - 2 * unit, high + 2 * unit)
-        return inside + unit * np.arcsinh((new - inside) / unit)
-
-    return shorten
-
-
-def _cell_means(x: np.ndarray, y: np.ndarray, prior: float) -> Predictor | None:
-    """The mean in each cell, if every combination of the columns' values is well filled."""
-    if len(np.unique(x[:, 0])) * _ROWS_PER_CELL > len(x):
-        return None
-    levels = [np.unique(column) for column in x.T]
-    shape = [len(values) for values in levels]
-    if np.prod(shape, dtype=float) * _ROWS_PER_CELL > len(x):
-        return None
-
-    def cells(rows: np.ndarray) -> Any:
-        nearest = [abs(c[:, None] - v).argmin(1) for c, v in zip(rows.T, levels, strict=True)]
-        return np.ravel_multi_index(nearest, shape)
-
-    own = cells(x)
-    sizes = np.bincount(own, minlength=int(np.prod(shape)))
-    if sizes.min() < _ROWS_PER_CELL:
-        return None
-    means = (np.bincount(own, y) + prior) / (sizes + 2 * prior)
-    return lambda new: means[cells(new)]
-
-
-def _chance(model: Any) -> Predictor:
-    return lambda new: model.predict_proba(new)[:, 1]
-
-
-def _log_loss(y: np.ndarray, chance: np.ndarray) -> float:
-    with np.errstate(divide="ignore"):
-        return float(-np.log(np.where(y, chance, 1 - chance)).mean())
+    def totals(
+        self, design: Design, arms: np.ndarray, levels: Sequence[int], values: Any = 1.0
+    ) -> np.ndarray:
+        """For each level and row, the sum of `values` over that arm of the row's cell."""
+        cells = cells_of(design)
+        return np.array(
+            [np.bincount(cells, self.counts * values * (arms == k))[cells] for k in levels]
+        )

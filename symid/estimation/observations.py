@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from symid.data import Column, Design
 from symid.data.states import list_states
 from symid.errors import DataError, QueryError, unknown_name
 from symid.estimation.arms import Arm
@@ -102,15 +103,13 @@ class Observations:
         def column(name: str) -> np.ndarray:
             return np.concatenate([batch[name] for batch in self._batches[arm]])[:count]
 
-        def matrix(nodes: Iterable[str]) -> np.ndarray:
-            blocks = [np.empty((count, 0))]
-            for name in self._names(sort_names(nodes)):
-                values = column(name)[:, None]
-                blocks.append(values == np.unique(values)[1:] if self._codes[name] else values)
-            return np.hstack(blocks)
+        def design(nodes: Iterable[str]) -> Design:
+            names = self._names(sort_names(nodes))
+            columns = (Column.of(n, column(n), declared=bool(self._codes[n])) for n in names)
+            return Design.of(columns, count)
 
         outcome = column(self._outcome).astype(float)
-        return Rows(column(self._treatment), outcome, matrix(arm.covariates), matrix(arm.mediators))
+        return Rows(column(self._treatment), outcome, design(arm.covariates), design(arm.mediators))
 
     def _nodes(self, arms: Iterable[Arm]) -> list[str]:
         return sort_names(set(self._roles).union(*(arm.nodes for arm in arms)))

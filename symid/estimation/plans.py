@@ -1,4 +1,8 @@
-"""Chooses, from the graph and the nodes that have data, which scores give an effect."""
+"""Chooses, from the graph and the nodes that have data, which scores give a mean.
+
+People leave out edges among covariates. So the sets tried first are those that stay valid whatever
+such edges are added.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,18 +18,16 @@ Nodes = frozenset[str]
 
 
 class Part(NamedTuple):
-    """One call of a score function: its sets, its levels (true for active), its means' signs."""
+    """A score function and its sets. `choice` says how an adjustment set was chosen."""
 
     strategy: str
     covariates: Nodes
     mediators: Nodes = frozenset()
     choice: str = ""
-    levels: tuple[bool, ...] = (True, False)
-    signs: tuple[int, ...] = (1, -1)
 
 
 class Planner(NamedTuple):
-    """An effect, the nodes without data, and any sets that the user gave."""
+    """An effect, the nodes without data, any sets that the user gave, and those of a subgroup."""
 
     graph: Graph
     x: str
@@ -33,38 +35,39 @@ class Planner(NamedTuple):
     absent: Nodes
     covariates: Nodes | None
     mediators: Nodes | None
+    subgroup: Nodes = frozenset()
 
     def total(self) -> Part | None:
         """Adjustment, or else the front door; None if neither serves."""
-        graph, x, y, absent, covariates, mediators = self
+        graph, x, y, _, covariates, mediators, subgroup = self
+        if subgroup & graph.descendants(x):
+            return None
         if mediators is not None:
             if part := self._front_door():
                 return part
             reason = None if covariates else front_door.why_invalid(graph, x, y, mediators)
             raise QueryError(f"these mediators are no front-door set: {reason or 'a path is open'}")
         if covariates is not None:
-            if reason := adjustment.why_invalid(graph, x, y, covariates):
+            if reason := adjustment.why_invalid(graph, x, y, covariates | subgroup):
                 raise QueryError(f"these covariates are no valid adjustment set: {reason}")
-            return Part("adjustment", covariates, choice="as given")
-        try:
-            best, choice = adjustment.optimal(graph, x, y, excluded=absent), "the optimal set"
-        except NoOptimalSet:
-            best = adjustment.optimal_minimal(graph, x, y, excluded=absent)
-            choice = "the optimal minimal set"
-        return self._front_door() if best is None else Part("adjustment", best, choice=choice)
+            return Part("adjustment", covariates - subgroup, choice="as given")
+        return self._adjustment() or self._front_door()
 
-    def world(self, paths: PathSelection, sign: int) -> Part | None:
-        """The mean outcome with the treatment active along these paths alone."""
+    def world(self, paths: PathSelection) -> tuple[Part, tuple[bool, ...]] | None:
+        """The mean outcome with the treatment active along these paths alone.
+
+        With the part come the levels of its score function, true for the active value.
+        """
         if not paths or not ~paths:
             part = self.total()
-            return part and part._replace(levels=(bool(paths),), signs=(sign,))
+            return part and (part, (bool(paths),))
         graph, x, y = self[:3]
-        heads = {node: inputs[x] is Level.ACTIVE for node, inputs in paths.unfold() if x in inputs}
+        heads = first_edges(paths)
         # Split the treatment in two: one half acts on the mediators, and the other after them.
         twin = max(graph.nodes, key=len) + "'"
         for level in (True, False):
             late = {node for node in heads if heads[node] == level}
-            mediators = self._between() - graph.descendants(late) - late
+            mediators = self.between() - graph.descendants(late) - late
             split = Graph(
                 nodes=[*graph.nodes, twin],
                 directed=[
@@ -72,53 +75,104 @@ class Planner(NamedTuple):
                 ],
                 bidirected=[edge for edge in graph.bidirected if x not in edge],
             )
-            for given in self._baselines() if mediators else ():
+            for given in self.baselines() if mediators else ():
                 if (
                     adjustment.is_valid(graph, x, mediators | {y}, given)
                     and split.d_separated(y, x, given=mediators | given | {twin})
                     and split.d_separated(mediators, twin, given=given | {x})
                 ):
-                    return Part("mediation", given, mediators, "", (level, not level), (sign,))
+                    return Part("mediation", given, mediators), (level, not level)
         return None
 
-    def _usable(self, nodes: Nodes) -> Nodes:
-        return nodes - self.absent - self.graph.latent - {self.x, self.y}
-
-    def _between(self) -> Nodes:
+    def between(self) -> Nodes:
+        """The nodes with data on the causal paths."""
         return self._usable(adjustment.causal_nodes(self.graph, self.x, self.y))
 
-    def _baselines(self) -> Iterator[Nodes]:
+    def baselines(self) -> Iterator[Nodes]:
         """Sets of covariates to try, none of which the treatment affects."""
         graph, affected = self.graph, self.graph.descendants(self.x)
         if self.covariates is not None:
             if not self.covariates & affected:
-                yield self.covariates
+                yield self.covariates | self.subgroup
             return
-        causal = self._between() | {self.y}
-        yield self._usable(graph.project(self.absent).parents(causal) - affected)
+        near, safe = self._safe_set()
         ancestors = self._usable(graph.ancestors([self.x, self.y]) - affected)
-        yield ancestors
-        yield frozenset()
-        for node in sort_names(ancestors):
-            yield ancestors - {node}
+        tried = [safe, near, ancestors, frozenset()]
+        tried += [ancestors - {node} for node in sort_names(ancestors)]
+        marked = self._usable(graph.adjusted) - affected
+        wishes = [marked, *(marked - {node} for node in sort_names(marked)), frozenset()]
+        yield from dict.fromkeys(given | wish | self.subgroup for wish in wishes for given in tried)
+
+    def _usable(self, nodes: Nodes) -> Nodes:
+        return nodes - self.absent - self.graph.latent - {self.x, self.y}
+
+    def _safe_set(self) -> tuple[Nodes, Nodes]:
+        """The covariates next to the causal nodes, and enough of them to block any path among them.
+
+        A path into the causal nodes that ends in a directed edge is blocked at its last covariate,
+        and one that starts with a directed edge into the treatment is blocked at its first.
+        """
+        seen, causal = self.graph.project(self.absent), self.between() | {self.y}
+        every = self._usable(frozenset(seen.nodes) - seen.descendants([self.x, self.y]))
+        near = every & (seen.parents(causal) | seen.siblings(causal))
+        if not every & seen.siblings(causal):
+            return near, near
+        return near, every if every & seen.siblings(self.x) else near | every & seen.parents(self.x)
+
+    def _adjustment(self) -> Part | None:
+        graph, x, y, absent = self[:4]
+
+        def canonical(required: Nodes) -> Nodes | None:
+            return adjustment.canonical(graph, x, y, required=required, excluded=absent)
+
+        marked, subgroup = self._usable(graph.adjusted), self.subgroup
+        if canonical(marked | subgroup) is None:
+            marked = frozenset(n for n in marked if canonical(subgroup | {n}) is not None)
+        if canonical(marked | subgroup) is None:
+            marked = frozenset()
+        if (fallback := canonical(marked | subgroup)) is None:
+            return None
+        chosen = self._safe_set()[1] | marked | subgroup
+        if not adjustment.is_valid(graph, x, y, chosen):
+            return Part("adjustment", fallback - subgroup, choice="the canonical set")
+        try:
+            is_optimal = chosen == adjustment.optimal(
+                graph, x, y, required=subgroup, excluded=absent
+            )
+        except NoOptimalSet:
+            is_optimal = False
+        choice = "valid even if the graph lacks edges among covariates"
+        if is_optimal or marked:
+            choice = "the optimal set" if is_optimal else "with the nodes marked [adjusted]"
+        return Part("adjustment", chosen - subgroup, choice=choice)
 
     def _front_door(self) -> Part | None:
-        graph, x, y, absent, covariates, mediators = self
+        graph, x, y, absent, covariates, mediators, subgroup = self
         plain = mediators
         if plain is None:
             plain = front_door.minimal(graph, x, y, excluded=absent)
-        if plain is not None and not covariates and front_door.is_valid(graph, x, y, plain):
-            return Part("front door", frozenset(), plain)
-        between, seen = self._between(), graph.project(absent)
-        tried = [between & seen.children(x), between & seen.parents(y), between]
+        between, seen = self.between(), graph.project(absent)
+        tried = [plain or between & seen.children(x), between & seen.children(x)]
+        tried += [between & seen.parents(y), between]
         tried += [frozenset([node]) for node in sort_names(between)]
-        for chosen in tried if mediators is None else [mediators]:
-            if not chosen or chosen - between or y in graph.descendants(x, cut_outgoing=chosen):
-                continue
-            before, after = graph.cut(outgoing=x), graph.cut(outgoing=chosen)
-            for given in self._baselines():
+        doors = [
+            (chosen, graph.cut(outgoing=chosen))
+            for chosen in dict.fromkeys(tried if mediators is None else [mediators])
+            if chosen and chosen <= between and y not in graph.descendants(x, cut_outgoing=chosen)
+        ]
+        before = graph.cut(outgoing=x)
+        for given in self.baselines() if doors else ():
+            for chosen, after in doors:
                 if before.d_separated(x, chosen, given=given) and after.d_separated(
                     chosen, y, given=given | {x}
                 ):
-                    return Part("front door", given, chosen)
+                    return Part("front door", given - subgroup, chosen)
+        if plain and not covariates and not subgroup and front_door.is_valid(graph, x, y, plain):
+            return Part("front door", frozenset(), plain)
         return None
+
+
+def first_edges(paths: PathSelection) -> dict[str, bool]:
+    """The treatment's children on causal paths, each with whether it gets the active value."""
+    x = paths.treatment
+    return {node: inputs[x] is Level.ACTIVE for node, inputs in paths.unfold() if x in inputs}

@@ -1,48 +1,205 @@
-"""Finds strata in which a needed treatment never occurs, so that no model could be checked."""
+"""Finds where the data lack a treatment, so that an estimate could only extrapolate.
 
-from collections.abc import Iterable, Iterator
+An error of one standard deviation in the outcome of N rows out of n moves a mean by N / n, which
+is about a standard error once N is a few times √n. A region counts as a *gap* if it has that many
+rows for each row with the treatment, and one more. A smaller one counts if it has no such row,
+though the rows beside it have plenty.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from symid.estimation.data import Dataset
-from symid.estimation.plans import Part
-from symid.names import sort_names
+from symid.data import MOST_STATES, Design
+from symid.errors import PositivityError
+from symid.estimation.fitting import Job, Need
+from symid.estimation.learners import cells_of
+from symid.estimation.regions import Region, best_region, level_text
+from symid.names import format_set, quote
 
-# A stratum that expects this many rows of a treatment, at its overall rate, is not empty by luck.
-_EXPECTED_ROWS = 30
+# So many rows of a treatment are not absent by luck: at its overall rate, from the end of a
+# column; at the rate of the rows next to them; and at its overall rate, from one of many strata.
+_EXPECTED_AT_AN_END, _EXPECTED_BESIDE, _EXPECTED_IN_A_STRATUM = 8, 12, 30
+_LEAST_CHANCES = (0.0, 0.03, 0.06, 0.12, 0.2)
+_LEAST_ARM = 10
 
 
-def empty_strata(data: Dataset, x: str, part: Part, levels: tuple[int, int]) -> Iterator[str]:
-    """Describe large strata of discrete nodes that have no row with a treatment that `part` needs.
+class Labels(NamedTuple):
+    """How messages name the treatment, its values and the outcome."""
 
-    `levels` are the positions of the active and the reference value among the states of `x`.
+    treatment: str
+    values: Sequence[object]
+    outcome: str
+
+
+class _Check(NamedTuple):
+    """One need, as how many observations of each row visit and how many have the treatment."""
+
+    design: Design
+    visitors: np.ndarray
+    holders: np.ndarray
+    chance: np.ndarray | None
+    leniency: float
+
+    def take(self, rows: np.ndarray, strictness: float) -> "_Check":
+        chance = None if self.chance is None else self.chance[rows]
+        counts = self.visitors[rows], self.holders[rows]
+        return _Check(self.design[rows], *counts, chance, self.leniency / strictness)
+
+    @property
+    def limit(self) -> float:
+        """The most visitors that one row with the treatment may stand for."""
+        size, held = self.visitors.sum(), max(self.holders.sum(), 1)
+        unlucky = size * -np.expm1(-_EXPECTED_AT_AN_END / held)
+        return max(self.leniency * min(3 * np.sqrt(size), size / 3), unlucky)
+
+    def gap(self) -> Region | None:
+        """The largest gap, with its description if it is a stratum."""
+        if not self.design.features or not self.visitors.any():
+            return None
+        features = zip(self.design.features, self.design.values.T, strict=True)
+        keys = [sign * v for feature, v in features if not feature.categories for sign in (1, -1)]
+        keys += [] if self.chance is None else [self.chance]
+        found = [*self._strata(), *(region for key in keys for region in self._end(key))]
+        if not found and self.chance is not None:
+            found += self._corner(self.chance)
+        return max(found, key=lambda region: self._excess(region.rows), default=None)
+
+    def _excess(self, rows: np.ndarray) -> float:
+        return self.visitors @ rows - self.limit * (self.holders @ rows)
+
+    def _end(self, key: np.ndarray) -> Iterator[Region]:
+        """A gap among the rows with the least values of `key`."""
+        codes = np.unique(key, return_inverse=True)[1]
+        visitors, holders = (np.bincount(codes, c).cumsum() for c in (self.visitors, self.holders))
+        excess = visitors - self.limit * holders
+        if excess.max() >= self.limit:
+            yield Region(codes <= excess.argmax(), "")
+        elif empty := np.count_nonzero(holders == 0):
+            size = visitors[empty - 1]
+            beside = np.interp(2 * size, visitors, holders)
+            if beside >= _EXPECTED_BESIDE and size >= np.sqrt(visitors[-1]) / 2:
+                yield Region(codes < empty, "")
+
+    def _corner(self, chance: np.ndarray) -> Iterator[Region]:
+        """A gap that the fitted chances blur, so that a few rows from beyond its edge fall in it.
+
+        A search finds larger empty regions by luck, so more is asked of this one.
+        """
+        order = np.argsort(chance, kind="stable")
+        excess = (self.visitors - self.limit / 4 * self.holders)[order].cumsum()
+        if excess.max() < self.limit / 4:
+            return
+        near = chance <= chance[order[excess.argmax()]]
+        region = best_region(self.design, self.gains(near, self.limit))
+        if region and not self.holders @ region.rows:
+            size, rest = self.visitors @ region.rows, order[~region.rows[order]]
+            beside = np.interp(size, self.visitors[rest].cumsum(), self.holders[rest].cumsum())
+            if size >= 2 * self.limit or beside >= max(1.5 * _EXPECTED_BESIDE, size / 5):
+                yield region
+
+    def gains(self, near: np.ndarray, penalty: float) -> np.ndarray:
+        """What each row adds to a region that should hold the rows `near`, and no treated row."""
+        return (
+            self.visitors * (self.holders == 0) * np.where(near, 1, 0.01) - penalty * self.holders
+        )
+
+    def _strata(self) -> Iterator[Region]:
+        features, values = self.design.features, self.design.values
+        repeating = [j for j, f in enumerate(features) if f.categories or f.levels]
+        few = [j for j in repeating if len(features[j].levels) <= MOST_STATES]
+        size, held = self.visitors.sum(), max(self.holders.sum(), 1)
+        unlucky = _EXPECTED_IN_A_STRATUM * size / held
+        for group in [[j] for j in repeating] + [few] * (len(few) > 1):
+            cells = cells_of(Design((), values[:, group]))
+            sizes = np.bincount(cells, self.visitors) * (np.bincount(cells, self.holders) == 0)
+            # Among many strata, one is more easily empty by chance.
+            limit = max(self.limit, size * -np.expm1(-(6 + np.log(len(sizes))) / held))
+            if sizes.max() >= min(limit, max(unlucky, np.sqrt(size) / 2)):
+                rows = cells == sizes.argmax()
+                texts = (level_text(features[j], values[rows, j][:1]) for j in group)
+                yield Region(rows, " and ".join(sorted(texts)))
+
+
+def find_gap(
+    job: Job, counts: np.ndarray, chances: np.ndarray | None, labels: Labels
+) -> PositivityError | None:
+    """Say where the job's rows lack a treatment that it needs, and what they could answer.
+
+    `chances` are those of cross-fitted `Scores`; without them, only single columns and strata are
+    looked at.
     """
-    states, codes = data.states(x)
-    chosen = [levels[0] if is_active else levels[1] for is_active in part.levels]
+    needs, total = list(job.needs()), counts.sum()
+    checks = [_check(need, job.rows.treatment, counts, chances) for need in needs]
+    for need, check in zip(needs, checks, strict=True):
+        if gap := check.gap():
+            x, y, value = quote(labels.treatment), quote(labels.outcome), labels.values[need.level]
+            region = _described(check, gap)
+            held, size = int(check.holders @ region.rows), int(counts @ region.rows)
+            problem = f"{x} is never {value!r} where {region.text} ({size:,} of {total:,} rows)"
+            if held:
+                problem = f"{x} is {value!r} in only {held:,} of {size:,} rows where {region.text}"
+            problem += f", so the data cannot tell what {y} would be there with {x} = {value!r}"
+            if not need.stage:
+                own = [c for n, c in zip(needs, checks, strict=True) if not n.stage]
+                return PositivityError(problem, _subpopulation(own, gap, region, labels))
+            if job.strategy == "mediation":
+                return PositivityError(problem, f"estimate the total effect of {x} on {y} instead")
+            names = format_set(feature.name for feature in job.rows.mediators.features)
+            return PositivityError(problem, f"estimate the effect of {x} on {names} instead")
+    return None
 
-    def check(nodes: Iterable[str], visitors: np.ndarray, needed: Iterable[int]) -> Iterator[str]:
-        coded = {n: data.states(n) for n in sort_names(nodes) if not data.is_continuous(n)}
-        for group in [[node] for node in coded] + [list(coded)] * (len(coded) > 1):
-            each = np.column_stack([coded[node][1] for node in group])
-            cells, cell = np.unique(each, axis=0, return_inverse=True)
-            cell = cell.ravel()
-            sizes = np.bincount(cell[visitors], minlength=len(cells))
-            for level in needed:
-                has_level = codes == level
-                expected = sizes * has_level.mean()
-                expected[cell[has_level]] = 0
-                if expected[worst := expected.argmax()] >= _EXPECTED_ROWS:
-                    where = " and ".join(
-                        f"{node!r} is {coded[node][0][code]!r}"
-                        for node, code in zip(group, cells[worst], strict=True)
-                    )
-                    yield (
-                        f"{x!r} is never {states[level]!r} in the {(cell == worst).sum():,} rows "
-                        f"where {where}, so the data say nothing of the outcome there"
-                    )
 
-    yield from check(part.covariates, np.ones(data.size, bool), chosen)
-    if part.strategy == "front door":
-        yield from check(part.mediators, np.isin(codes, chosen), range(len(states)))
-    else:
-        yield from check(part.mediators, codes == chosen[-1], chosen[:1])
+def _check(need: Need, arms: np.ndarray, counts: np.ndarray, chances: np.ndarray | None) -> _Check:
+    chance = None if chances is None else chances[need.stage, need.level]
+    # The visitors of a mediator's value are one arm, or about half of the rows in its stratum.
+    leniency = np.sqrt(2) if need.stage else 1.0
+    return _Check(
+        need.design, counts * need.visitors, counts * (arms == need.level), chance, leniency
+    )
+
+
+def _described(check: _Check, gap: Region) -> Region:
+    """The gap, or most of it, in words."""
+    near = gap.rows
+    if check.chance is not None:
+        near = near | (check.chance < 0.1 * check.chance.mean())
+    gains = check.gains(near, min(check.limit, check.visitors @ gap.rows / 3))
+    region = best_region(check.design, gains, any_levels=True)
+    if gap.text and not (region and gains @ region.rows > 1.25 * (gains @ gap.rows)):
+        return gap
+    if region and gains @ region.rows >= gains @ gap.rows / 4:
+        return region
+    rows = np.flatnonzero(gap.rows & (gains > 0))
+    row = rows[0] if check.chance is None else rows[check.chance[rows].argmin()]
+    pairs = zip(check.design.features, check.design.values[row], strict=True)
+    texts = sorted(level_text(feature, np.array([float(f"{v:.6g}")])) for feature, v in pairs)
+    return Region(gap.rows, f"several columns combine as they do when {', '.join(texts)}", False)
+
+
+def _subpopulation(checks: list[_Check], gap: Region, region: Region, labels: Labels) -> str:
+    """Name rows that leave no gap, by a margin, since fewer rows are judged more strictly."""
+    x, design, counts = quote(labels.treatment), checks[0].design, checks[0].visitors
+    least = np.min([np.ones(len(counts)) if c.chance is None else c.chance for c in checks], axis=0)
+
+    def serves(rows: np.ndarray) -> bool:
+        return all(c.holders @ rows >= _LEAST_ARM and not c.take(rows, 1.5).gap() for c in checks)
+
+    others, remedy = ~region.rows, "estimate it for the {}, by passing only those"
+    if region.is_exact and serves(others):
+        found = best_region(design, np.where(others, 1.0, -1.0))
+        if not found or (found.rows != others).any():
+            return remedy.format(f"other {counts @ others:,} rows")
+        return remedy.format(f"{counts @ others:,} rows where {found.text}")
+    for floor, penalty in product(_LEAST_CHANCES, (2.0, 10.0)):
+        poor = gap.rows | region.rows | (least < floor)
+        found = best_region(design, counts * np.where(poor, -penalty, 1.0))
+        if found and serves(found.rows):
+            return remedy.format(f"{counts @ found.rows:,} rows where {found.text}")
+    return (
+        f"no subgroup was found that has each value of {x} throughout, so ask for the mean of "
+        f"{quote(labels.outcome)} given {x} or, if a threshold sets {x}, for the effect at that "
+        "threshold by regression discontinuity"
+    )

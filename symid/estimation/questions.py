@@ -1,122 +1,95 @@
-"""Reads what is to be estimated, and finds its formula and the scores that serve it."""
+"""Reads what is to be estimated, as a function of means whose values are all settled."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 
 from symid.criteria.roles import effect_masks
-from symid.data.states import plain
-from symid.errors import DataError, NotIdentifiable, QueryError
-from symid.estimation.influence_target import variables_of
-from symid.estimation.plans import Nodes, Part, Planner
-from symid.formula import Expectation, Probability
+from symid.data import Dataset, contrast, outcome_values
+from symid.errors import NotIdentifiable, QueryError
+from symid.estimation.definitions import name_of
+from symid.estimation.influence_target import outermost_means, variables_of
+from symid.formula import Expectation, Probability, treatment_symbols
 from symid.formula.nodes import Term
 from symid.graph import Graph
-from symid.identification import Identification, PathResult, identify, is_identifiable
-from symid.names import Names, format_set
+from symid.identification import Identification, PathResult
+from symid.identification.nested import Nested
+from symid.names import format_set, quote
 
 
-@dataclass(frozen=True)
-class Question:
-    """An effect of `x` on `y`; or, without those, any other query that `result` holds."""
+class Question(NamedTuple):
+    """A query without free symbols. `shown` is how results print it."""
 
     graph: Graph
-    x: str = ""
-    y: str = ""
-    result: Any = None
-    active: Any = None
-    reference: Any = None
-    state: Any = None
-    is_mean: bool = False
+    query: sympy.Expr
+    shown: sympy.Expr
+    definition: str = ""
+    notes: tuple[str, ...] = ()
 
-    def absent(self, present: Names) -> Nodes:
-        """The observed nodes that have no column."""
-        absent = frozenset(self.graph.observed).difference(present)
-        if needed := absent & {self.x, self.y}:
-            raise DataError(f"the data have no column for {format_set(needed)}")
-        return absent
+    @property
+    def nodes(self) -> frozenset[str]:
+        """The nodes that the query mentions."""
+        ends = (
+            n
+            for m in self.shown.atoms(Nested)
+            for n in (m.selection.treatment, m.selection.outcome)
+        )
+        return frozenset(ends).union(variables_of(self.query))
 
-    def plan(
-        self, absent: Nodes, covariates: Names | None, mediators: Names | None
-    ) -> tuple[list[Part], Nodes]:
-        """The scores that serve, if any do, and the nodes whose data are read."""
-        graph = self.graph
-        given = [
-            s if s is None else graph.named(graph.bits.mask(s)) for s in (covariates, mediators)
-        ]
-        if lacking := absent & frozenset().union(*filter(None, given)):
-            raise DataError(f"the data have no column for {format_set(lacking)}")
-        planner = Planner(graph, self.x, self.y, absent, *given)
-        parts: list[Any] = [None]
-        if isinstance(self.result, PathResult):
-            if mediators is not None:
-                raise QueryError("the paths of a path-specific result already fix its mediators")
-            worlds = (self.result.selection, 1), (self.result.baseline, -1)
-            parts = [planner.world(paths, sign) for paths, sign in worlds if paths is not None]
-        elif self.x:
-            part = planner.total()
-            parts = [part._replace(levels=(True,), signs=(1,)) if part and self.is_mean else part]
-        if all(parts):
-            sets = (part.covariates | part.mediators for part in parts)
-            return parts, frozenset([self.x, self.y]).union(*sets)
-        if given != [None, None]:
-            raise QueryError("the given nodes do not identify this query; leave the choice open")
-        general = replace(self, active=1, reference=0).identified(absent)
-        used = frozenset(variables_of(general.formula)) | ({self.x, self.y} - {""})
-        if lacking := used & absent:
-            raise DataError(f"the formula needs {format_set(lacking)}, and the data have no column")
-        return [], used
-
-    def identified(self, absent: Nodes) -> Any:
-        """The result for this question, once its values are settled."""
-        if isinstance(self.result, PathResult) and self.state is not None:
-            return self.result.of_state(self.state)
-        if self.result is not None:
-            return self.result
-        terms = [self.term(value) for value in (self.active, self.reference)]
-        graph = self.graph.replace(latent=self.graph.latent | absent)
-        result = identify(graph, terms[0] if self.is_mean else terms[0] - terms[1])
-        if not result.identifiable:
-            cause = ""
-            if is_identifiable(self.graph, self.x, self.y):
-                cause = f" without {format_set(absent)}, for which the data have no column"
-            raise NotIdentifiable(
-                f"the effect of {self.x!r} on {self.y!r} is not identifiable{cause}. "
-                f"{result.reason}"
-            )
-        return result
-
-    def term(self, value: Any, given: Any = None) -> Term:
-        """The outcome's mean under this value of the treatment, or else given other nodes."""
-        rest = ((), {self.x: value}) if given is None else (given, ())
-        if self.state is None:
-            return Expectation(self.y, *rest)
-        return Probability({self.y: self.state}, *rest)
+    @property
+    def means(self) -> list[sympy.Expr]:
+        """The parts of the query that are estimated apart, and then combined."""
+        return outermost_means(self.query)
 
 
-def read_question(source: Any, x: Any, y: Any, **values: Any) -> Question:
-    """Read the first arguments of `estimate`; `values` are active, reference and state."""
+def graph_of(source: Any) -> Graph:
+    """The graph of the first argument of `estimate`."""
     if isinstance(source, Graph):
-        question = _from_graph(source, x, y)
-    elif not isinstance(source, Identification | PathResult):
+        return source
+    if not isinstance(source, Identification | PathResult):
         raise QueryError(f"expected a Graph or an identification result, not {source!r}")
-    elif x is not None or y is not None:
-        raise QueryError("a result already names its treatment and outcome")
-    elif not source.identifiable:
+    if not source.identifiable:
         raise NotIdentifiable(str(source))
+    return source.graph
+
+
+def read_question(
+    source: Any, data: Dataset, x: Any, y: Any, active: Any, reference: Any, state: Any
+) -> Question:
+    """Read the arguments of `estimate` that say what is asked, and take the rest from the data."""
+    graph = graph_of(source)
+    if not isinstance(source, Graph) and (x is not None or y is not None):
+        raise QueryError("a result already names its treatment and outcome")
+    if isinstance(source, PathResult):
+        return _from_paths(source, data, active, reference, state)
+    query = _marked_query(graph, x, y) if isinstance(source, Graph) else source.query
+    data.require(variables_of(query))
+    free = [n for n, v in getattr(query, "interventions", {}).items() if v.is_Symbol]
+    if len(free) == 1:  # A distribution under a treatment stands for its effect.
+        x = free[0]
+        first, second = _compared(data, [x, *query.outcomes], active, reference)
+        query = _at(query, {x: first}) - _at(query, {x: second})
     else:
-        question = _from_paths(source) if isinstance(source, PathResult) else _from_query(source)
-    for name, value in values.items():
-        if value is None:
-            continue
-        if not question.x or getattr(question, name) is not None:
-            raise QueryError(f"the query already fixes its values, so {name} cannot be given")
-        question = replace(question, **{name: value})
-    return question
+        _refuse_fixed(active=active, reference=reference)
+    open_means = [mean for mean in outermost_means(query) if _has_open_outcome(mean)]
+    if not open_means:
+        _refuse_fixed(state=state)
+    query = query.xreplace({mean: _settled(mean, data, state) for mean in open_means})
+    if query.free_symbols:
+        names = format_set(map(str, query.free_symbols))
+        raise QueryError(f"the query varies with {names}", "give each a value, as in S=1")
+    notes = [
+        f"no path leads from {quote(x)} to {quote(y)}: by the graph, no effect"
+        for mean in outermost_means(query)
+        if isinstance(mean, Term) and len(mean.interventions) == len(mean.outcomes) == 1
+        for x in mean.interventions
+        for y in set(mean.outcomes) - graph.descendants(x)
+        if not mean.conditions
+    ]
+    return Question(graph, query, query, notes=tuple(dict.fromkeys(notes)))
 
 
-def _from_graph(graph: Graph, x: Any, y: Any) -> Question:
+def _marked_query(graph: Graph, x: Any, y: Any) -> Term:
     if x is None and y is None:
         x, y = graph.exposures, graph.outcomes
     if not x or not y:
@@ -124,37 +97,58 @@ def _from_graph(graph: Graph, x: Any, y: Any) -> Question:
     treatments, outcomes = map(graph.bits.names, effect_masks(graph, x, y)[:2])
     if len(treatments) > 1 or len(outcomes) > 1:
         raise QueryError(
-            "several treatments or outcomes are not supported here; for discrete data, "
-            "pass the result of identify() for a query with its values"
+            "several treatments or outcomes are not supported here",
+            "for discrete data, pass the result of identify() for a query with its values",
         )
-    return Question(graph, treatments[0], outcomes[0])
+    return Probability(outcomes, (), treatments)
 
 
-def _from_paths(result: PathResult) -> Question:
-    if result._is_distribution:
-        result = result.effect
-    paths, state = result.selection, plain(result._state[0]) if result._state else None
-    return Question(result.graph, paths.treatment, paths.outcome, result, state=state)
+def _from_paths(
+    result: PathResult, data: Dataset, active: Any, reference: Any, state: Any
+) -> Question:
+    x, y = result.selection.treatment, result.selection.outcome
+    own = [value for mean in result.query.atoms(Nested) for value in mean.args[3:]]
+    if own and own[0].is_Symbol:
+        result, own = result.effect, []
+    data.require([x, y])
+    if own:
+        _refuse_fixed(state=state)
+    elif (state := _state(data, y, state)) is not None:
+        result = result.of_state(state)
+    values, symbols = _compared(data, [x, y], active, reference), treatment_symbols(result.graph)
+    note = f"{symbols[0]} is {values[0]!r} and {symbols[1]} is {values[1]!r}"
+    return Question(result.graph, result.query_at(*values), result.query, name_of(result), (note,))
 
 
-def _from_query(result: Identification) -> Question:
-    """Know a mean or a contrast under one treatment, for which there are scores."""
-    other = Question(result.graph, result=result)
-    signs = result.query.as_coefficients_dict()
-    terms = sorted(signs, key=lambda term: -signs[term])
-    if [signs[term] for term in terms] not in ([1], [1, -1]) or not all(
-        isinstance(t, Term) and not t.conditions and len(t.outcomes) == len(t.interventions) == 1
-        for t in terms
-    ):
-        return other
-    if len({(type(t), *t.outcomes.items(), *t.interventions) for t in terms}) > 1:
-        return other
-    ((y, state),), (x,) = terms[0].outcomes.items(), terms[0].interventions
-    state, *values = (
-        None if isinstance(value, sympy.Symbol) else plain(value)
-        for value in (state, *(term.interventions[x] for term in terms))
-    )
-    if len(values) == 2 and None in values:
-        return other
-    is_mean = len(values) == 1 and values[0] is not None
-    return Question(result.graph, x, y, None, values[0], [*values, None][1], state, is_mean)
+def _refuse_fixed(**values: Any) -> None:
+    for name, value in values.items():
+        if value is not None:
+            raise QueryError(f"the query already fixes its values, so {name} cannot be given")
+
+
+def _compared(data: Dataset, nodes: list[str], active: Any, reference: Any) -> list[Any]:
+    """The active and the reference value of the first node, in the rows that have all the nodes."""
+    column = data.complete(nodes, "drop").column(nodes[0], "treatment")
+    return [column.states[code] for code in contrast(column, active, reference)]
+
+
+def _state(data: Dataset, y: str, state: Any) -> Any:
+    return outcome_values(data.complete([y], "drop").column(y, "outcome"), state)[1]
+
+
+def _at(term: Term, values: dict[str, Any]) -> Term:
+    outcomes = term.variable if isinstance(term, Expectation) else term.outcomes
+    return type(term)(outcomes, term.conditions, term.interventions | values)
+
+
+def _has_open_outcome(mean: sympy.Expr) -> bool:
+    if not isinstance(mean, Term) or len(mean.outcomes) > 1:
+        return False
+    return isinstance(mean, Expectation) or next(iter(mean.outcomes.values())).is_Symbol
+
+
+def _settled(term: Any, data: Dataset, state: Any) -> Term:
+    """The outcome's mean or, if it has a state to count, that state's probability."""
+    (y,), rest = term.outcomes, (term.conditions, term.interventions)
+    state = _state(data, y, state)
+    return Expectation(y, *rest) if state is None else Probability({y: state}, *rest)

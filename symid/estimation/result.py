@@ -1,7 +1,9 @@
 """An estimated effect, with what it rests on."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,11 +11,14 @@ from symid.latex_names import text_to_latex
 from symid.models.linear.estimates import Estimate
 from symid.names import format_set
 
+if TYPE_CHECKING:
+    from symid.estimation.scores import Scores
+
 RARE_BELOW = 0.025
 
 
 class OverlapWarning(UserWarning):
-    """Some rows could hardly have had the other treatment, so the estimate extrapolates."""
+    """Some rows could hardly have had the other treatment, so the estimate rests on a few."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +42,23 @@ class Overlap:
     effective_rows: float
 
     @classmethod
-    def of(cls, propensities: list[np.ndarray], weights: list[np.ndarray]) -> "Overlap":
-        """Summarise each arm's propensities and inverse weights."""
-        least, shares = np.min(propensities, axis=0), [w / w.sum() for w in weights]
+    def of(cls, means: Sequence["Scores"], counts: Any = 1) -> "Overlap":
+        """Summarise the propensities and inverse weights of rows with these counts."""
+        least = np.min([mean.propensity for mean in means], axis=0)
+        counts = np.broadcast_to(counts, least.shape)
+        shares = [mean.weight / (counts @ mean.weight) for mean in means]
         return cls(
             float(least.min()),
-            float((least < RARE_BELOW).mean()),
+            float(np.average(least < RARE_BELOW, weights=counts)),
             float(np.max(shares)),
-            float(min(1 / (share @ share) for share in shares)),
+            float(min(1 / (counts @ share**2) for share in shares)),
         )
+
+    @classmethod
+    def worst(cls, overlaps: Sequence["Overlap"]) -> "Overlap":
+        """The worst of each figure."""
+        least, rare, largest, effective = zip(*map(astuple, overlaps), strict=True)
+        return cls(min(least), max(rare), max(largest), min(effective))
 
     @property
     def poor(self) -> bool:
@@ -77,10 +90,12 @@ class EffectEstimate(Estimate):
     basis : str
         What the standard error rests on.
     rows, dropped : int
-        The rows used, and those left out for missing values.
+        The observations used, and those left out for missing values.
     overlap : Overlap or None
         None for a discrete formula, which refuses an empty stratum.
     notes : tuple of str
+    definition : str
+        For an effect along paths, which one it is.
     """
 
     query: Any
@@ -96,11 +111,13 @@ class EffectEstimate(Estimate):
     dropped: int
     overlap: Overlap | None
     notes: tuple[str, ...]
+    definition: str = ""
 
     def details(self) -> str:
         """What was used, a line each."""
         has_set = self.covariates or self.strategy == "adjustment"
         lines = {
+            "effect": self.definition,
             "formula": self.formula,
             "method": f"{self.method}, by {self.strategy}",
             "covariates": has_set
@@ -129,5 +146,7 @@ class EffectEstimate(Estimate):
 
 
 def _number(value: float) -> str:
+    if math.isinf(value):
+        return "-" * (value < 0) + r"\infty"
     digits, _, power = f"{value:.4g}".partition("e")
     return rf"{digits} \times 10^{{{int(power)}}}" if power else digits

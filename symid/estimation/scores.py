@@ -1,49 +1,91 @@
 """Influence scores: nuisances are fitted on some rows, and the scores taken on others.
 
-Each function estimates mean outcomes under intervention. No probability is clipped.
+Each function estimates mean outcomes under intervention, as a plug-in value and a few corrections.
+A correction is an inverse weight times the residual of one regression.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from symid.data import Design
 from symid.errors import PositivityError
 from symid.estimation.learners import Learners
 
 
 class Rows(NamedTuple):
-    """Arrays with a row each: the treatment as codes 0, 1, ..., the outcome, and two matrices."""
+    """The treatment as codes 0, 1, ..., the outcome as numbers, and two designs."""
 
     treatment: np.ndarray
     outcome: np.ndarray
-    covariates: np.ndarray
-    mediators: np.ndarray
+    covariates: Design
+    mediators: Design
 
     def take(self, rows: Any) -> "Rows":
         """The rows at these positions, or where a mask is true."""
-        return Rows(*(array[rows] for array in self))
+        return self._make(array[rows] for array in self)
+
+    @property
+    def inputs(self) -> Design:
+        """The mediators and the covariates together."""
+        return self.mediators.join(self.covariates)
 
 
 class Scores(NamedTuple):
-    """For each row, its part in the estimates of one mean.
+    """Each row's part in the estimates of one mean. The rows are the last axis of each array.
 
     Attributes
     ----------
-    one_step : array
-        The uncentred influence score, whose mean is the one-step estimate.
     plug_in : array
         Its mean is the plug-in estimate.
-    weight : array
-        The outcome's inverse weight.
+    weights, targets, fits : array
+        For each regression, the outcome's first: the inverse weights, whose expectation is 1;
+        what is regressed; and its fitted value.
+    chances : array
+        Each arm's fitted probability given the covariates; then, if any, given the mediators too.
     propensity : array
-        The least fitted probability of the treatment that positivity needs at this row.
+        The least of those that positivity needs.
     """
 
-    one_step: np.ndarray
     plug_in: np.ndarray
-    weight: np.ndarray
+    weights: np.ndarray
+    targets: np.ndarray
+    fits: np.ndarray
+    chances: np.ndarray
     propensity: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        plug_in: np.ndarray,
+        corrections: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
+        chances: Sequence[np.ndarray],
+        propensity: np.ndarray,
+    ) -> "Scores":
+        """Gather corrections, each given as its weights, targets and fits."""
+        weights, targets, fits = map(np.array, zip(*corrections, strict=True))
+        return cls(plug_in, weights, targets, fits, np.array(chances), propensity)
+
+    @classmethod
+    def of_folds(cls, pieces: Sequence["Scores"], folds: np.ndarray) -> "Scores":
+        """Put the scores of the folds, given in order of their labels, back in the rows' order."""
+        order = np.argsort(np.argsort(folds, kind="stable"))
+        return cls(*(np.concatenate(own, axis=-1)[..., order] for own in zip(*pieces, strict=True)))
+
+    def take(self, rows: Any) -> "Scores":
+        """The scores of the rows at these positions, or where a mask is true."""
+        return Scores(*(array[..., rows] for array in self))
+
+    @property
+    def one_step(self) -> np.ndarray:
+        """The uncentred influence score, whose mean is the one-step estimate."""
+        return self.plug_in + (self.weights * (self.targets - self.fits)).sum(0)
+
+    @property
+    def weight(self) -> np.ndarray:
+        """The outcome's inverse weight."""
+        return self.weights[0]
 
 
 def adjustment_scores(
@@ -53,22 +95,19 @@ def adjustment_scores(
 
     Examples
     --------
-    >>> none = np.empty((4, 0))
+    >>> none = Design.of([], 4)
     >>> rows = Rows(np.array([0, 0, 1, 1]), np.array([1.0, 3, 6, 8]), none, none)
     >>> active, reference = adjustment_scores(rows, rows, Learners())
     >>> float((active.one_step - reference.one_step).mean())
     5.0
     """
-    count = _count_levels(train, test, levels)
+    count = count_arms(train, test, levels)
     chances = learners.probabilities(train.covariates, train.treatment, count)(test.covariates)
+    fit = learners.means(train.covariates, train.outcome, train.treatment, levels)
     scores = []
-    for level in levels:
-        arm = train.take(train.treatment == level)
-        mean = learners.mean(arm.covariates, arm.outcome)(test.covariates)
-        weight = _ratio(test.treatment == level, chances[:, level])
-        scores.append(
-            Scores(mean + weight * (test.outcome - mean), mean, weight, chances[:, level])
-        )
+    for level, mean in zip(levels, fit(test.covariates), strict=True):
+        weight = arm_weight(train, test, learners, level, 1.0, chances[level])
+        scores.append(Scores.of(mean, [(weight, test.outcome, mean)], [chances], chances[level]))
     return scores
 
 
@@ -80,29 +119,28 @@ def front_door_scores(
     Bayes' rule turns the ratio of the mediators' densities into one of treatment probabilities
     (Fulcher, Shpitser, Marealle and Tchetgen Tchetgen 2020).
     """
-    count = _count_levels(train, test, levels)
-    before, after = _treatment_chances(train, test, learners, count)
-    arms = [train.take(train.treatment == code) for code in range(count)]
-    fits = [learners.mean(_inputs(arm), arm.outcome) for arm in arms]
-    means = np.column_stack([fit(_inputs(test)) for fit in fits])
-    own = np.arange(len(test.outcome)), test.treatment
+    arms = range(max(train.treatment.max(), test.treatment.max(), *levels) + 1)
+    before, after = _chances(train, test, learners, count_arms(train, test, arms))
+    fit = learners.means(train.inputs, train.outcome, train.treatment, arms)
+    means, size = fit(test.inputs), len(train.outcome)
+    nested_fits = (
+        learners.means(train.covariates, y, train.treatment, levels, outcome=train.outcome)
+        for y in fit(train.inputs)
+    )
+    nested_means = [nested(test.covariates) for nested in nested_fits]
+    own, least = (test.treatment, np.arange(len(test.outcome))), np.minimum(before, after).min(0)
     scores = []
-    for level in levels:
-        arm = arms[level]
-        nested = np.column_stack(
-            [
-                learners.mean(arm.covariates, fit(_inputs(arm)), derived=True)(test.covariates)
-                for fit in fits
-            ]
-        )
-        weight = _ratio(after[:, level] * before[own], after[own] * before[:, level])
-        shift = ((means - nested) * before).sum(1)
-        one_step = (
-            weight * (test.outcome - means[own])
-            + _ratio(test.treatment == level, before[:, level]) * shift
-            + nested[own]
-        )
-        scores.append(Scores(one_step, nested[own], weight, np.minimum(before, after).min(1)))
+    for level, nested in zip(levels, np.stack(nested_means, 1), strict=True):
+        weight = _ratio(after[level] * before[own], after[own] * before[level])
+        corrections = [
+            (np.minimum(weight, learners.heaviest_weight(size, size)), test.outcome, means[own]),
+            (
+                arm_weight(train, test, learners, level, 1.0, before[level]),
+                (means * before).sum(0),
+                (nested * before).sum(0),
+            ),
+        ]
+        scores.append(Scores.of(nested[own], corrections, [before, after], least))
     return scores
 
 
@@ -114,39 +152,43 @@ def mediation_scores(
     After Tchetgen Tchetgen and Shpitser (2012), with Bayes' rule in place of densities.
     """
     late, early = levels
-    before, after = _treatment_chances(train, test, learners, _count_levels(train, test, levels))
-    arm, source = (train.take(train.treatment == level) for level in levels)
-    fit = learners.mean(_inputs(arm), arm.outcome)
-    mean = fit(_inputs(test))
-    nested = learners.mean(source.covariates, fit(_inputs(source)), derived=True)(test.covariates)
-    weight = _ratio((test.treatment == late) * after[:, early], after[:, late] * before[:, early])
-    one_step = (
-        weight * (test.outcome - mean)
-        + _ratio(test.treatment == early, before[:, early]) * (mean - nested)
-        + nested
-    )
-    return [Scores(one_step, nested, weight, np.minimum(after[:, late], before[:, early]))]
+    before, after = _chances(train, test, learners, count_arms(train, test, levels))
+    fit = learners.means(train.inputs, train.outcome, train.treatment, [late])
+    (mean,), (fitted,) = fit(test.inputs), fit(train.inputs)
+    fit = learners.means(train.covariates, fitted, train.treatment, [early], outcome=train.outcome)
+    (nested,) = fit(test.covariates)
+    weight = arm_weight(train, test, learners, late, after[early], after[late] * before[early])
+    corrections = [
+        (weight, test.outcome, mean),
+        (arm_weight(train, test, learners, early, 1.0, before[early]), mean, nested),
+    ]
+    return [Scores.of(nested, corrections, [before, after], np.minimum(after[late], before[early]))]
 
 
-def _inputs(rows: Rows) -> np.ndarray:
-    return np.hstack([rows.mediators, rows.covariates])
-
-
-def _treatment_chances(
+def _chances(
     train: Rows, test: Rows, learners: Learners, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The treatment's probabilities given the covariates, and given the mediators too."""
     return (
         learners.probabilities(train.covariates, train.treatment, count)(test.covariates),
-        learners.probabilities(_inputs(train), train.treatment, count)(_inputs(test)),
+        learners.probabilities(train.inputs, train.treatment, count)(test.inputs),
     )
 
 
-def _count_levels(train: Rows, test: Rows, levels: Sequence[int]) -> int:
+def count_arms(train: Rows, test: Rows, levels: Sequence[int]) -> int:
+    """How many arms there are. Each of `levels` must occur in the rows to fit on."""
     sizes = np.bincount(train.treatment, minlength=max(*levels, test.treatment.max()) + 1)
-    if not sizes.all():
+    if not sizes[list(levels)].all():
         raise PositivityError("a value of the treatment does not occur in the rows to fit on")
     return len(sizes)
+
+
+def arm_weight(
+    train: Rows, test: Rows, learners: Learners, level: int, top: Any, bottom: np.ndarray
+) -> np.ndarray:
+    """The weight `top` / `bottom` for the test rows of one arm, and 0 for the others."""
+    cap = learners.heaviest_weight(len(train.outcome), int((train.treatment == level).sum()))
+    return np.minimum(_ratio((test.treatment == level) * top, bottom), cap)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The split-sample estimator of a formula's asymptotic variance."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +8,9 @@ import numpy as np
 from symid.errors import PositivityError
 from symid.estimation.arms import Arm
 from symid.estimation.confidence import ConfidenceSequence
-from symid.estimation.learners import Basis, Learners, Predictor
+from symid.estimation.learners import Learners
 from symid.estimation.scores import Rows, Scores, adjustment_scores, front_door_scores
 
-_ROWS_PER_TERM = 10
-_PENALTY = 0.01
 _LEAST_EVENTS = 10
 # Keeps the powers of a weight finite; the interval is then far too wide to decide anything.
 _LEAST_CHANCE = 1e-9
@@ -28,24 +25,6 @@ class VarianceEstimate(NamedTuple):
     upper: float
 
 
-@dataclass(frozen=True)
-class QuickLearners(Learners):
-    """Defaults for many refits: splines, and for the outcome products, with no tuning or trees."""
-
-    adaptive: bool = False
-
-    def regression(self, x: np.ndarray, y: np.ndarray) -> Predictor:
-        basis = Basis(x)
-        width = max([x.shape[1], *(w for w in basis.widths if w * _ROWS_PER_TERM <= len(y))])
-        design = basis(x)[:, :width]
-        centre, level = design.mean(0), y.mean()
-        design -= centre
-        slopes = np.linalg.solve(
-            design.T @ design + _PENALTY * np.eye(width), design.T @ (y - level)
-        )
-        return lambda new: (basis(new)[:, :width] - centre) @ slopes + level
-
-
 def split_sample_variance(
     arm: Arm, rows: Rows, learners: Learners, sequence: ConfidenceSequence, look: int, delta: float
 ) -> VarianceEstimate:
@@ -57,7 +36,7 @@ def split_sample_variance(
     and its upper end for heavy weights that the scoring rows have not yet shown.
     """
     score = adjustment_scores if arm.kind == "adjustment" else front_door_scores
-    held_out = Rows(*map(np.ascontiguousarray, rows.take(slice(1, None, 2))))
+    held_out = rows.take(slice(1, None, 2))
     # Before a rare value has shown up, scores look nearly constant and the interval narrow.
     if np.bincount(held_out.treatment, minlength=2)[:2].min() < _LEAST_EVENTS:
         raise PositivityError("a value of the treatment is in too few rows")

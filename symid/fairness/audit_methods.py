@@ -1,11 +1,13 @@
 """Estimates an audit's effects without a parametric model: from cells, or with learners."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from symid.criteria.selection import PathSelection
+from symid.data import Design
 from symid.data.frames import make_frame, state_column
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
 from symid.estimation import fitting
@@ -121,7 +123,7 @@ def _by_cells(setting: Setting, results: list[PathResult], nodes: set[str]) -> E
     at: Any = dict(zip(treatment_symbols(setting.graph), groups, strict=True))
     means = []
     for result in results:
-        expr = influence_function(result, at=at)._closed(None)
+        expr = influence_function(result, at=at).closed()
         codes = {name: source._column(name)[1] for name in sort_names(variables_of(expr))}
         try:
             value = float(value_of(expr, source, False))
@@ -139,7 +141,8 @@ def _by_cells(setting: Setting, results: list[PathResult], nodes: set[str]) -> E
 
 def _plan(setting: Setting) -> tuple[Part, Chain | None] | None:
     """The scores of the total effect and, if there are paths of both kinds, of the mixed world."""
-    planner = Planner(setting.graph, setting.attribute, setting.outcome, frozenset(), None, None)
+    unread = frozenset(setting.graph.observed).difference(setting.data.columns)
+    planner = Planner(setting.graph, setting.attribute, setting.outcome, unread, None, None)
     if not setting.unfair or not ~setting.unfair:
         part = planner.total()
         return (part, None) if part else None
@@ -161,16 +164,12 @@ def _by_learners(
     if part.strategy != "front door":
         # Only the front door tells apart the groups that are not compared.
         codes, levels = np.select([codes == levels[0], codes == levels[1]], [1, 0], 2), (1, 0)
-    rows = Rows(codes, setting.values, data.matrix(part.covariates), data.matrix(part.mediators))
-    total = fitting.Job(part.strategy, rows.take(people), levels, ())
-    blocks = [data.matrix(block)[people] for block in chain.blocks] if chain else []
+    rows = Rows(codes, setting.values, data.design(part.covariates), data.design(part.mediators))
+    total = fitting.Job(part.strategy, rows.take(people), levels)
+    blocks = [data.design(block)[people] for block in chain.blocks] if chain else []
     folds = assign_folds(codes[people], _FOLDS, learners.seed)
-    fits = fitting.Parallel(n_jobs)(
-        fitting.delayed(_fold)(total, chain, blocks, learners, folds == k) for k in range(_FOLDS)
-    )
-    scores = [Scores(*np.hstack(pieces)) for pieces in zip(*fits, strict=True)]
-    owner = people[np.argsort(folds, kind="stable")]
-    every, none, *mixed = (setting.mean(np.bincount(owner, s.one_step) / counts) for s in scores)
+    scores = fitting.cross_fit(partial(_fold, total, chain, blocks, learners), folds, n_jobs)
+    every, none, *mixed = (setting.mean(np.bincount(people, s.one_step) / counts) for s in scores)
     described = learners.describe()
     strategy = "mediation" if chain else part.strategy
     used = part.covariates.union(part.mediators, *(chain.blocks if chain else ()))
@@ -179,18 +178,18 @@ def _by_learners(
         f"cross-fitted over {_FOLDS} folds; {'; '.join(dict.fromkeys(described.values()))}"
     )
     unfair = mixed[0] if mixed else every if setting.unfair else none
-    return Effects(none, unfair - none, every - none, "learners", basis, fitting._overlap(scores))
+    return Effects(none, unfair - none, every - none, "learners", basis, Overlap.of(scores))
 
 
 def _fold(
     total: fitting.Job,
     chain: Chain | None,
-    blocks: list[np.ndarray],
+    blocks: list[Design],
     learners: Learners,
+    train: np.ndarray,
     test: np.ndarray,
 ) -> list[Scores]:
-    scores = fitting._score([total], learners, ~test, test)
+    scores = total.scores(learners, train, test)
     if chain:
-        with fitting._THREADS.limit(limits=1):
-            scores.append(sequence_scores(total.rows, blocks, chain.levels, learners, test))
+        scores.append(sequence_scores(total.rows, blocks, chain.levels, learners, test))
     return scores

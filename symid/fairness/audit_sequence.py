@@ -4,15 +4,17 @@ With one block this is ordinary mediation. The score for several is that of Zhou
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from symid import adjustment
 from symid.criteria.selection import Level, PathSelection
+from symid.data import Design
 from symid.estimation.learners import Learners
 from symid.estimation.plans import Nodes, Planner
-from symid.estimation.scores import Rows, Scores, _count_levels, _ratio, mediation_scores
+from symid.estimation.scores import Rows, Scores, arm_weight, count_arms, mediation_scores
 from symid.graph import Graph
 from symid.names import sort_names
 
@@ -35,8 +37,8 @@ def find_chain(planner: Planner, paths: PathSelection) -> Chain | None:
         directed=[(halves[v in active] if u == x else u, v) for u, v in graph.directed if v != x],
         bidirected=[edge for edge in graph.bidirected if x not in edge],
     )
-    between = planner._between() | {y}
-    for given in planner._baselines():
+    between = planner.between() | {y}
+    for given in planner.baselines():
         if adjustment.is_valid(graph, x, between, given):
             chains = [_greedy(split, halves, between, given, level) for level in (0, 1)]
             if found := [chain for chain in chains if chain]:
@@ -72,7 +74,7 @@ def _greedy(
 
 def sequence_scores(
     rows: Rows,
-    blocks: Sequence[np.ndarray],
+    blocks: Sequence[Design],
     levels: Sequence[int],
     learners: Learners,
     test: np.ndarray,
@@ -82,21 +84,23 @@ def sequence_scores(
     if len(blocks) == 1:
         rows = rows._replace(mediators=blocks[0])
         return mediation_scores(rows.take(train), rows.take(test), learners, levels[::-1])[0]
-    count = _count_levels(rows.take(train), rows.take(test), levels)
-    pasts = [np.hstack([rows.covariates, *blocks[:k]]) for k in range(len(levels))]
+    halves = rows.take(train), rows.take(test)
+    count = count_arms(*halves, levels)
+    pasts = list(accumulate(blocks, Design.join, initial=rows.covariates))
     chances = [learners.probabilities(p[train], codes[train], count)(p[test]) for p in pasts]
     means = [rows.outcome]
     for past, level in zip(pasts[::-1], levels[::-1], strict=True):
-        arm = train & (codes == level)
-        means.insert(0, learners.mean(past[arm], means[0][arm], derived=len(means) > 1)(past))
-    score = means[0][test]
+        outcome = rows.outcome[train] if len(means) > 1 else None
+        fit = learners.means(past[train], means[0][train], codes[train], [level], outcome=outcome)
+        means.insert(0, fit(past)[0])
+    corrections = []
     for k, level in enumerate(levels):
-        top, bottom = (codes[test] == level) * 1.0, chances[0][:, level]
+        top, bottom = 1.0, chances[0][level]
         for j, source in enumerate(levels[:k]):
             if source != level:  # Bayes' rule gives the ratio of block j's densities.
-                top = top * chances[j + 1][:, source] * chances[j][:, level]
-                bottom = bottom * chances[j + 1][:, level] * chances[j][:, source]
-        weight = _ratio(top, bottom)
-        score = score + weight * (means[k + 1] - means[k])[test]
-    least = np.min([chance[:, level] for chance, level in zip(chances, levels, strict=True)], 0)
-    return Scores(score, means[0][test], weight, least)
+                top = top * chances[j + 1][source] * chances[j][level]
+                bottom = bottom * chances[j + 1][level] * chances[j][source]
+        weight = arm_weight(*halves, learners, level, top, bottom)
+        corrections.append((weight, means[k + 1][test], means[k][test]))
+    least = np.min([chance[level] for chance, level in zip(chances, levels, strict=True)], 0)
+    return Scores.of(means[0][test], corrections[::-1], chances, least)

@@ -7,7 +7,7 @@ from typing import Any
 from symid.criteria.selection import Paths
 from symid.errors import NotIdentifiable, QueryError
 from symid.estimation.data import Columns
-from symid.estimation.effects import _check_options
+from symid.estimation.effects import check_options
 from symid.estimation.learners import Learners
 from symid.estimation.result import OverlapWarning
 from symid.fairness.audit_linear import by_linear_model
@@ -76,7 +76,7 @@ def audit(
     """
     if method not in METHODS:
         raise QueryError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
-    _check_options("one-step", missing, seed, 2, n_jobs)
+    check_options(missing, seed, n_jobs)
     if outcome_learner is not None or propensity_learner is not None:
         if method in ("cells", "linear"):
             raise QueryError(f"the method {method!r} takes no learners")

@@ -1,41 +1,144 @@
-"""Coverage, NHEFS, and agreement and speed beside DoubleML.
+"""Coverage on awkward studies, NHEFS, growth with the rows, and agreement with DoubleML.
 
-Run as ``python -m tests.benchmarks.estimation coverage|nhefs|doubleml [REPEATS]``.
+Run as ``python -m tests.benchmarks.estimation coverage [SEEDS [FIRST]]``, or with ``nhefs``,
+``speed`` or ``doubleml``. The defaults were chosen on seeds below 1,000.
 """
 
 import os
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import symid
 from symid.estimation import OverlapWarning, estimate
+from symid.estimation.effects import METHODS
 from tests.benchmarks.harness import best_times, print_table
-
-sys.path.append(str(Path(__file__).parents[1] / "estimation"))
-import effect_models as models
+from tests.estimation import effect_models as models
+from tests.studies.discrete import DISCRETE_DESIGNS, DISCRETE_FAMILIES, DiscreteStudy
+from tests.studies.generator import FAMILIES, NO_OVERLAP, SKEWED_OUTCOME, Study
 
 COVARIATES = "sex race age education smokeintensity smokeyrs exercise active wt71"
 
 
-def coverage(repeats=150):
+RISK_RATIO = "P(Y=1 | do(X=1)) / P(Y=1 | do(X=0))"
+ODDS_RATIO = f"{RISK_RATIO} * (1 - P(Y=1 | do(X=0))) / (1 - P(Y=1 | do(X=1)))"
+
+
+def questions(family, seed):
+    """Yield each estimator's name with its query, its frame and the truth."""
+    for design in ("adjustment", "front door"):
+        study = Study(family, design, seed)
+        graph, frame = symid.Graph(study.graph_text), study.frame()
+        yield design, symid.identify(graph, "P(Y | do(X))"), frame, study.effect
+        if design == "adjustment":
+            events = frame.assign(Y=(study.threshold < frame.Y) * 1)
+            p, q = study.risk(1), study.risk(0)
+            yield "risk ratio", symid.identify(graph, RISK_RATIO), events, p / q
+            yield "odds ratio", symid.identify(graph, ODDS_RATIO), events, p / q * (1 - q) / (1 - p)
+    study = Study(family, "mediation", seed)
+    graph, frame = symid.Graph(study.graph_text), study.frame()
+    treated, crossed, untreated = study.mean(1), study.mean(1, 0), study.mean(0)
+    yield "direct effect", symid.natural_direct_effect(graph, "X", "Y"), frame, crossed - untreated
+    yield (
+        "indirect effect",
+        symid.natural_indirect_effect(graph, "X", "Y"),
+        frame,
+        treated - crossed,
+    )
+
+
+def discrete_questions(family, seed):
+    for design in DISCRETE_DESIGNS if family in DISCRETE_FAMILIES else ():
+        study = DiscreteStudy(family, design, seed)
+        graph, frame = symid.Graph(study.graph_text), study.frame()
+        query = {
+            "napkin": partial(symid.identify, graph, "P(Y | do(X))"),
+            "two waves": partial(
+                symid.identify, graph, "E[Y | do(X=1, B=1)] - E[Y | do(X=0, B=0)]"
+            ),
+            "two mediators": partial(symid.path_specific, graph, "X", "Y", first_edges="B"),
+        }[design]()
+        yield "discrete formula", query, frame, study.effect
+        if design == "napkin" and frame.Y.isin([0, 1]).all():
+            yield (
+                "discrete ratio",
+                symid.identify(graph, RISK_RATIO),
+                frame,
+                np.divide(*study.means),
+            )
+
+
+def trial(query, frame, truth, method):
+    try:
+        found = estimate(query, frame, method=method)
+    except symid.DataError:
+        return {"refused": True}
+    (low, high), error = found.interval, found.value - truth
+    # The error in units of the interval's reach on its side: 1.96 at the interval's end.
+    reach = (found.value - low if error > 0 else high - found.value) / 1.96
+    return {
+        "refused": False,
+        "covers": float(low <= truth <= high),
+        "error": abs(error),
+        "width": high - low,
+        "standardised": error / reach if reach else np.inf,
+    }
+
+
+def trials(seeds, families=(*FAMILIES, SKEWED_OUTCOME, NO_OVERLAP)):
+    for seed in seeds:
+        for family in families:
+            asked = [(q, METHODS) for q in questions(family, seed)]
+            # On cell frequencies the methods are one.
+            asked += [(q, METHODS[:1]) for q in discrete_questions(family, seed)]
+            for (name, *question), methods in asked:
+                for method in methods:
+                    labels = {"family": family, "estimator": name, "method": method, "seed": seed}
+                    yield labels | trial(*question, method)
+        print("seed", seed, file=sys.stderr)
+
+
+def summarise(table):
+    def row(name, own):
+        given = own[~own.refused]
+        figures = [f"{len(own):,}", f"{own.refused.mean():.1%}"]
+        if given.empty:
+            return [name, *figures, *"----"]
+        spread = np.sqrt((given.standardised.clip(-10, 10) ** 2).mean())
+        sizes = given.error.median(), given.width.median()
+        return [name, *figures, f"{given.covers.mean():.1%}", f"{spread:.2f}", *sizes]
+
+    real = table[table.family != NO_OVERLAP]
+    header = ["Estimates", "Refused", "Covered", "Error / stated", "Median error", "Median width"]
+    for name, own in (("family", table), ("estimator", real), ("method", real)):
+        rows = [row(*group) for group in own.groupby(name, sort=False)]
+        print_table([name.title(), *header], [*rows, row("all with overlap", real)])
+    cells = real.groupby(["family", "estimator"]).covers.mean()
+    print("Least coverage of one estimator in one family:", cells.nsmallest(3), sep="\n")
+
+
+def coverage(seeds=40, first=100_000):
+    summarise(pd.DataFrame(trials(range(first, first + seeds))))
+
+
+def speed(rounds=3):
+    """Beside scikit-learn's boosted trees as both learners, at their defaults."""
+    trees = {
+        "outcome_learner": HistGradientBoostingRegressor(),
+        "propensity_learner": HistGradientBoostingClassifier(),
+    }
     rows = []
-    for model in (models.napkin, models.front_door, models.confounded):
-        found = []
-        for seed in range(repeats):
-            graph, frame, truth = model(seed, 1000)
-            found.append(estimate(graph, frame, "X", "Y", seed=seed))
-        errors = np.array([e.value - truth for e in found])
-        covered = np.mean([e.interval[0] < truth < e.interval[1] for e in found])
-        stated = np.mean([e.standard_error for e in found])
-        rows.append([found[0].strategy, f"{covered:.1%}", errors.mean(), errors.std(), stated])
-        print(*rows[-1], file=sys.stderr)
-    print_table(["Strategy", "Coverage", "Bias", "Spread", "Mean standard error"], rows)
+    for size in (1000, 10_000, 100_000):
+        run = partial(estimate, *models.confounded(0, size)[:2], "X", "Y")
+        times = best_times({"ours": run, "trees": partial(run, **trees)}, rounds)
+        rows.append([f"{size:,}", times["ours"], times["ours"] / times["trees"]])
+    print_table(["Rows", "Seconds", "Time / boosted trees'"], rows)
 
 
 def nhefs(repeats=20):
@@ -80,7 +183,7 @@ def doubleml(repeats=3):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", OverlapWarning)
-    commands = {run.__name__: run for run in (coverage, nhefs, doubleml)}
+    commands = {run.__name__: run for run in (coverage, nhefs, speed, doubleml)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*map(int, sys.argv[2:]))

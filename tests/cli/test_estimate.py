@@ -3,6 +3,10 @@ import json
 import numpy as np
 import pytest
 
+from symid import Graph, natural_indirect_effect
+from symid.estimation import estimate
+from tests.estimation.effect_models import mediated
+
 GRAPH = "Z -> X -> Y; Z -> Y"
 
 
@@ -33,9 +37,47 @@ def test_formats(symid, study):
 def test_missing_values_name_the_option(symid, study):
     run = symid("estimate", GRAPH, "X", "Y", "--data", study)
     assert run.status == 2
-    assert "'Y' in 1 of 1,001" in run.err and "--drop-missing" in run.err
+    assert "'Y' has missing values in 1 of 1,001" in run.err and "--drop-missing" in run.err
 
 
 def test_not_identifiable(symid, study):
     run = symid("estimate", "X -> Y; X <-> Y", "X", "Y", "--data", study)
     assert run.status == 1 and "not identifiable" in run.out
+
+
+def test_direct_and_indirect_add_up_and_are_named(symid, tmp_path):
+    path = tmp_path / "mediated.csv"
+    frame = mediated(0, 300)[1].round(4)
+    frame.to_csv(path, index=False)
+    text = "C -> {X M Y}; X -> M -> Y; X -> Y"
+    words = "estimate", text, "X", "Y", "--data", path
+    total, direct, indirect = (
+        json.loads(symid(*words, *more, "--format", "json").out)
+        for more in ([], ["--direct"], ["--indirect"])
+    )
+    assert direct["value"] + indirect["value"] == pytest.approx(total["value"], rel=1e-9)
+    assert (
+        indirect["value"] == estimate(natural_indirect_effect(Graph(text), "X", "Y"), frame).value
+    )
+    assert direct["definition"].startswith("the pure natural direct effect")
+    assert "the total natural indirect effect;" in symid(*words, "--indirect").out
+
+
+def test_weights_and_categories(symid, tmp_path):
+    path = tmp_path / "counts.csv"
+    rows = [f"{z},{x},{x * z},{30 + 10 * z}" for z in (1, 2, 3) for x in (0, 1)]
+    path.write_text("\n".join(["Z,X,Y,Freq", *rows]))
+    words = "estimate", GRAPH, "X", "Y", "--data", path
+    assert "--weights Freq" in symid(*words).err
+    run = symid(*words, "--weights", "Freq", "--categorical", "Z", "--format", "json")
+    found = json.loads(run.out)
+    assert (found["value"], found["rows"]) == (pytest.approx(320 / 150), 300)
+
+
+def test_no_overlap_is_refused(symid, tmp_path):
+    path = tmp_path / "rule.csv"
+    path.write_text(
+        "\n".join(["Z,X,Y", *(f"{z},{(z >= 100) * (z % 2)},{z % 7}" for z in range(200))])
+    )
+    run = symid("estimate", GRAPH, "X", "Y", "--data", path)
+    assert run.status == 2 and "X is never 1 where Z < 101" in run.err

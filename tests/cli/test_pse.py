@@ -53,6 +53,20 @@ def test_a_measured_outcome(symid, tmp_path):
     assert (answer["values"], answer["effect"]["values"][0]["exact"]) == (None, "9/4")
 
 
+def test_direct_and_indirect_add_up_and_are_named(symid, tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("A,M,Y\n0,0,0.5\n0,1,1.5\n1,0,2.75\n1,1,6.5\n1,1,6.5\n")
+    words = "pse", "A -> M -> Y; A -> Y", "A", "Y", "--data", path
+    total, direct, indirect = (
+        json.loads(symid(*words, *more, "--format", "json").out)["effect"]["values"][0]["value"]
+        for more in ([], ["--direct"], ["--indirect"])
+    )
+    assert direct + indirect == pytest.approx(total)
+    assert "This is the pure natural direct effect" in symid(*words, "--direct").out
+    assert "This is the total natural indirect effect" in symid(*words, "--indirect").out
+    assert "This is the pure natural indirect effect" in symid(*words, "--through", "M").out
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -5,13 +5,18 @@ An arm's looks fall at fixed sizes, so its estimates do not depend on the method
 
 import numpy as np
 
+from symid.data import Column, Design
 from symid.estimation import ArmEstimate, AsymptoticSequence, Selection, split_sample_variance
 from symid.estimation.bandit import next_look
+from symid.estimation.learners import Learners
 from symid.estimation.scores import Rows
 from symid.estimation.strategies import Strategy
-from symid.estimation.variance import QuickLearners
 
 BATCH, DELTA = 1000, 0.05
+
+
+def design(matrix, declared):
+    return Design.of([Column.of("", own, declared=declared) for own in matrix.T], len(matrix))
 
 
 class Streams:
@@ -19,7 +24,7 @@ class Streams:
 
     def __init__(self, model, arms, seed, outcome_learner=None, propensity_learner=None):
         self.model, self.delta = model, DELTA / len(arms)
-        self.learners = QuickLearners(outcome_learner, propensity_learner, seed)
+        self.learners = Learners(outcome_learner, propensity_learner, seed)
         self.rngs = {arm: np.random.default_rng([seed, 2, k]) for k, arm in enumerate(arms)}
         self.rows = {}
         self.estimates = {arm: {} for arm in arms}
@@ -29,8 +34,9 @@ class Streams:
         if count not in known:
             rows = self.draw(arm, count - max(known, default=0))
             if known:
-                rows = Rows(*map(np.concatenate, zip(self.rows[arm], rows, strict=True)))
+                rows = [*map(np.concatenate, zip(self.rows[arm], rows, strict=True))]
             self.rows[arm] = rows
+            rows = Rows(*rows[:2], design(rows[2], False), design(rows[3], True))
             found = split_sample_variance(
                 arm, rows, self.learners, AsymptoticSequence(), len(known) + 1, self.delta
             )
@@ -40,8 +46,8 @@ class Streams:
     def draw(self, arm, count):
         rows, none = self.model.draw(count, self.rngs[arm]), np.empty((count, 0))
         if arm.mediators:
-            return Rows(rows["A"], rows["Y"], none, np.eye(10)[rows["Z0"], 1:])
-        return Rows(rows["A"], rows["Y"], np.hstack([rows[v] for v in sorted(arm.nodes)]), none)
+            return rows["A"], rows["Y"], none, rows["Z0"][:, None]
+        return rows["A"], rows["Y"], np.hstack([rows[v] for v in sorted(arm.nodes)]), none
 
 
 def replay(arms, estimate_at, method, tolerance, budget):

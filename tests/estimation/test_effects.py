@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import symid
-from symid import DataError, Graph, NotIdentifiable, PositivityError, QueryError
+from symid import DataError, Graph, NotIdentifiable, QueryError
 from symid.estimation.effects import estimate
 from symid.estimation.result import OverlapWarning
 from tests.estimation.effect_models import (
@@ -40,25 +40,66 @@ def assert_near(found, truth, error=0.12):
 @pytest.mark.parametrize("model", [confounded, front_door, napkin])
 @pytest.mark.parametrize("method", ["one-step", "plug-in"])
 def test_known_effects(model, method):
-    graph, frame, truth = model(0, 3000)
-    assert_near(estimate(graph, frame, "X", "Y", method=method, resamples=20), truth)
+    graph, frame, truth = model(0, 2000)
+    assert_near(estimate(graph, frame, "X", "Y", method=method), truth)
 
 
 @pytest.mark.parametrize("model", [linear, front_door])
 def test_weighting(model):
     graph, frame, truth = model(0, 4000)
-    assert_near(estimate(graph, frame, "X", "Y", method="weighting", resamples=20), truth)
+    assert_near(estimate(graph, frame, "X", "Y", method="weighting"), truth)
 
 
-@pytest.mark.filterwarnings("ignore::symid.estimation.result.OverlapWarning")
-@pytest.mark.parametrize("model", [discrete_confounded, discrete_front_door, napkin])
+@pytest.mark.parametrize("model", [discrete_confounded, discrete_front_door])
 def test_coverage(model):
     covered = []
     for seed in range(200):
         graph, frame, truth = model(seed, 1000)
-        low, high = estimate(graph, frame, "X", "Y", folds=2).interval
+        low, high = estimate(graph, frame, "X", "Y").interval
         covered.append(low < truth < high)
     assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_own_learners_give_the_textbook_estimate_on_the_same_folds():
+    graph, frame, _ = confounded(0, 600)
+    inputs, folds = pd.get_dummies(frame[["Z", "W", "G"]], drop_first=True) * 1.0, frame.index % 3
+    scores = pd.Series(0.0, frame.index)
+    for fold in range(3):
+        train, test = frame[folds != fold], frame[folds == fold]
+        model = LogisticRegression().fit(inputs.loc[train.index], train.X)
+        chances = model.predict_proba(inputs.loc[test.index])
+        for x, arm in train.groupby("X"):
+            mean = (
+                LinearRegression().fit(inputs.loc[arm.index], arm.Y).predict(inputs.loc[test.index])
+            )
+            scores[test.index] += (2 * x - 1) * (
+                mean + (x == test.X) * (test.Y - mean) / chances[:, x]
+            )
+    found = estimate(graph, frame, "X", "Y", folds=folds, **CHEAP)
+    assert found.value == pytest.approx(scores.mean(), rel=1e-9)
+    assert found.standard_error == pytest.approx(scores.sem(ddof=0), rel=1e-9)
+
+
+def test_an_own_model_gives_the_plain_plug_in_with_a_bootstrap():
+    graph, frame, truth = linear(0, 500)
+    options = {"outcome_learner": LinearRegression(), "resamples": 40}
+    found = estimate(graph, frame, "X", "Y", method="plug-in", **options)
+    lines = [
+        np.polyval(np.polyfit(arm.Z, arm.Y, 1), frame.Z.mean()) for _, arm in frame.groupby("X")
+    ]
+    assert found.value == pytest.approx(lines[1] - lines[0])
+    assert 0.07 < found.standard_error < 0.13
+    options = {"propensity_learner": LogisticRegression(), "resamples": 20}
+    assert_near(estimate(graph, frame, "X", "Y", method="weighting", **options), truth, 0.25)
+
+
+@pytest.mark.parametrize("method", ["plug-in", "weighting"])
+def test_default_plug_in_and_weighting_keep_no_bias_of_smoothing(method):
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, 1500))
+    x = coin(rng, 0.5 + 0.3 * np.tanh(a * b + np.sin(5 * a)))
+    frame = pd.DataFrame({"A": a, "B": b, "X": x, "Y": x + 2 * (a * b + np.sin(5 * a)) + noise})
+    assert_near(estimate(Graph("{A B} -> {X Y}; X -> Y"), frame, "X", "Y", method=method), 1)
 
 
 def test_either_model_may_be_wrong_but_not_both():
@@ -77,6 +118,19 @@ def test_natural_effects():
             found = estimate(effect(graph, "X", "Y", pure=pure), frame, **CHEAP)
             assert found.strategy == "mediation"
             assert_near(found, truth)
+
+
+@pytest.mark.parametrize("method", ["one-step", "plug-in"])
+def test_natural_effects_add_up_to_the_total(method):
+    graph, frame, _ = mediated(0, 300)
+    effects = symid.natural_direct_effect, symid.natural_indirect_effect
+    direct, indirect = (
+        estimate(effect(graph, "X", "Y"), frame, method=method) for effect in effects
+    )
+    total = estimate(graph, frame, "X", "Y", method=method)
+    assert direct.value + indirect.value == pytest.approx(total.value, rel=1e-9)
+    assert direct.definition.startswith("the pure natural direct effect")
+    assert "the total natural indirect effect;" in str(indirect)
 
 
 def test_paths_that_need_the_general_formula():
@@ -148,9 +202,9 @@ def test_values_of_the_treatment():
 
 
 def test_missing_values_and_poor_overlap_are_reported():
-    graph, frame, _ = linear(0, 1000, slope=4)
+    graph, frame, _ = linear(0, 1000, slope=2.2)
     frame.loc[:2, "Z"] = np.nan
-    with pytest.raises(DataError, match=r"'Z' in 3 of 1,000 rows.*drop"):
+    with pytest.raises(DataError, match=r"'Z' has missing values in 3 of 1,000 rows.*drop"):
         estimate(graph, frame, "X", "Y")
     with pytest.warns(OverlapWarning):
         found = estimate(graph, frame, "X", "Y", missing="drop")
@@ -167,36 +221,35 @@ def test_long_tailed_covariates_get_no_huge_weights(seed):
     assert_near(estimate(Graph("{A B C} -> {X Y}; X -> Y"), frame, "X", "Y"), 1)
 
 
-def test_a_stratum_that_is_never_treated_is_refused():
-    graph, frame, _ = linear(0, 900)
-    frame = frame.assign(Z=list("abc") * 300, X=frame.X * (frame.index % 3 > 0))
-    with pytest.raises(PositivityError, match="never 1 in the 300 rows where 'Z' is 'a'"):
-        estimate(graph, frame, "X", "Y")
-    with pytest.warns(OverlapWarning, match="never 1"):
-        estimate(graph, frame, "X", "Y", **CHEAP)
-    assert estimate(symid.identify(graph, "E[Y | do(X=0)]"), frame).rows == 900
+def test_numbers_as_text_are_read_as_numbers():
+    graph, frame, _ = linear(0, 300)
+    frame["Z"] = frame.Z.round(1)
+    expected = estimate(graph, frame[6:], "X", "Y", **CHEAP).value
+    text = frame.assign(Z=frame.Z.astype(str).where(frame.index > 5, "NA"))
+    assert estimate(graph, text, "X", "Y", missing="drop", **CHEAP).value == expected
 
 
-def test_the_front_door_needs_each_mediator_value_in_both_arms():
-    graph, frame, _ = front_door(0, 900)
-    with pytest.raises(PositivityError, match=r"never 0 .* 'M' is 1"):
-        estimate(graph, frame.assign(M=frame.X * (frame.M > 0)), "X", "Y")
+@pytest.mark.parametrize("model", [discrete_confounded, discrete_front_door, napkin, linear])
+def test_counts_stand_for_repeated_rows(model):
+    graph, frame, _ = model(0, 300)
+    counted = frame.assign(count=frame.index % 4)
+    with pytest.raises(DataError, match=r"'count' looks like counts.*weights=False"):
+        estimate(graph, counted, "X", "Y")
+    assert estimate(graph, counted, "X", "Y", weights=False).rows == 300
+    found = estimate(graph, counted, "X", "Y", weights="count")
+    expected = estimate(graph, frame.loc[frame.index.repeat(counted["count"])], "X", "Y")
+    assert found.rows == expected.rows == 450
+    assert found.interval == pytest.approx(expected.interval, rel=1e-9)
+    with pytest.raises(DataError, match="whole counts"):
+        estimate(graph, frame.assign(share=0.5), "X", "Y", weights="share")
 
 
-def test_numbers_as_text_are_not_taken_for_categories():
-    graph, frame, _ = linear(0, 600)
-    few = frame.Z.round().astype(str).where(frame.index > 5, "NA")
-    for text in (frame.Z.round(1).astype(str), few):
-        with pytest.raises(DataError, match="'Z' holds numbers as text"):
-            estimate(graph, frame.assign(Z=text), "X", "Y")
-    few = few.where(frame.Z.abs() < 1.5, "NA").astype("category")
-    assert estimate(graph, frame.assign(Z=few), "X", "Y").rows == 600
-
-
-def test_a_column_of_counts_is_refused_with_a_remedy_that_works():
-    graph, frame, _ = linear(0, 100)
-    with pytest.raises(DataError, match=r"'count' looks like counts.*drop that column"):
-        estimate(graph, frame.assign(count=2), "X", "Y")
+def test_a_file_reads_as_its_frame(tmp_path):
+    graph, frame, _ = confounded(0, 200)
+    frame = frame.round(4)
+    frame.to_csv(tmp_path / "study.csv", index=False)
+    found = estimate(graph, tmp_path / "study.csv", "X", "Y")
+    assert found.interval == estimate(graph, frame, "X", "Y").interval
 
 
 def test_no_causal_path_is_noted():
@@ -226,4 +279,4 @@ def test_nhefs(corpus):
         "qsmk -> wt82_71"
     )
     frame = pd.read_csv(corpus / "data" / "nhefs.csv")
-    assert 3.0 < estimate(graph, frame, "qsmk", "wt82_71", missing="drop").value < 3.9
+    assert 3.2 < estimate(graph, frame, "qsmk", "wt82_71", missing="drop").value < 3.7

@@ -146,6 +146,15 @@ def test_fold_scores_are_augmented_weighting(library):
     assert both.scores[300:] == pytest.approx(found.scores)
 
 
+def test_a_cross_fitted_ratio_combines_its_means_last():
+    frame = pd.DataFrame({"X": np.repeat([1, 1, 0, 0], [15, 185, 5, 195])})
+    frame["Y"] = np.repeat([1, 0, 1, 0], [15, 185, 5, 195])
+    for seed in range(3):
+        folds = np.random.default_rng(seed).integers(5, size=400)
+        found = cross_fit("P(Y=1 | X=1) / P(Y=1 | X=0)", frame, folds)
+        assert found.value == pytest.approx(3, abs=0.3)
+
+
 def test_an_empty_training_cell_borrows_and_an_empty_stratum_is_named():
     frame = pd.DataFrame({"Z": [0, 0, 1, 1], "X": [1, 0, 0, 1], "Y": [1.0, 2.0, 3.0, 5.0]})
     found = fold_scores(ADJUSTED, frame[:3], frame[3:])

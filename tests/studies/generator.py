@@ -28,6 +28,10 @@ FAMILIES = (
 NO_OVERLAP = "no overlap"
 """Some people can never be treated, so an honest estimator refuses."""
 
+SKEWED_OUTCOME = "skewed outcome"
+"""Skewed noise has a least value, so a mediator that the treatment shifts has values that only one
+arm can take. In this further family the mediator's noise is blurred, so that both arms overlap."""
+
 DESIGNS = ("adjustment", "mediation", "front door")
 _TRUTH_ROWS = 400_000
 
@@ -97,7 +101,7 @@ def random_terms(rng, family, count):
 
 def random_noise(rng, family):
     """A sampler of noise with mean 0 and variance 1."""
-    if family == "skewed noise":
+    if family in ("skewed noise", SKEWED_OUTCOME):
         spread = rng.uniform(0.7, 1.1)
         mean = np.exp(spread**2 / 2)
         scale = mean * np.sqrt(np.expm1(spread**2))
@@ -170,6 +174,8 @@ class Study:
         rng = np.random.default_rng([self._entropy, seed])
         drawn = {name: covariate.draw(rng, n) for name, covariate in self.covariates.items()}
         luck = {"X": rng.random(n), "M": self._noise(rng, n), "Y": self._noise(rng, n)}
+        if self.family == SKEWED_OUTCOME:
+            luck["M"] = 0.7 * (luck["M"] + rng.normal(size=n))
         return People(
             [acting for acting, _ in drawn.values()][: self._acting],
             {name: shown for name, (_, shown) in drawn.items()},
@@ -225,6 +231,17 @@ class Study:
         people = self._population
         m = self.mediator(people, x if through is None else through)
         return float(self.outcome_mean(people, x, m).mean())
+
+    @cached_property
+    def threshold(self):
+        """A high outcome: about a quarter of the people, or a rare few, pass it if untreated."""
+        return float(self.observe(self.people(5000, 2**30), 0).Y.quantile(0.75))
+
+    def risk(self, x):
+        """The chance of an outcome above `threshold`, under this treatment."""
+        if self.family == "rare outcome":
+            return self.mean(x)
+        return float((self.observe(self._population, x).Y.gt(self.threshold)).mean())
 
     @property
     def effect(self):

@@ -16,6 +16,7 @@ from symid.estimation.influence_target import outermost_means, valued, variables
 from symid.estimation.influence_values import influence_at, value_of
 from symid.estimation.intervals import Mean, is_indicator, limits_of, linearised, undefined
 from symid.formula import Expectation, Summation
+from symid.formula.letters import with_states
 from symid.formula.nodes import Term
 from symid.formula.sources import RowSource
 from symid.names import Names
@@ -62,7 +63,7 @@ def plug_in(
     """
     expr = influence_function(result_or_formula, at=at, arbitrary=arbitrary).closed()
     data = _read_rows(frame, expr)
-    return _scores(expr, data, slice(None))
+    return _scores(_stated(expr, data), data, slice(None))
 
 
 def fold_scores(
@@ -97,6 +98,7 @@ def fold_scores(
         columns[name] = Column.of(name, values, literal=True)
     test = np.repeat([False, True], [len(part) for part in parts])
     data = Dataset.of(columns, np.ones(len(test), np.int64))
+    expr = _stated(expr, data)
     train, borrowed = _training_rows(expr, data, test)
     return _scores(expr, train, test)._replace(borrowed=borrowed)
 
@@ -119,7 +121,7 @@ def cross_fit(
     data, labels = _read_rows(frame, expr), np.asarray(folds)
     if labels.shape != (len(data),) or labels.dtype.kind not in "iub" or len(set(labels)) < 2:
         raise DataError(f"folds must put each of the {len(data)} rows in one of 2 or more folds")
-    if expr.free_symbols:
+    if (expr := _stated(expr, data)).free_symbols:
         value_of(expr, RowSource(data), False)  # Says which have no value.
     scores, borrowed = {part: np.empty(len(data)) for part in outermost_means(expr)}, 0
     for label in np.unique(labels):
@@ -205,6 +207,10 @@ def _read_rows(frame: Any, expr: Expr) -> Dataset:
     data = read_data(frame, variables_of(expr))
     data.refuse_gaps(variables_of(expr))
     return data
+
+
+def _stated(expr: Expr, data: Dataset) -> Expr:
+    return with_states(expr, lambda node: data.column(node).states)
 
 
 def _scores(expr: Expr, data: Dataset, rows: Any) -> Scores:

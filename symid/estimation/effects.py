@@ -132,7 +132,7 @@ def _result(
     question: Question, data: Dataset, found: Findings, method: str, notes: tuple[str, ...]
 ) -> EffectEstimate:
     combined = combine(question.query, found.means, found.counts, found.freedom)
-    parts = [_part(route) for route in found.routes.values()]
+    parts = [_part(r) for r in found.routes.values() if isinstance(r, Scored) or r.is_causal]
     main = max(
         parts,
         key=lambda part: (part.strategy == "discrete formula", len(part.mediators)),

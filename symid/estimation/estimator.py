@@ -70,7 +70,9 @@ class Estimator:
     def run(self, routes: dict[sympy.Expr, Route], data: Dataset) -> Findings:
         """Estimate the means from data without gaps."""
         counted = {mean: route for mean, route in routes.items() if isinstance(route, Counted)}
-        if counted and (self.method == "weighting" or not self.learners.are_default):
+        needs_cells = len(counted) == len(routes) or any(r.is_causal for r in counted.values())
+        has_options = self.method == "weighting" or not self.learners.are_default
+        if counted and has_options and (needs_cells or self._bootstraps):
             raise QueryError(
                 "weighting and learners are not supported for this formula, which is neither "
                 "adjustment, the front door nor mediation; it is estimated from cell frequencies"

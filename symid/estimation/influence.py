@@ -20,6 +20,7 @@ from symid.estimation.influence_values import (
     support,
     value_of,
 )
+from symid.formula.letters import with_states
 from symid.identification.result import Identification, Result
 from symid.names import Names, sort_names
 
@@ -98,6 +99,7 @@ class InfluenceFunction:
         """
         expr = self.closed(at)
         source = read_distribution(table, expr)
+        expr = with_states(expr, source.states)
         exact = exact or source.exact
         value_of(expr, source, exact)
         codes, weights = support(source, expr, exact)
@@ -113,6 +115,7 @@ class InfluenceFunction:
         """
         expr = self.closed(at)
         source = read_distribution(table, expr)
+        expr = with_states(expr, source.states)
         value_of(expr, source, exact)
         codes, length, outcomes = codes_in(source, table if rows is None else rows, expr)
         return np.array(influence_at(expr, source, codes, length, exact, outcomes))

@@ -6,10 +6,11 @@ import sympy
 
 from symid.criteria.roles import effect_masks
 from symid.data import Dataset, contrast, outcome_values
-from symid.errors import NotIdentifiable, QueryError
+from symid.errors import QueryError
 from symid.estimation.definitions import name_of
 from symid.estimation.influence_target import outermost_means, variables_of
 from symid.formula import Expectation, Probability, treatment_symbols
+from symid.formula.letters import with_states
 from symid.formula.nodes import Term
 from symid.graph import Graph
 from symid.identification import Identification, PathResult
@@ -48,8 +49,7 @@ def graph_of(source: Any) -> Graph:
         return source
     if not isinstance(source, Identification | PathResult):
         raise QueryError(f"expected a Graph or an identification result, not {source!r}")
-    if not source.identifiable:
-        raise NotIdentifiable(str(source))
+    _ = source.formula  # Raises the error that says why there is none.
     return source.graph
 
 
@@ -64,6 +64,7 @@ def read_question(
         return _from_paths(source, data, active, reference, state)
     query = _marked_query(graph, x, y) if isinstance(source, Graph) else source.query
     data.require(variables_of(query))
+    query = with_states(query, lambda node: data.column(node).states)
     free = [n for n, v in getattr(query, "interventions", {}).items() if v.is_Symbol]
     if len(free) == 1:  # A distribution under a treatment stands for its effect.
         x = free[0]

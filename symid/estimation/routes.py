@@ -91,6 +91,11 @@ class Counted(NamedTuple):
     def formula(self) -> sympy.Expr:
         return self.results[0].formula
 
+    @property
+    def is_causal(self) -> bool:
+        """False for a plain frequency or average, which every method takes as it is."""
+        return bool(_treatments(self.results[0].query))
+
 
 Route = Scored | Counted
 

@@ -24,7 +24,8 @@ class Rows(NamedTuple):
 
     def take(self, rows: Any) -> "Rows":
         """The rows at these positions, or where a mask is true."""
-        return self._make(array[rows] for array in self)
+        designs = self.covariates[rows], self.mediators[rows]
+        return Rows(self.treatment[rows], self.outcome[rows], *designs)
 
     @property
     def inputs(self) -> Design:

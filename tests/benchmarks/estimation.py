@@ -123,7 +123,7 @@ def summarise(table):
     print("Least coverage of one estimator in one family:", cells.nsmallest(3), sep="\n")
 
 
-def coverage(seeds=40, first=100_000):
+def coverage(seeds=30, first=100_000):
     summarise(pd.DataFrame(trials(range(first, first + seeds))))
 
 

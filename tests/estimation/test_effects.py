@@ -9,7 +9,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import symid
 from symid import DataError, Graph, NotIdentifiable, QueryError
-from symid.estimation.effects import estimate
+from symid.estimation import estimate, fold_scores, influence_function
+from symid.estimation.discrete import plug_in
 from symid.estimation.result import OverlapWarning
 from tests.estimation.effect_models import (
     coin,
@@ -169,6 +170,26 @@ def test_results_as_questions():
     )
     assert effect == pytest.approx(treated - control, abs=1e-3)
     assert effect == pytest.approx(-contrast, abs=1e-3)
+
+
+def test_letters_are_states_where_the_data_have_them():
+    graph, frame, _ = discrete_confounded(0, 600)
+    expected = estimate(graph, frame, "X", "Y").value
+    letters = frame.assign(X=frame.X.map({1: "a", 0: "b"}))
+    query = symid.identify(graph, "E[Y | do(X=a)] - E[Y | do(X=b)]")
+    assert estimate(query, letters).value == pytest.approx(expected)
+    assert estimate(symid.identify(graph, "P(Y=y | do(X=x))"), frame).value == expected
+    assert plug_in(query, letters).value == pytest.approx(expected)
+    assert fold_scores(query, letters, letters).value == pytest.approx(expected)
+    variance = influence_function(query).variance(letters)
+    assert variance == pytest.approx(plug_in(query, letters).influence.var())
+
+
+def test_a_query_may_mix_causal_and_plain_means():
+    graph, frame, _ = linear(0, 1000)
+    found = estimate(symid.identify(graph, "E[Y] - E[Y | do(X=0)]"), frame, **CHEAP)
+    assert found.strategy == "adjustment"
+    assert_near(found, 0.5)
 
 
 def test_the_set_follows_the_columns():

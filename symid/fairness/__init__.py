@@ -3,7 +3,7 @@
 from symid.lazy import lazy_exports
 
 _EXPORTS: dict[str, list[str]] = {
-    "fair_model": ["RemainingDependence"],
+    "dependence": ["RemainingDependence"],
     "prediction": ["PathSpecificFairClassifier", "PathSpecificFairRegressor"],
     "audit_individual": ["Individual"],
     "audit_model": ["audit_predictions", "prediction_graph", "prediction_paths"],

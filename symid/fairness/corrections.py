@@ -1,9 +1,9 @@
 """Derives, from the graph and the unfair paths, which variables a fair prediction regenerates."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from symid.criteria.selection import Level, PathSelection
 from symid.errors import NotIdentifiable, QueryError
@@ -46,17 +46,34 @@ class Corrections:
         inputs = (step.inputs for step in (*self.steps, self.outcome))
         return sort_names(set(self.regressors).union(*inputs))
 
+    def arranged(self, key: Callable[[str], Any]) -> "Corrections":
+        """The same plan, with each step's inputs sorted by `key`."""
+        *steps, outcome = (
+            Step(node, {name: inputs[name] for name in sorted(inputs, key=key)})
+            for node, inputs in (*self.steps, self.outcome)
+        )
+        return Corrections(tuple(steps), outcome)
 
-def plan_corrections(unfair: PathSelection) -> Corrections:
-    """Plan the outcome with the baseline on the unfair paths, and one's own value on the rest."""
+
+def nodes_on_paths(unfair: PathSelection) -> frozenset[str]:
+    """The attribute, the outcome and all nodes between them, on fair and unfair paths alike."""
+    graph, sensitive, outcome = unfair.graph, unfair.treatment, unfair.outcome
+    return graph.descendants(sensitive) & graph.ancestors(outcome) | {sensitive, outcome}
+
+
+def plan_corrections(unfair: PathSelection, absent: Collection[str] = ()) -> Corrections:
+    """Plan the outcome with the baseline on the unfair paths, and one's own value on the rest.
+
+    The `absent` nodes have no column, and are taken as hidden.
+    """
     graph, sensitive, outcome = unfair.graph, unfair.treatment, unfair.outcome
     graph.refuse_selection()
-    on_paths = graph.descendants(sensitive) & graph.ancestors(outcome) | {sensitive, outcome}
-    if hidden := on_paths & graph.latent:
+    if hidden := nodes_on_paths(unfair) & graph.latent:
         raise QueryError(
             f"{sort_names(hidden)[0]!r} is hidden, but a fair predictor needs {sensitive!r}, "
             f"{outcome!r} and all nodes between them; name the paths in graph.project() instead"
         )
+    graph = graph.replace(latent=graph.latent.union(absent))
     planner = _Planner(graph.subgraph(graph.ancestors(outcome)).project(), sensitive)
     sources: list[int | Given] = []
     levels = {Level.ACTIVE: Given.BASELINE, Level.REFERENCE: Given.OBSERVED}

@@ -2,42 +2,46 @@
 
 What is individual about a node is its latent H together with the decoder's own noise. Both are
 abducted, so unchanged inputs give back the observed value, even if the posterior of H collapses.
-H enters the decoder in one direction whatever the inputs, so no group can use it mirrored.
+
+The decoder sends a continuous column through a rising map, whose location, spread, skew and tails
+follow the inputs, to a logistic residual. H shifts that residual alike in every world, so a person
+keeps their rank among people with the same causes, and no spread is lost by averaging over H.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from symid.extras import needs_extra
-from symid.fairness.encoding import Column, join
-from symid.fairness.linear_mechanisms import LinearMechanism
-from symid.fairness.networks import forward, new_network
+from symid.fairness.curves import Curves
+from symid.fairness.inputs import Input, join, split
+from symid.fairness.linear_mechanisms import Line
+from symid.fairness.mmd import frequencies, squared_mmd
+from symid.fairness.networks import Parameters, forward, log_softmax, new_network, regress
+from symid.fairness.normal_scores import GroupNoise, NormalScores
 
 with needs_extra("fairness"):
-    from scipy.special import ndtri
+    from scipy.special import expit, logit, ndtri
     from scipy.stats import qmc
 
-Parameters = dict[str, Any]
+if TYPE_CHECKING:
+    from symid.fairness.training import Rows, Trainer
 
-_KNOTS = np.array([-2.0, 0.0, 2.0], np.float32)
-_MOST_LOG_SCALE = 3.0
-_LEAST_SCALE = 0.01
+# The most that the inputs may move the log spread, the skew and the log weight of the tails.
+_LIMITS = np.array([3.0, 2.0, 1.0], np.float32)
+_LOGISTIC_SPREAD = 1.8
+_LEAST_SCALE = 0.005
+_RESOLUTION = 0.002
 _ENCODER_WIDTH = 20
+_FEATURES = 50
+_MOST_RANKED = 100_000
+_SCALINGS = 10
 _TINY = 1e-12
 
 
-def log_softmax(logits: Any) -> Any:
-    xp = logits.__array_namespace__()
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    return shifted - xp.log(xp.exp(shifted).sum(axis=-1, keepdims=True))
-
-
-def new_regression(
-    rng: np.random.Generator, start: LinearMechanism, hidden: Sequence[int]
-) -> Parameters:
+def new_regression(rng: np.random.Generator, start: Line, hidden: Sequence[int]) -> Parameters:
     """A linear model plus a network that starts at zero, and so adds only what the data ask for."""
     inputs, outputs = start.weights.shape
     return {
@@ -46,175 +50,317 @@ def new_regression(
     }
 
 
-def regress(parameters: Parameters, inputs: Any) -> Any:
-    return forward(parameters["linear"], inputs) + forward(parameters["network"], inputs)
+@dataclass(frozen=True)
+class States:
+    """The law of a column of categories or of a few levels. Its head is the logits."""
+
+    column: Input
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The widths of the head and of H's shift, and the uniform numbers that a draw takes."""
+        count = self.column.state_count
+        return count, count, count + 1 if self.column.feature.categories else 1
+
+    def observe(self, block: np.ndarray) -> np.ndarray:
+        return np.eye(self.column.state_count)[self.column.codes(block)]
+
+    def start(self, inputs: np.ndarray, seen: np.ndarray) -> tuple[Line, np.ndarray]:
+        return Line.logistic(inputs, seen.argmax(axis=1), seen.shape[1], 1.0), np.zeros(0)
+
+    def surprise(self, own: Any, head: Any, seen: Any) -> Any:
+        return seen - head.__array_namespace__().exp(log_softmax(head))
+
+    def log_chance(self, own: Any, head: Any, seen: Any, shift: Any) -> Any:
+        return (seen * log_softmax(head + shift)).sum(axis=-1)
+
+    def abduct(self, own: Any, head: Any, block: Any, shift: Any, uniform: Any) -> np.ndarray:
+        chances = np.exp(log_softmax(head + shift))
+        if self.column.feature.categories:
+            # Categories race with exponential clocks (Gumbel-max); the observed one came first.
+            waits = -np.log(uniform)
+            return np.log(chances * waits[..., :1] + (1 - block) * waits[..., 1:] + _TINY)
+        codes, order = self.column.codes(block)[:, None], np.arange(self.column.state_count)
+        share = (order < codes) + (order == codes) * uniform
+        rank = (chances * share).sum(axis=-1, keepdims=True)
+        return join([rank, block[:, :1] - self.column.levels[codes]])
+
+    def generate(self, own: Any, head: Any, shift: Any, noise: np.ndarray) -> np.ndarray:
+        logs = log_softmax(head + shift)
+        if self.column.feature.categories:
+            return np.eye(self.column.width)[(logs - noise).argmax(axis=-1)]
+        passed = np.exp(logs).cumsum(axis=-1)[..., :-1] < noise[..., :1]
+        levels = self.column.levels[passed.sum(axis=-1, keepdims=True)]
+        return self.column.expand(levels + noise[..., 1:])
+
+    def summary(self, noise: np.ndarray) -> np.ndarray:
+        if self.column.feature.categories:
+            return noise / np.sqrt(self.column.width)
+        return noise[..., :1] * np.sqrt(12)
 
 
 @dataclass(frozen=True)
-class Autoencoder:
-    """The encoder and decoder of a node's columns, on numpy or JAX arrays.
+class Amounts:
+    """The law of a continuous column. Its head is the location, spread, skew and tails.
 
-    The regression on the inputs gives each column a head: logits for a discrete column, and for a
-    continuous one its location, its log scale and the sizes of its steps in H.
+    They apply to a blend of the number and its normal score, so that causes may add or multiply.
+    Its own parameters are the blend's logit and the usual log spread. A value that many rows share
+    is censored: it stands for an interval of scores.
     """
 
-    columns: tuple[Column, ...]
-    latent_size: int
+    column: Input
+    scores: NormalScores
+    sizes = 4, 1, 1
 
-    def start(
+    def observe(self, block: np.ndarray) -> np.ndarray:
+        """The number and the normal score at the two ends of a short interval around the value."""
+        number = block[:, :1]
+        low, high = self.scores.span(number)
+        ends = np.hstack([low, high]) + np.where(high > low, 0, [-_RESOLUTION, _RESOLUTION])
+        return np.hstack([self.scores.value(ends), ends])
+
+    def start(self, inputs: np.ndarray, seen: np.ndarray) -> tuple[Line, np.ndarray]:
+        """Least squares, on whichever scale fits better."""
+        fits = []
+        for blend in (-4.0, 0.0, 4.0):
+            ends = _blend(np.array([blend]), seen)
+            middle = ends.mean(axis=1, keepdims=True)
+            line = Line.least_squares(inputs, middle)
+            spread = abs(middle - line(inputs)).mean() * 1.25 + _LEAST_SCALE
+            fit = np.log(np.diff(ends) + _TINY).mean() - np.log(spread)
+            fits.append((fit, line, np.array([blend, np.log(spread)])))
+        _, line, own = max(fits, key=lambda each: each[0])
+        return Line(np.pad(line.weights, ((0, 0), (0, 3))), np.pad(line.biases, (0, 3))), own
+
+    def surprise(self, own: Any, head: Any, seen: Any) -> Any:
+        middle = self._residuals(own, head, seen).mean(axis=-1, keepdims=True)
+        return head.__array_namespace__().arcsinh(middle)
+
+    def log_chance(self, own: Any, head: Any, seen: Any, shift: Any) -> Any:
+        xp, ends = head.__array_namespace__(), self._residuals(own, head, seen) - shift
+        low, high = ends[..., 0], ends[..., 1]
+        inside = xp.log(-xp.expm1(-xp.maximum(high - low, 1e-6)))
+        return inside - xp.logaddexp(0, low) - xp.logaddexp(0, -high)
+
+    def abduct(self, own: Any, head: Any, block: Any, shift: Any, uniform: Any) -> np.ndarray:
+        number = block[:, :1]
+        seen = np.hstack([number, number, *self.scores.span(number)])
+        low, high = np.split(self._residuals(own, head, seen), 2, axis=-1)
+        if not self.scores.has_atoms:
+            return low[None]
+        below, above = expit(low - shift), expit(high - shift)
+        return (shift + logit(below + uniform * (above - below))).clip(low, high)
+
+    def generate(self, own: Any, head: Any, shift: Any, noise: np.ndarray) -> np.ndarray:
+        location, scale, skew, tails = _shape(own, head)
+        blended = location + scale * np.sinh((np.arcsinh(noise / _LOGISTIC_SPREAD) + skew) / tails)
+        share, knots = expit(own[0]), self.scores
+        line = (1 - share) * knots.values + share * knots.scores
+        return self.column.expand(np.interp(blended, line, knots.values))
+
+    def summary(self, noise: np.ndarray) -> np.ndarray:
+        return noise
+
+    def _residuals(self, own: Any, head: Any, seen: Any) -> Any:
+        xp = head.__array_namespace__()
+        location, scale, skew, tails = _shape(own, head)
+        standard = (_blend(own, seen) - location) / scale
+        return _LOGISTIC_SPREAD * xp.sinh(tails * xp.arcsinh(standard) - skew)
+
+
+def _blend(own: Any, seen: Any) -> Any:
+    share = 1 / (1 + own.__array_namespace__().exp(-own[0]))
+    return (1 - share) * seen[..., :2] + share * seen[..., 2:]
+
+
+def _shape(own: Any, head: Any) -> tuple[Any, Any, Any, Any]:
+    xp = head.__array_namespace__()
+    bounded = _LIMITS * xp.tanh(head[..., 1:] / _LIMITS)
+    scale = xp.exp(bounded[..., :1] + own[1]) + _LEAST_SCALE
+    return head[..., :1], scale, bounded[..., 1:2], xp.exp(bounded[..., 2:])
+
+
+class Autoencoder:
+    """The encoder and decoder of a node's columns, on numpy or JAX arrays."""
+
+    def __init__(
+        self, columns: Sequence[Input], values: np.ndarray, curves: Curves, latent_size: int
+    ) -> None:
+        self.columns, self.curves, self.latent_size = columns, curves, latent_size
+        self.laws: list[States | Amounts] = [
+            States(column) if column.state_count else Amounts(column, NormalScores.learn(own[:, 0]))
+            for column, own in zip(columns, split(columns, values), strict=True)
+        ]
+
+    def train(
+        self,
+        name: str,
+        trainer: "Trainer",
+        hidden: Sequence[int],
+        beta: float,
+        rows: tuple[np.ndarray, np.ndarray, np.ndarray],
+    ) -> Parameters:
+        """`rows` holds the inputs, the values and the groups."""
+        inputs, values, groups = self.curves(rows[0]), *rows[1:]
+        seen, rng = self.observe(values), trainer.rng
+        start = self._start(
+            rng, inputs[trainer.training], [own[trainer.training] for own in seen], hidden
+        )
+        waves = frequencies(rng, self.latent_size, _FEATURES).astype(np.float32)
+
+        # The held-out MMD is mostly sampling noise, so the likelihood alone picks the round.
+        def loss(parameters: Parameters, batch: "Rows") -> Any:
+            return -self._evidence(parameters, *batch[1:])[0].mean()
+
+        def penalised(parameters: Parameters, batch: "Rows") -> Any:
+            bound, latent = self._evidence(parameters, *batch[1:])
+            return beta * squared_mmd(latent, batch[0], waves) - bound.mean()
+
+        arrays = groups, inputs, *seen
+        return trainer.minimise(name, loss, start, arrays, self.latent_size, penalised)
+
+    def observe(self, values: np.ndarray) -> list[np.ndarray]:
+        parts = zip(self.laws, split(self.columns, values), strict=True)
+        return [law.observe(block) for law, block in parts]
+
+    def heads(self, parameters: Parameters, inputs: Any) -> list[Any]:
+        outputs, ends = regress(parameters, inputs), np.cumsum([law.sizes[0] for law in self.laws])
+        return outputs.__array_namespace__().split(outputs, ends[:-1], axis=-1)
+
+    def encode(
+        self, parameters: Parameters, heads: list[Any], inputs: Any, seen: Sequence[Any]
+    ) -> tuple[Any, Any]:
+        """The mean and log standard deviation of H, from what the inputs leave unexplained."""
+        each = zip(self.laws, parameters["own"], heads, seen, strict=True)
+        features = [inputs, *(law.surprise(*rest) for law, *rest in each)]
+        joined = inputs.__array_namespace__().concatenate(features, axis=-1)
+        output = forward(parameters["encoder"], joined)
+        return output[..., : self.latent_size], output[..., self.latent_size :]
+
+    def _start(
         self,
         rng: np.random.Generator,
         inputs: np.ndarray,
-        values: np.ndarray,
+        seen: list[np.ndarray],
         hidden: Sequence[int],
     ) -> Parameters:
-        heads, scales, loadings = [], [], []
-        for column, value in self.split(values):
-            if count := column.state_count:
-                heads.append(LinearMechanism.logistic(inputs, column.codes(value), count, 1.0))
-                scales.append(0.0)
-            else:
-                line = LinearMechanism.least_squares(inputs, value)
-                scales.append(np.log((value - line(inputs)).std() + _LEAST_SCALE))
-                rest = (0, 1 + len(_KNOTS))
-                heads.append(
-                    LinearMechanism(np.pad(line.weights, ((0, 0), rest)), np.pad(line.biases, rest))
-                )
-            loadings.append(0.1 * rng.normal(size=(self.latent_size, count or 1)))
-        linear = LinearMechanism(
-            np.hstack([head.weights for head in heads]), np.hstack([head.biases for head in heads])
+        starts = [law.start(inputs, own) for law, own in zip(self.laws, seen, strict=True)]
+        linear = Line(
+            np.hstack([line.weights for line, _ in starts]),
+            np.hstack([line.biases for line, _ in starts]),
         )
-        width = inputs.shape[1] + sum(column.state_count or 1 for column in self.columns)
+        shifts = [law.sizes[1] for law in self.laws]
+        widths = [inputs.shape[1] + sum(shifts), _ENCODER_WIDTH, 2 * self.latent_size]
         return new_regression(rng, linear, hidden) | {
-            "encoder": new_network(rng, [width, _ENCODER_WIDTH, 2 * self.latent_size], 0.1),
-            "loadings": loadings,
-            "log_scales": np.array(scales),
+            "encoder": new_network(rng, widths, 0.1),
+            "loadings": [0.1 * rng.normal(size=(self.latent_size, size)) for size in shifts],
+            "own": [own for _, own in starts],
         }
 
-    def split(self, values: Any) -> Iterator[tuple[Column, Any]]:
-        end = 0
-        for column in self.columns:
-            end += column.width
-            yield column, values[..., end - column.width : end]
-
-    def heads(self, parameters: Parameters, inputs: Any) -> list[Any]:
-        widths = [column.state_count or 2 + len(_KNOTS) for column in self.columns]
-        outputs = regress(parameters, inputs)
-        return outputs.__array_namespace__().split(outputs, np.cumsum(widths)[:-1], axis=-1)
-
-    def decode(self, parameters: Parameters, heads: list[Any], latent: Any) -> list[Any]:
-        """For each column, its log probabilities, or its mean and standard deviation."""
-        xp = latent.__array_namespace__()
-        laws: list[Any] = []
-        for index, (column, head) in enumerate(zip(self.columns, heads, strict=True)):
-            shift = latent @ parameters["loadings"][index]
-            if column.state_count:
-                laws.append(log_softmax(head + shift))
-                continue
-            bounded = _MOST_LOG_SCALE * xp.tanh(head[..., 1:] / _MOST_LOG_SCALE)
-            scale = xp.exp(bounded[..., :1] + parameters["log_scales"][index]) + _LEAST_SCALE
-            steps = xp.exp(bounded[..., 1:]) * (xp.tanh(shift + _KNOTS) - np.tanh(_KNOTS))
-            laws.append((head[..., :1] + scale * steps.sum(axis=-1, keepdims=True), scale))
-        return laws
-
-    def encode(
-        self, parameters: Parameters, heads: list[Any], inputs: Any, values: Any
-    ) -> tuple[Any, Any]:
-        """The mean and log standard deviation of H, from what the inputs leave unexplained."""
-        xp = inputs.__array_namespace__()
-        laws = self.decode(parameters, heads, xp.zeros((1, self.latent_size)))
-        features = [inputs]
-        for (column, value), law in zip(self.split(values), laws, strict=True):
-            if column.state_count:
-                features.append(xp.eye(column.state_count)[column.codes(value)] - xp.exp(law))
-            else:
-                features.append(xp.arcsinh((value - law[0]) / law[1]))
-        output = forward(parameters["encoder"], xp.concatenate(features, axis=-1))
-        return output[..., : self.latent_size], output[..., self.latent_size :]
-
-    def evidence(
-        self, parameters: Parameters, inputs: Any, values: Any, normal: Any
-    ) -> tuple[Any, Any]:
-        """Each row's evidence lower bound, and its H beside its continuous columns' noise."""
-        xp = inputs.__array_namespace__()
+    def _evidence(self, parameters: Parameters, inputs: Any, *rest: Any) -> tuple[Any, Any]:
+        """Each row's evidence lower bound, and its H."""
+        xp, (*seen, normal) = inputs.__array_namespace__(), rest
         heads = self.heads(parameters, inputs)
-        mean, log_spread = self.encode(parameters, heads, inputs, values)
+        mean, log_spread = self.encode(parameters, heads, inputs, seen)
         latent = mean + xp.exp(log_spread) * normal
         bound = (log_spread + (1 - mean**2 - xp.exp(2 * log_spread)) / 2).sum(axis=-1)
-        individual = [latent]
-        laws = self.decode(parameters, heads, latent)
-        for (column, value), law in zip(self.split(values), laws, strict=True):
-            if column.state_count:
-                bound += (xp.eye(column.state_count)[column.codes(value)] * law).sum(axis=-1)
-            else:
-                individual.append((value - law[0]) / law[1])
-                bound -= (individual[-1] ** 2 / 2 + xp.log(law[1]))[..., 0]
-        return bound, xp.concatenate(individual, axis=-1)
-
-    @property
-    def draw_sizes(self) -> list[int]:
-        """How many uniform numbers one draw takes, for H and then for each column."""
-        each = (c.width + 1 if c.categories else min(c.state_count, 1) for c in self.columns)
-        return [self.latent_size, *each]
+        shifts = [latent @ loadings for loadings in parameters["loadings"]]
+        for law, *given in zip(self.laws, parameters["own"], heads, seen, shifts, strict=True):
+            bound += law.log_chance(*given)
+        return bound, latent
 
 
 class LatentMechanism:
-    """A trained autoencoder. All rows share its draws, so none depends on its neighbours."""
+    """A trained autoencoder. All rows share its draws, so none depends on its neighbours.
+
+    What the decoder misses of each group's distribution is made up from `rows`, which holds the
+    inputs, the values and, if the attribute is an input, the groups. Discrete columns get offsets
+    to their logits, and continuous ones the ranks of their residuals.
+    """
 
     def __init__(
-        self, model: Autoencoder, parameters: Parameters, draws: int, rng: np.random.Generator
+        self,
+        model: Autoencoder,
+        parameters: Parameters,
+        draws: int,
+        rng: np.random.Generator,
+        rows: tuple[np.ndarray, np.ndarray, np.ndarray | None],
     ) -> None:
-        self.model, self.parameters = model, parameters
-        sizes = model.draw_sizes
+        self._model, self._parameters = model, parameters
+        sizes = [model.latent_size, *(law.sizes[2] for law in model.laws)]
+        ends = np.cumsum(sizes)[:-1]
         # One draw in each of `draws` equal strata, so that sharing them adds little bias.
         design = qmc.LatinHypercube(sum(sizes), scramble=False, seed=rng).random(draws)
-        self.uniforms = np.split(design[:, None, :], np.cumsum(sizes)[:-1], axis=-1)
+        self._uniforms = np.split(design[:, None, :], ends, axis=-1)
+        self._continuous = [i + 1 for i, law in enumerate(model.laws) if isinstance(law, Amounts)]
+        self._ranks = None
+        inputs, values, groups = rows
+        self._offsets = None if groups is None else self._fit_offsets(inputs, values, groups, rng)
+        if groups is not None and self._continuous:
+            shape = np.clip(_MOST_RANKED // len(inputs), 1, 16), len(inputs), sum(sizes)
+            fresh = np.split(rng.uniform(_TINY, 1, shape), ends, axis=-1)
+            noise = self._draw(inputs, values, groups, fresh)
+            self._ranks = GroupNoise(join([noise[i] for i in self._continuous]), groups)
 
-    def abduct(self, inputs: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+    def abduct(
+        self, inputs: np.ndarray, values: np.ndarray, groups: np.ndarray
+    ) -> list[np.ndarray]:
         """Posterior draws of H and of each column's noise, each as (draws, rows, size)."""
-        model, parameters = self.model, self.parameters
-        heads = model.heads(parameters, inputs)
-        mean, log_spread = model.encode(parameters, heads, inputs, values)
-        noise = [mean + np.exp(log_spread) * ndtri(self.uniforms[0])]
-        laws = model.decode(parameters, heads, noise[0])
-        for (column, value), law, uniform in zip(
-            model.split(values), laws, self.uniforms[1:], strict=True
-        ):
-            if column.categories:
-                # Categories race with exponential clocks (Gumbel-max); the observed one came first.
-                waits = -np.log(uniform)
-                clocks = np.exp(law) * waits[..., :1] + (1 - value) * waits[..., 1:]
-                noise.append(np.log(clocks + _TINY))
-            elif column.levels:
-                codes, order = column.codes(value)[:, None], np.arange(column.state_count)
-                share = (order < codes) + (order == codes) * uniform
-                rank = (np.exp(law) * share).sum(axis=-1, keepdims=True)
-                noise.append(join([rank, value - np.array(column.levels)[codes]]))
-            else:
-                noise.append((value - law[0]) / law[1])
-        return noise
+        noise = self._draw(inputs, values, groups, self._uniforms)
+        return self._moved(noise, self._ranks.to_noise, groups) if self._ranks else noise
 
-    def generate(self, inputs: np.ndarray, noise: list[np.ndarray]) -> np.ndarray:
-        model, parameters = self.model, self.parameters
-        laws = model.decode(parameters, model.heads(parameters, inputs), noise[0])
-        values = []
-        for column, law, own in zip(model.columns, laws, noise[1:], strict=True):
-            if column.categories:
-                values.append(np.eye(column.width)[(law - own).argmax(axis=-1)])
-            elif column.levels:
-                passed = np.exp(law).cumsum(axis=-1)[..., :-1] < own[..., :1]
-                codes = passed.sum(axis=-1, keepdims=True)
-                values.append(np.array(column.levels)[codes] + own[..., 1:])
-            else:
-                values.append(law[0] + law[1] * own)
-        return join(values)
+    def generate(
+        self, inputs: np.ndarray, noise: list[np.ndarray], groups: np.ndarray
+    ) -> np.ndarray:
+        model, parameters = self._model, self._parameters
+        latent, *rest = self._moved(noise, self._ranks.from_noise, groups) if self._ranks else noise
+        shifts = self._shifts(latent, groups)
+        heads = model.heads(parameters, model.curves(inputs))
+        each = zip(model.laws, parameters["own"], heads, shifts, rest, strict=True)
+        return join([law.generate(*given) for law, *given in each])
 
     def summary(self, noise: list[np.ndarray]) -> np.ndarray:
         """H and the noise, on scales that suit one kernel."""
-        parts = [noise[0]]
-        for column, own in zip(self.model.columns, noise[1:], strict=True):
-            if column.categories:
-                parts.append(own / np.sqrt(column.width))
-            else:
-                parts.append(own[..., :1] * np.sqrt(12) if column.levels else own)
-        return join(parts)
+        parts = zip(self._model.laws, noise[1:], strict=True)
+        return join([noise[0], *(law.summary(own) for law, own in parts)])
+
+    def _draw(
+        self, inputs: np.ndarray, values: np.ndarray, groups: np.ndarray, uniforms: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        model, parameters, inputs = self._model, self._parameters, self._model.curves(inputs)
+        heads = model.heads(parameters, inputs)
+        mean, log_spread = model.encode(parameters, heads, inputs, model.observe(values))
+        latent = mean + np.exp(log_spread) * ndtri(uniforms[0])
+        shifts = self._shifts(latent, groups)
+        blocks = split(model.columns, values)
+        each = zip(model.laws, parameters["own"], heads, blocks, shifts, uniforms[1:], strict=True)
+        return [latent, *(law.abduct(*given) for law, *given in each)]
+
+    def _shifts(self, latent: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
+        shifts = [latent @ loadings for loadings in self._parameters["loadings"]]
+        if self._offsets is None:
+            return shifts
+        return [shift + groups @ own for shift, own in zip(shifts, self._offsets, strict=True)]
+
+    def _fit_offsets(
+        self, inputs: np.ndarray, values: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Scale each state's odds until each group is expected to have it as often as it does."""
+        model, parameters = self._model, self._parameters
+        latent, offsets = rng.normal(size=(len(inputs), model.latent_size)), []
+        heads = model.heads(parameters, model.curves(inputs))
+        each = zip(model.laws, heads, parameters["loadings"], model.observe(values), strict=True)
+        for law, head, loadings, seen in each:
+            own = np.zeros((groups.shape[1], loadings.shape[1]))
+            for _ in range(_SCALINGS if isinstance(law, States) else 0):
+                expected = np.exp(log_softmax(head + latent @ loadings + groups @ own))
+                own += np.log((groups.T @ seen + 0.5) / (groups.T @ expected + 0.5))
+            offsets.append(own)
+        return offsets
+
+    def _moved(self, noise: list[np.ndarray], move: Any, groups: np.ndarray) -> list[np.ndarray]:
+        """The noise, with `move` applied to its continuous columns together."""
+        moved, noise = move(join([noise[i] for i in self._continuous]), groups), list(noise)
+        for place, index in enumerate(self._continuous):
+            noise[index] = moved[..., place : place + 1]
+        return noise

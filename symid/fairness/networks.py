@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from symid.extras import needs_extra
-
 Network = list[tuple[Any, Any]]
+Parameters = dict[str, Any]
 
 
 def new_network(rng: np.random.Generator, sizes: Sequence[int], last_scale: float = 1.0) -> Network:
@@ -34,9 +33,12 @@ def forward(network: Network, inputs: Any) -> Any:
     return inputs @ weights + biases
 
 
-def to_numpy(parameters: Any) -> Any:
-    """The same tree of parameters, with numpy arrays as its leaves."""
-    with needs_extra("fairness"):
-        import jax
+def regress(parameters: Parameters, inputs: Any) -> Any:
+    """A linear model plus a network."""
+    return forward(parameters["linear"], inputs) + forward(parameters["network"], inputs)
 
-    return jax.tree.map(np.asarray, parameters)
+
+def log_softmax(logits: Any) -> Any:
+    xp = logits.__array_namespace__()
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - xp.log(xp.exp(shifted).sum(axis=-1, keepdims=True))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symid.arguments import instance_of
 from symid.extras import needs_extra
 from symid.fairness.policy_report import PolicyReport
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PolicyFrontier:
-    """What `FairPolicy.frontier` finds. All figures are from the held-out rows.
+    """What `FairPolicy.frontier` finds. All figures are for the people in the log.
 
     Attributes
     ----------
@@ -47,14 +48,19 @@ class PolicyFrontier:
             f"{name:{width}}  {r.utility:7.4g}  {r.disparity:9.3g}  {r.disparity_interval[1]:7.3g}"
             for name, r in rows.items()
         ]
+        anchors = {r.anchor for r in rows.values() if r.reference_action is not None}
+        lines += [f"Disparities are {anchor}." for anchor in sorted(anchors)]
         return "\n".join([f"{'policy':{width}}  utility  disparity  at most", *lines])
 
     def plot(self, axes: Any = None) -> Any:
         """Draw utility against disparity, with intervals, and return the matplotlib axes."""
+        with needs_extra("fairness"):
+            from matplotlib.axes import Axes
         if axes is None:
-            with needs_extra("fairness"):
-                from matplotlib import pyplot
+            from matplotlib import pyplot
+
             axes = pyplot.subplots(figsize=(7, 4), layout="constrained")[1]
+        instance_of("axes", axes, Axes, "matplotlib axes")
         met = [report for epsilon, report in self.reports.items() if report.meets(epsilon)]
         unmet = [report for epsilon, report in self.reports.items() if not report.meets(epsilon)]
         _draw(axes, met, "constrained", fmt="o-", color="C0", markersize=4)

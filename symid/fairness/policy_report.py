@@ -19,12 +19,16 @@ class PolicyReport:
         The intervals hold together at the level `confidence`.
     confidence : float
     rows : int
+    reference_action, reference_group
+        The anchor: g is what an action does, against the reference action, beyond what it does in
+        the reference group.
 
     Examples
     --------
-    >>> report = PolicyReport(2.0, 0.1, {("f", "m"): -0.3}, {("f", "m"): 0.1}, 0.95, 500)
+    >>> report = PolicyReport(2.0, 0.1, {("f", "m"): -0.3}, {("f", "m"): 0.1}, 0.95, 500, 0, "f")
     >>> print(report)
-    utility 2 ± 0.1; disparity 0.09, at most 0.16 (95% confidence, 500 rows)
+    utility 2 ± 0.1; disparity 0.09, at most 0.16 (95% confidence, 500 rows),
+    against the action 0 and the group 'f'
     >>> report.meets(0.1), report.meets(0.2)
     (False, True)
     """
@@ -35,6 +39,15 @@ class PolicyReport:
     margins: dict[tuple[Any, Any], float]
     confidence: float
     rows: int
+    reference_action: Any = None
+    reference_group: Any = None
+
+    @property
+    def anchor(self) -> str:
+        """The reference action and group, in words."""
+        return (
+            f"against the action {self.reference_action!r} and the group {self.reference_group!r}"
+        )
 
     @property
     def disparity(self) -> float:
@@ -56,11 +69,11 @@ class PolicyReport:
             f"utility {self.utility:.4g} ± {self.utility_margin:.2g}; disparity "
             f"{self.disparity:.3g}, at most {self.disparity_interval[1]:.3g} "
             f"({100 * self.confidence:g}% confidence, {self.rows:,} rows)"
-        )
+        ) + ("" if self.reference_action is None else f", {self.anchor}")
 
 
 class ConstraintNotMet(SymidError):
-    """No policy was found whose disparity is within the bound on held-out rows.
+    """No policy was found whose disparity is within the bound, once its margin is allowed for.
 
     Examples
     --------

@@ -1,42 +1,36 @@
 """Path-specific counterfactually fair classification and regression."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
-from numbers import Integral, Real
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 
+from symid.arguments import flag, one_of, real_number, whole_number
 from symid.criteria.selection import Paths, select_paths
-from symid.data.states import find_state
-from symid.errors import DataError, QueryError
-from symid.estimation.data import MOST_STATES, Columns, node_columns
+from symid.data import Columns, Weights
+from symid.errors import PositivityError, QueryError
 from symid.extras import needs_extra
-from symid.fairness.corrections import Corrections, plan_corrections
-from symid.fairness.encoding import (
-    Blocks,
-    Column,
-    encode,
-    find_series,
-    read_series,
-    take,
-)
+from symid.fairness.conventions import draw_seed, fitting, read_name, read_widths
+from symid.fairness.corrections import Given
+from symid.fairness.dependence import RemainingDependence, measure_dependence
+from symid.fairness.fair_model import FairModel, gather
+from symid.fairness.inputs import Blocks, read_again, take
+from symid.fairness.overlap import MOST_BEYOND, share_beyond
+from symid.fairness.predictor_fitting import Networks, fit_lines
+from symid.fairness.predictor_rows import Sample, encode, read_sample
 from symid.graph import Graph, require_graph
+from symid.names import Names, format_set
 
 with needs_extra("fairness"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-    from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted
 
     from symid.estimation.learners import assign_folds
-    from symid.fairness.fair_model import FairModel, RemainingDependence, gather
-    from symid.fairness.latent_mechanisms import Autoencoder, LatentMechanism, regress
-    from symid.fairness.linear_mechanisms import LinearMechanism
 
 _FOLDS = 5
-_LEAST_GROUP = 2 * _FOLDS
+_MOST_DRAWS = 4096
+_LARGEST_LATENT = 256
 
 
 class _FairPredictor(BaseEstimator):
@@ -50,6 +44,8 @@ class _FairPredictor(BaseEstimator):
         *,
         method: str = "latent",
         columns: Columns | None = None,
+        weights: Weights = None,
+        categorical: Names = (),
         beta: float = 10.0,
         latent_size: int = 2,
         hidden: Sequence[int] = (32, 32),
@@ -66,6 +62,8 @@ class _FairPredictor(BaseEstimator):
         self.unfair = unfair
         self.method = method
         self.columns = columns
+        self.weights = weights
+        self.categorical = categorical
         self.beta = beta
         self.latent_size = latent_size
         self.hidden = hidden
@@ -76,170 +74,101 @@ class _FairPredictor(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to a pandas or polars frame. Without `y`, the frame holds the outcome."""
-        self._check_settings()
-        plan = plan_corrections(select_paths(self.graph, self.sensitive, self.outcome, self.unfair))
-        series = read_series(X)
-        label, nodes = self._learn_columns(X, series, plan)
-        answers = find_series(series, label) if y is None else _as_series(y, series, label)
-        target = self._learn_target(label, answers)
-        blocks = encode(series, nodes) | {self.outcome: target.encode(answers)}
-        # One order of the rows, so that the fit does not depend on the order they came in.
-        blocks = take(blocks, np.lexsort(gather(blocks, blocks).T))
-        groups = nodes[self.sensitive][0].categories
-        self._check_groups(groups, blocks[self.sensitive].sum(axis=0))
-        baseline = find_state(self.sensitive, groups, self.baseline)
-        model = partial(
-            FairModel,
-            plan,
-            target=target,
-            sensitive=self.sensitive,
-            groups=groups,
-            baseline=baseline,
-        )
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        held_out = assign_folds(blocks[self.sensitive].argmax(axis=1), _FOLDS, seed) == 0
-        if self.method == "linear":
-            checked = model(*self._fit_linear(plan, take(blocks, ~held_out)))
-            self._model = model(*self._fit_linear(plan, blocks))
-        else:
-            self._model = checked = model(*self._fit_latent(plan, nodes, blocks, held_out, seed))
-        self._nodes, self._seed = nodes, seed
-        self.dependence_ = checked.dependence(take(blocks, held_out), seed)
-        self.corrected_ = tuple(plan.regressors)
-        self.feature_names_in_ = np.array([name for name in series if name != label], object)
-        self.n_features_in_ = len(self.feature_names_in_)
-        if target.categories:
-            self.classes_ = np.array(target.categories)
+        """Fit to a frame or a CSV file. Without `y`, it holds the outcome."""
+        with fitting(self):
+            self._check_settings()
+            self._seed = seed = draw_seed(self.random_state)
+            sample = read_sample(
+                X,
+                y,
+                select_paths(self.graph, self.sensitive, self.outcome, self.unfair),
+                is_classifier(self),
+                self.method == "latent",
+                columns=self.columns,
+                weights=self.weights,
+                categorical=self.categorical,
+            )
+            held_out = assign_folds(sample.blocks[self.sensitive].argmax(axis=1), _FOLDS, seed) == 0
+            checked, self._model = self._fit_models(sample, held_out)
+            self._nodes, self.absent_ = sample.nodes, sample.absent
+            self._known = [*sample.header, *sample.label]
+            self.dependence_ = self._measure(checked, take(sample.blocks, held_out)).sharpened(
+                self._measure(self._model, sample.blocks)
+            )
+            self.corrected_ = tuple(sample.plan.regressors)
+            self.feature_names_in_ = np.array(sample.header, object)
+            self.n_features_in_ = len(self.feature_names_in_)
+            if sample.target.categories:
+                self.classes_ = np.array(sample.target.categories)
         return self
 
     def dependence(self, X: Any) -> RemainingDependence:
         """Measure on these rows what ``dependence_`` reports for the rows held out in `fit`."""
-        blocks = self._encode(X)
-        return self._model.dependence(blocks, self._seed)
+        blocks = self._encode(X, self.weights)
+        return self._measure(self._model, blocks)
 
-    def _encode(self, frame: Any) -> Blocks:
+    def _measure(self, model: FairModel, blocks: Blocks) -> RemainingDependence:
+        return measure_dependence(model, blocks, self._seed, self.absent_)
+
+    def _encode(self, rows: Any, weights: Weights = False) -> Blocks:
         check_is_fitted(self)
-        return encode(read_series(frame), self._nodes)
+        features = [each.feature for inputs in self._nodes.values() for each in inputs]
+        return encode(read_again(rows, features, weights, self._known), self._nodes)
 
-    def _predict(self, frame: Any, corrected: bool) -> np.ndarray:
-        blocks = self._encode(frame)
-        return self._model.predict(blocks) if corrected else self._model.uncorrected(blocks)
+    def _predict(self, rows: Any, corrected: bool) -> np.ndarray:
+        blocks = self._encode(rows)
+        if flag("corrected", corrected):
+            return self._model.predict(blocks)
+        return self._model.uncorrected(blocks)
 
     def _check_settings(self) -> None:
         require_graph(self.graph)
-        if self.method not in ("latent", "linear"):
-            raise QueryError(f"method is 'latent' or 'linear', not {self.method!r}")
-        if not isinstance(self.hidden, tuple | list):
-            raise QueryError(f"hidden lists the widths of the layers, not {self.hidden!r}")
-        counts = [(name, getattr(self, name)) for name in ("latent_size", "draws", "steps")]
-        for name, count in counts + [("each width in hidden", width) for width in self.hidden]:
-            if not isinstance(count, Integral) or int(count) < 1:
-                raise QueryError(f"{name} must be a positive integer, not {count!r}")
-        if not isinstance(self.beta, Real) or not 0 <= float(self.beta) < np.inf:
-            raise QueryError(f"beta must be a number, zero or more, not {self.beta!r}")
-        if not isinstance(self.learning_rate, Real) or not 0 < float(self.learning_rate) < np.inf:
-            raise QueryError(f"learning_rate must be a positive number, not {self.learning_rate!r}")
-        if self.columns is not None and not hasattr(self.columns, "items"):
-            raise QueryError(f"columns must map nodes to columns, not be {self.columns!r}")
+        read_name("sensitive", self.sensitive)
+        read_name("outcome", self.outcome)
+        read_widths(self.hidden)
+        flag("progress", self.progress)
+        one_of("method", self.method, ("latent", "linear"), error=QueryError)
+        whole_number("latent_size", self.latent_size, 1, _LARGEST_LATENT, error=QueryError)
+        whole_number("draws", self.draws, 1, _MOST_DRAWS, error=QueryError)
+        whole_number("steps", self.steps, 1, 10**9, error=QueryError)
+        real_number("beta", self.beta, least=0, most=1e9, error=QueryError)
+        real_number("learning_rate", self.learning_rate, above=0, most=10, error=QueryError)
 
-    def _check_groups(self, groups: tuple[Any, ...], sizes: np.ndarray) -> None:
-        if not 2 <= len(groups) <= MOST_STATES:
-            raise DataError(
-                f"the sensitive attribute {self.sensitive!r} must take 2 to {MOST_STATES} values, "
-                f"and it takes {len(groups):,}"
+    def _fit_models(self, sample: Sample, held_out: np.ndarray) -> list[FairModel]:
+        """The model that has not seen the held-out rows, and the one that has."""
+        baseline = sample.attribute.position(self.baseline)
+        fit: Callable[[Blocks], Any] = partial(fit_lines, sample)
+        if self.method == "latent":
+            self._require_overlap(sample, baseline)
+            fit = Networks(self, sample, held_out, self._seed).complete
+        groups, rng, models = sample.attribute.states, np.random.default_rng(self._seed), []
+        for rows in (take(sample.blocks, ~held_out), sample.blocks):
+            mechanisms, regression = fit(rows)
+            model = FairModel(
+                sample.plan, mechanisms, regression, sample.target, self.sensitive, groups, baseline
             )
-        if sizes.min() < _LEAST_GROUP:
-            raise DataError(
-                f"{self.sensitive!r} is {groups[sizes.argmin()]!r} in {sizes.min():.0f} rows, "
-                f"and each group needs at least {_LEAST_GROUP}"
-            )
+            models.append(model.with_spreads(rows, rng))
+        return models
 
-    def _learn_columns(
-        self, frame: Any, series: dict[str, nw.Series[Any]], plan: Corrections
-    ) -> tuple[str, dict[str, tuple[Column, ...]]]:
-        """The name of the outcome's column, and the columns of each node that is read."""
-        given = dict(self.columns or {})
-        label = given.pop(self.outcome, self.outcome)
-        labels = [label] if isinstance(label, str) else list(map(str, label))
-        names = node_columns(self.graph, frame, given)
-        for node, own in ((self.outcome, labels), (self.sensitive, names.get(self.sensitive, "?"))):
-            if len(own) != 1:
-                raise QueryError(f"{node!r} must have one column, not {len(own)}")
-        nodes = {}
-        for node in dict.fromkeys([self.sensitive, *plan.nodes]):
-            if labels[0] in names.setdefault(node, [node]):
-                raise QueryError(f"the outcome's column {labels[0]!r} also stands for {node!r}")
-            nodes[node] = tuple(
-                Column.learn(name, find_series(series, name), node == self.sensitive)
-                for name in names[node]
-            )
-        return labels[0], nodes
-
-    def _learn_target(self, name: str, answers: nw.Series[Any]) -> Column:
-        target = Column.learn(name, answers, categorical=is_classifier(self))
-        if not is_classifier(self) and target.categories:
-            raise DataError(f"the outcome {name!r} holds categories; use the classifier")
-        if len(target.categories) == 1:
-            raise DataError(f"the outcome {name!r} is {target.categories[0]!r} in every row")
-        if any(isinstance(state, float) and state % 1 for state in target.categories):
-            raise DataError(f"the outcome {name!r} holds fractions; use the regressor")
-        # scikit-learn's metrics take the columns of probabilities to be in numpy's order.
-        order = np.argsort(np.array(target.categories))
-        return replace(target, categories=tuple(target.categories[i] for i in order))
-
-    def _linear_outcome(self, plan: Corrections, blocks: Blocks, penalty: float) -> LinearMechanism:
-        inputs, target = gather(blocks, plan.outcome.inputs), blocks[self.outcome]
-        if is_classifier(self):
-            return LinearMechanism.logistic(inputs, target.argmax(axis=1), target.shape[1], penalty)
-        return LinearMechanism.least_squares(inputs, target)
-
-    def _fit_linear(self, plan: Corrections, blocks: Blocks) -> tuple[Any, Any]:
-        mechanisms = {
-            node: LinearMechanism.least_squares(gather(blocks, inputs), blocks[node])
-            for node, inputs in plan.regressors.items()
-        }
-        return mechanisms, self._linear_outcome(plan, blocks, penalty=0.01)
-
-    def _fit_latent(
-        self,
-        plan: Corrections,
-        nodes: dict[str, tuple[Column, ...]],
-        blocks: Blocks,
-        held_out: np.ndarray,
-        seed: int,
-    ) -> tuple[Any, Any]:
-        from symid.fairness.predictor_training import Trainer  # Only training needs JAX.
-
-        rng = np.random.default_rng(seed)
-        rows = np.flatnonzero(~held_out), rng.permutation(np.flatnonzero(held_out))
-        trainer = Trainer(
-            *rows, tuple(self.hidden), self.steps, self.learning_rate, self.progress, rng
-        )
-        start = self._linear_outcome(plan, take(blocks, ~held_out), penalty=1.0)
-        outcome = trainer.outcome(
-            self.outcome, gather(blocks, plan.outcome.inputs), blocks[self.outcome], start
-        )
-        mechanisms = {}
-        for node, inputs in plan.regressors.items():
-            model = Autoencoder(nodes[node], self.latent_size)
-            data = gather(blocks, inputs), blocks[node], blocks[self.sensitive]
-            parameters = trainer.autoencoder(node, model, *data, self.beta)
-            mechanisms[node] = LatentMechanism(model, parameters, self.draws, rng)
-        return mechanisms, partial(regress, outcome)
-
-
-def _as_series(y: Any, series: dict[str, nw.Series[Any]], name: str) -> nw.Series[Any]:
-    other = next(iter(series.values()))
-    values = np.asarray(y)
-    if values.shape not in ((len(other),), (len(other), 1)):
-        raise DataError(
-            f"y needs a value for each of {len(other):,} rows, not shape {values.shape}"
-        )
-    found = nw.from_native(y, series_only=True, pass_through=True)
-    if isinstance(found, nw.Series):
-        return found
-    return nw.new_series(name, values.ravel().tolist(), backend=other.implementation)
+    def _require_overlap(self, sample: Sample, baseline: int) -> None:
+        """Refuse to ask how the baseline group fares with causes that it never has."""
+        groups = sample.blocks[self.sensitive] == 1
+        for node, inputs in (*sample.plan.steps, sample.plan.outcome):
+            kept = [name for name, source in inputs.items() if source is Given.OBSERVED]
+            if inputs.get(self.sensitive) is not Given.BASELINE or not kept:
+                continue
+            for group, member in zip(sample.attribute.states, groups.T, strict=True):
+                rows = member | groups[:, baseline]
+                points = gather(sample.blocks, kept)[rows]
+                (share,) = share_beyond(points, groups[rows, baseline, None], member[rows])
+                if share > MOST_BEYOND:
+                    raise PositivityError(
+                        f"{share:.0%} of the rows with {self.sensitive}={group!r} have values of "
+                        f"{format_set(kept)} that no row of the baseline group has, so the data do "
+                        f"not show what {node!r} would be for them",
+                        "keep the rows where the groups overlap, or assume straight lines with "
+                        'method="linear"',
+                    )
 
 
 class PathSpecificFairClassifier(ClassifierMixin, _FairPredictor):
@@ -257,6 +186,10 @@ class PathSpecificFairClassifier(ClassifierMixin, _FairPredictor):
         Variational autoencoders and Monte Carlo abduction, or linear equations in closed form.
     columns : mapping, optional
         The column or columns of each node that is not named as its column.
+    weights : str or False, optional
+        The column of each row's count, or False if no column holds counts, whatever its name.
+    categorical : name or iterable of names
+        Nodes or columns whose numbers are categories. Codes are also recognised without this.
     beta : float
         The weight of the squared MMD between the groups' latents.
     latent_size, hidden : int, sequence of int
@@ -274,8 +207,11 @@ class PathSpecificFairClassifier(ClassifierMixin, _FairPredictor):
     classes_ : ndarray
     corrected_ : tuple of str
         The nodes that a prediction regenerates.
+    absent_ : frozenset of str
+        The causes of the outcome that had no column, and were taken as hidden.
     dependence_ : RemainingDependence
-        What is left of the unfair dependence, on a fifth of the rows held out.
+        What is left of the unfair dependence, in means and in distributions, on a fifth of the
+        rows held out.
 
     Examples
     --------

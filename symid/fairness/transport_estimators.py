@@ -1,25 +1,45 @@
 """Wraps a scikit-learn estimator so that its scores have one distribution in every group."""
 
-from numbers import Real
+import warnings
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
 
-from symid.data.states import sort_states
+from symid.arguments import brief, flag, real_number
+from symid.data import Column
 from symid.errors import DataError, QueryError, unknown_name
 from symid.extras import needs_extra
-from symid.fairness.transport import FairScoreTransformer, record_columns
+from symid.fairness.conventions import fitting, read_random_state
+from symid.fairness.inputs import vector_column
+from symid.fairness.lots import fingerprints, number_keys, stirred
+from symid.fairness.transport import (
+    FairScoreTransformer,
+    check_options,
+    record_columns,
+    require_width,
+)
+from symid.fairness.transport_input import (
+    Table,
+    listed_keys,
+    numbers,
+    row_groups,
+    row_weights,
+    rows_by_group,
+)
+from symid.fairness.transport_maps import unevenness
 
 with needs_extra("fairness"):
-    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
     from sklearn.frozen import FrozenEstimator
-    from sklearn.utils import _safe_indexing, check_random_state
+    from sklearn.metrics import accuracy_score, r2_score
+    from sklearn.utils import _safe_indexing, get_tags, indexable
     from sklearn.utils.metaestimators import available_if
-    from sklearn.utils.validation import check_is_fitted
-
-    from symid.fairness import transport_input as read
+    from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 _SHARED = ("distance", "repair", "group_weights", "ties", "random_state")
+# Where one row makes up this share of a tie, a lot would only move the whole block up or down.
+_BULK = 0.25
 
 
 class _FairScores(BaseEstimator):
@@ -31,7 +51,7 @@ class _FairScores(BaseEstimator):
         distance: str = "w2",
         repair: float = 1.0,
         group_weights: Any = None,
-        ties: str = "random",
+        ties: str = "auto",
         holdout: float = 0.3,
         drop_sensitive: bool = True,
         random_state: Any = 0,
@@ -48,87 +68,176 @@ class _FairScores(BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train the estimator on most rows, and learn the transport from its scores on the rest."""
-        transport = FairScoreTransformer(**{name: getattr(self, name) for name in _SHARED})
-        transport._check_options()
-        members = read.row_groups(X, self.sensitive, groups)
-        weights = read.row_weights(sample_weight, len(members))
-        self._inputs = self._choose_inputs(X)
-        record_columns(self, X)
-        inputs, held = self._select(X), np.arange(len(members))
-        estimator = clone(self.estimator)
-        if not isinstance(estimator, FrozenEstimator):
-            if y is None:
-                raise DataError("y is needed to train the estimator; wrap one in FrozenEstimator")
-            read.vector(y, "y", len(members))
-            trained, held = self._split(members)
-            self._seed(estimator)
-            options = {} if sample_weight is None else {"sample_weight": weights[trained]}
-            estimator.fit(_safe_indexing(inputs, trained), _safe_indexing(y, trained), **options)
-        self.estimator_ = estimator
-        scores = self._raw_scores(_safe_indexing(inputs, held))
-        self.transport_ = transport.fit(
-            scores, groups=_objects(members)[held], sample_weight=weights[held]
-        )
+        with fitting(self):
+            self._check_settings()
+            if not (table := Table(X)).size:
+                raise DataError("there are no rows to fit")
+            members = row_groups(table, self.sensitive, groups)
+            weights = row_weights(sample_weight, table.size)
+            self._inputs = self._choose_inputs(table)
+            record_columns(self, table)
+            inputs, held = self._select(table), np.arange(table.size)
+            prints = self._fingerprints(table, members)
+            self.estimator_ = clone(self.estimator)
+            if not isinstance(self.estimator_, FrozenEstimator):
+                held = self._train(inputs, y, members, prints, weights, sample_weight is not None)
+            scores, members = self._raw_scores(_safe_indexing(inputs, held)), members.take(held)
+            self.transport_ = FairScoreTransformer(**{n: getattr(self, n) for n in _SHARED})
+            self.transport_.fit(scores, groups=members, sample_weight=weights[held])
+            self._bulky = _bulky_rows(prints[held], scores, members, weights[held])
+            if self.ties == "auto" and self.repair and self._bulky.size:
+                self._warn_if_uneven(scores, members, prints[held], weights[held])
         return self
 
     def fair_scores(self, X: Any, *, groups: Any = None, ids: Any = None) -> np.ndarray:
-        """The estimator's scores, repaired. `ids` is as in `FairScoreTransformer.transform`."""
-        check_is_fitted(self, "transport_")
-        members = _objects(read.row_groups(X, self.sensitive, groups))
-        scores = self._raw_scores(self._select(X))
-        self.transport_.set_params(repair=self.repair, ties=self.ties)
-        return np.ravel(self.transport_.transform(scores, groups=members, ids=ids))
+        """The estimator's scores, repaired.
 
-    def _raw_scores(self, inputs: Any) -> np.ndarray:
-        return read.vector(self.estimator_.predict(inputs), "the estimator's prediction")
+        `ids` is as in `FairScoreTransformer.transform`. Without it, a row's features break ties.
+        """
+        check_is_fitted(self)
+        check_options(self)
+        table = Table(X)
+        scores = self._raw_scores(self._select(table))
+        members = row_groups(table, self.sensitive, groups)
+        if ids is None and self.ties == "auto":
+            return self._by_features(scores, members, self._fingerprints(table, members))
+        return self._transport(self.ties).transform(scores, groups=members, ids=ids)
 
-    def _choose_inputs(self, X: Any) -> list[Any]:
-        frozen = isinstance(self.estimator, FrozenEstimator)
-        if frozen and hasattr(self.estimator, "feature_names_in_"):
-            return list(self.estimator.feature_names_in_)
-        keys = read.column_keys(X)
-        reads_all = frozen and getattr(self.estimator, "n_features_in_", None) == len(keys)
-        dropped = read.listed(self.sensitive) if self.drop_sensitive and not reads_all else []
-        return [key for key in keys if key not in dropped]
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, ids: Any = None
+    ) -> float:
+        """The accuracy of a classifier's `predict`, or the R² of a regressor's."""
+        predictions = self.predict(X, groups=groups, ids=ids)
+        vector_column("y", y, len(predictions), literal=True)
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return metric(y, predictions, sample_weight=row_weights(sample_weight, len(predictions)))
 
-    def _select(self, X: Any) -> Any:
-        keys, frame = read.column_keys(X), read.as_frame(X)
-        if frame is None and len(keys) != self.n_features_in_:
-            raise DataError(f"X has {len(keys)} columns, and had {self.n_features_in_} when fitted")
-        for key in self._inputs:
-            if key not in keys:
-                raise DataError("in X, " + unknown_name(key, map(str, keys), "column"))
-        if keys == self._inputs:
-            return X
-        if frame is not None:
-            return frame[:, [keys.index(key) for key in self._inputs]].to_native()
-        return _safe_indexing(
-            np.asarray(X, object) if isinstance(X, list) else X, self._inputs, axis=1
-        )
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            inner = get_tags(self.estimator).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        tags.non_deterministic = self.ties == "random"
+        return tags
 
-    def _seed(self, estimator: Any) -> None:
-        """Seed the parts of the estimator that have no seed of their own."""
+    def _check_settings(self) -> None:
+        check_options(self)
+        flag("drop_sensitive", self.drop_sensitive)
+        read_random_state(self.random_state)
+        real_number("holdout", self.holdout, least=0, below=1, error=QueryError)
+        needed = "get_params", "fit", "predict"
+        if isinstance(self.estimator, type) or not all(hasattr(self.estimator, n) for n in needed):
+            raise QueryError(
+                f"estimator must be a scikit-learn estimator, not {brief(self.estimator)}"
+            )
+
+    def _train(
+        self,
+        inputs: Any,
+        y: Any,
+        members: Column,
+        prints: np.ndarray,
+        weights: np.ndarray,
+        is_weighted: bool,
+    ) -> np.ndarray:
+        """Train on rows in an order that their content sets, and return those held out."""
+        if y is None:
+            raise DataError(
+                "training the estimator requires y to be passed, but the target y is None",
+                "pass y, or wrap a trained estimator in FrozenEstimator",
+            )
+        answers = vector_column("y", y, len(prints), literal=True)
+        order = np.lexsort([weights, answers.codes, prints])
+        held = self._held_out(members.take(order))
+        trained, held = order[~held], order[held] if held.any() else order
+        estimator = self.estimator_
         unseeded = [
             name
             for name, value in estimator.get_params().items()
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, self.random_state))
+        options = {"sample_weight": weights[trained]} if is_weighted else {}
+        y = y if hasattr(y, "dtype") and len(y.shape) == 1 else column_or_1d(y, warn=True)
+        estimator.fit(_safe_indexing(inputs, trained), _safe_indexing(y, trained), **options)
+        return held
 
-    def _split(self, members: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """The rows to train on, and those held out: the same share of each group."""
-        if not isinstance(self.holdout, Real) or not 0 <= float(self.holdout) < 1:
-            raise QueryError(f"holdout must be at least 0 and below 1, not {self.holdout!r}")
-        held = np.zeros(len(members), bool)
-        if not self.holdout:
-            return np.flatnonzero(~held), np.flatnonzero(~held)
-        rng, rows = check_random_state(self.random_state), read.rows_by_group(members)
-        for group in sort_states(rows):
-            if (size := len(rows[group])) < 2:
-                raise DataError(f"the group {group!r} has one row, so none can be held out")
-            count = min(max(round(float(self.holdout) * size), 1), size - 1)
-            held[rng.permutation(rows[group])[:count]] = True
-        return np.flatnonzero(~held), np.flatnonzero(held)
+    def _held_out(self, members: Column) -> np.ndarray:
+        """The same share of each group."""
+        held, rng = np.zeros(len(members), bool), read_random_state(self.random_state)
+        for group, rows in rows_by_group(members).items() if self.holdout else ():
+            if len(rows) < 2:
+                raise DataError(f"the group {group!r} has one sample, so none can be held out")
+            count = min(max(round(float(self.holdout) * len(rows)), 1), len(rows) - 1)
+            held[rng.permutation(rows)[:count]] = True
+        return held
+
+    def _transport(self, ties: str) -> FairScoreTransformer:
+        return copy(self.transport_).set_params(repair=self.repair, ties=ties)
+
+    def _by_features(self, scores: np.ndarray, members: Column, prints: np.ndarray) -> np.ndarray:
+        level = self._transport("mean").transform(scores, groups=members)
+        spread = self._transport("auto").transform(scores, groups=members, ids=prints)
+        return np.where(np.isin(prints, self._bulky), level, spread)
+
+    def _warn_if_uneven(
+        self, scores: np.ndarray, members: Column, prints: np.ndarray, weights: np.ndarray
+    ) -> None:
+        sent, groups = self._by_features(scores, members, prints), rows_by_group(members).values()
+        fewest = min(map(len, groups))
+        if gap := unevenness([sent[r] for r in groups], [weights[r] for r in groups], fewest):
+            warnings.warn(
+                "rows that are alike in every feature get the same score, and so many are alike "
+                f"that a threshold can select shares of the groups that differ by {gap:.0%}; pass "
+                'ids= when predicting, or set ties="random"',
+                stacklevel=3,
+            )
+
+    def _fingerprints(self, table: Table, members: Column) -> np.ndarray:
+        keys = self._input_keys(table)
+        return stirred(table.fingerprints(keys) + fingerprints([members], table.size))
+
+    def _raw_scores(self, inputs: Any) -> np.ndarray:
+        what = "the estimator's predictions"
+        return numbers(vector_column(what, self.estimator_.predict(inputs), None), what)
+
+    def _choose_inputs(self, table: Table) -> list[Any]:
+        frozen = isinstance(self.estimator, FrozenEstimator)
+        if frozen and hasattr(self.estimator, "feature_names_in_"):
+            return list(self.estimator.feature_names_in_)
+        reads_all = frozen and getattr(self.estimator, "n_features_in_", None) == len(table.keys)
+        dropped = listed_keys(self.sensitive) if self.drop_sensitive and not reads_all else []
+        return [key for key in table.keys if key not in map(table.find, dropped)]
+
+    def _input_keys(self, table: Table) -> list[Any]:
+        """The estimator's columns. Unlike a node's, their names must be those that it knows."""
+        if not table.is_frame:
+            require_width(self, table)
+        for key in self._inputs:
+            if key not in table.keys:
+                raise DataError("in X, " + unknown_name(key, map(str, table.keys), "column"))
+        return self._inputs
+
+    def _select(self, table: Table) -> Any:
+        keys, (X,) = self._input_keys(table), indexable(table.given)
+        if keys == table.keys:
+            return X
+        X = np.asarray(X, object) if isinstance(X, list) else X
+        return _safe_indexing(X, list(map(table.keys.index, keys)), axis=1)
+
+
+def _bulky_rows(
+    prints: np.ndarray, scores: np.ndarray, members: Column, weights: np.ndarray
+) -> np.ndarray:
+    """The fingerprints of repeated rows that make up much of their group's tie."""
+    ties = np.unique(
+        stirred(number_keys(scores)) + members.codes.astype(np.uint64), return_inverse=True
+    )[1]
+    kinds, firsts, of_row, counts = np.unique(
+        prints, return_index=True, return_inverse=True, return_counts=True
+    )
+    is_bulky = np.bincount(of_row, weights) > _BULK * np.bincount(ties, weights)[ties[firsts]]
+    return kinds[is_bulky & (counts > 1)]
 
 
 class FairScoreRegressor(RegressorMixin, _FairScores):
@@ -163,6 +272,8 @@ class FairScoreRegressor(RegressorMixin, _FairScores):
         """The repaired predictions."""
         return self.fair_scores(X, groups=groups, ids=ids)
 
+    score = _FairScores.score
+
 
 def _has_probabilities(wrapper: Any) -> bool:
     return hasattr(wrapper.estimator, "predict_proba")
@@ -181,6 +292,11 @@ class FairScoreClassifier(ClassifierMixin, _FairScores):
     >>> FairScoreClassifier(LogisticRegression(), sensitive=0, holdout=0).fit(X, y).predict(X)
     array([0, 1, 0, 1])
     """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     @property
     def classes_(self) -> np.ndarray:
@@ -203,15 +319,16 @@ class FairScoreClassifier(ClassifierMixin, _FairScores):
         scores = self.fair_scores(X, groups=groups, ids=ids)
         return self.classes_[(scores > (0.5 if _has_probabilities(self) else 0)).astype(int)]
 
+    score = _FairScores.score
+
     def _raw_scores(self, inputs: Any) -> np.ndarray:
         if (count := len(getattr(self.estimator_, "classes_", ()))) != 2:
-            raise DataError(f"one score ranks two classes, and the estimator has {count}")
+            raise DataError(
+                "Only binary classification is supported. One score ranks two classes, and the "
+                f"estimator has {count} class{'es' * (count != 1)}"
+            )
         if _has_probabilities(self):
             return self.estimator_.predict_proba(inputs)[:, 1]
         if not hasattr(self.estimator_, "decision_function"):
             raise QueryError("the estimator has neither predict_proba nor decision_function")
         return self.estimator_.decision_function(inputs)
-
-
-def _objects(groups: list[Any]) -> np.ndarray:
-    return np.fromiter(groups, object, len(groups))

@@ -9,6 +9,7 @@ _DIGITS = 13
 _HALF_SLACK = 1e-10
 _SAME_SCORE = 1e-6
 _LIGHT = 0.01
+_EVEN_ENOUGH = 0.05
 
 
 class Quantiles(NamedTuple):
@@ -64,6 +65,22 @@ class GroupMap:
             place = np.where(self.is_atom[nearest[seen]], draws[seen], 0.5)
             sent[seen] = target.at(low + (1 - place) * (high - low))
         return sent
+
+
+def unevenness(scores: Sequence[np.ndarray], weights: Sequence[np.ndarray], rows: float) -> float:
+    """The largest gap between the groups' distribution functions, or 0 if it does not matter.
+
+    It matters above 0.05, unless sampling `rows` people could as well have caused it.
+    """
+    cuts = np.quantile(np.concatenate(scores), np.linspace(0, 1, 1001), method="lower")
+    cuts = cuts + _SAME_SCORE * abs(cuts)
+    below = []
+    for own, mass in zip(scores, weights, strict=True):
+        order = np.argsort(own)
+        running = np.append(0, mass[order].cumsum()) / mass.sum()
+        below.append(running[np.searchsorted(own[order], cuts, "right")])
+    gap = float(np.ptp(below, axis=0).max())
+    return gap if gap > max(_EVEN_ENOUGH, 2 / np.sqrt(rows)) else 0.0
 
 
 def barycentre(groups: Sequence[Quantiles], weights: np.ndarray, distance: str) -> Quantiles:

@@ -1,7 +1,7 @@
 """Fair prediction on Adult, on German credit, and on models with known counterfactuals.
 
-Run as ``python -m tests.benchmarks.fair_prediction {adult,german,simulated} [--plots FOLDER]``.
-SYMID_CORPUS names the folder that holds ``data/``.
+Run as ``python -m tests.benchmarks.fair_prediction {adult,german,simulated,studies}``.
+SYMID_CORPUS names the folder that holds ``data/``. Seeds below 1,000 are for trying changes out.
 """
 
 import argparse
@@ -15,10 +15,12 @@ from matplotlib import pyplot
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
-from symid import Graph
+from symid import Graph, SymidError
 from symid.criteria.selection import select_paths
 from symid.fairness import PathSpecificFairClassifier, PathSpecificFairRegressor
 from tests.fairness.predictor_models import GRAPH, MODELS, UNFAIR, twin_scores
+from tests.studies.fairness import SHAPES, ShapeStudy, judge
+from tests.studies.generator import FAMILIES, Study
 
 SHARES = np.linspace(0, 1, 6)
 
@@ -35,7 +37,9 @@ def adult(data):
     }
     unfair = select_paths(graph, "A", "Y", first_edges=["A -> Y", "A -> M"])
     split = [pd.read_csv(data / f"adult_{part}.csv.gz").dropna() for part in ("train", "test")]
-    return PathSpecificFairClassifier(graph, "A", "Y", "Male", unfair, columns=columns), [split]
+    return PathSpecificFairClassifier(
+        graph, "A", "Y", "Male", unfair, columns=columns, progress=False
+    ), [split]
 
 
 def german(data):
@@ -50,7 +54,9 @@ def german(data):
     frame = pd.read_csv(data / "german_credit.csv")
     folds = StratifiedKFold(5, shuffle=True, random_state=0).split(frame, frame["good_credit"])
     unfair = ["A -> Y", "A -> S -> Y"]
-    model = PathSpecificFairClassifier(graph, "A", "Y", "male", unfair, columns=columns)
+    model = PathSpecificFairClassifier(
+        graph, "A", "Y", "male", unfair, columns=columns, progress=False
+    )
     return model, [(frame.iloc[train], frame.iloc[test]) for train, test in folds]
 
 
@@ -71,7 +77,7 @@ def compare(model, train, test):
     blind = clone(model).set_params(graph=Graph("A; C -> Y"), unfair=[])
     blind.set_params(columns={node: model.columns[node] for node in "ACY"}).fit(train)
     report = fair.dependence(test)
-    print(report)
+    print(report, linear.dependence(test), sep="\n")
     ((removed, left, error),) = report.effects.values()
     (straight,) = linear.dependence(test).effects.values()
     corrected, plain = fair.predict_proba(test), fair.predict_proba(test, corrected=False)
@@ -104,21 +110,65 @@ def plot(table, title, path):
     figure.savefig(path, dpi=90)
 
 
-def simulated():
+def simulated(seed):
     for name, model in MODELS.items():
-        fitted = PathSpecificFairRegressor(GRAPH, "A", "Y", 0, UNFAIR).fit(model.world(0, 4000))
-        scores = twin_scores(model, fitted.predict)
+        fitted = PathSpecificFairRegressor(GRAPH, "A", "Y", 0, UNFAIR, progress=False)
+        fitted.fit(model.world(seed, 4000))
+        scores = twin_scores(model, fitted.predict, seed=seed + 1)
         print(name, *(f"{key} {value:.1%}" for key, value in scores.items()), sep="; ", flush=True)
+
+
+def score(study, method, direct_is_fair):
+    """None if the predictor refuses the study."""
+    is_event = study.family == "rare outcome"
+    kind = PathSpecificFairClassifier if is_event else PathSpecificFairRegressor
+    unfair = "X -> M -> Y" if direct_is_fair else None
+    model = kind(Graph(study.graph_text), "X", "Y", 0, unfair, method=method, progress=False)
+    try:
+        model.fit(study.frame())
+        predict = (lambda rows: model.predict_proba(rows)[:, 1]) if is_event else model.predict
+        return judge(study, predict, direct_is_fair)
+    except SymidError as error:
+        print(f"{study.family}, seed {study.seed}: {error}")
+        return None
+
+
+def studies(families, seeds, direct_is_fair):
+    """The share removed is of the summed effects. The distance is the mean, and the greatest."""
+    print("| family | latent: removed | distance | explained | linear: the same three |")
+    for family in families:
+        made = [
+            ShapeStudy(family, s) if family in SHAPES else Study(family, "mediation", s)
+            for s in seeds
+        ]
+        cells = []
+        for method in ("latent", "linear"):
+            found = pd.DataFrame(filter(None, (score(s, method, direct_is_fair) for s in made)))
+            distance = f"{found.distance.mean():.3f} ({found.distance.max():.3f})"
+            removed = f"{1 - found.left.sum() / found.unfair.sum():.0%}"
+            cells += [removed, "-" if direct_is_fair else distance, f"{found.explained.mean():.0%}"]
+        print("|", " | ".join([family.capitalize(), *cells]), "|", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("experiment", choices=["adult", "german", "simulated"])
+    parser.add_argument("experiment", choices=["adult", "german", "simulated", "studies"])
+    parser.add_argument("--first-seed", type=int, default=100_000)
+    parser.add_argument("--seeds", type=int, default=4, help="studies of each family")
+    parser.add_argument(
+        "--families", nargs="*", choices=FAMILIES + SHAPES, default=FAMILIES + SHAPES
+    )
+    parser.add_argument(
+        "--direct-is-fair", action="store_true", help="only the path through M is unfair"
+    )
     parser.add_argument("--plots", type=Path, default=Path(), help="the folder for the plot")
     options = parser.parse_args()
     start = time.perf_counter()
     if options.experiment == "simulated":
-        simulated()
+        simulated(options.first_seed)
+    elif options.experiment == "studies":
+        seeds = range(options.first_seed, options.first_seed + options.seeds)
+        studies(options.families, seeds, options.direct_is_fair)
     elif "SYMID_CORPUS" not in os.environ:
         parser.error("set SYMID_CORPUS to the folder that holds data/")
     else:

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linprog
-from scipy.special import softmax
+from scipy.optimize import brentq, linprog
+from scipy.special import expit, softmax
 
 
 class Problem:
@@ -19,7 +19,10 @@ class Problem:
         rows = self.people(size, rng)
         rows["D"] = self.logged_actions(rows, rng)
         effect = self.shared(rows, rows.D.to_numpy()) + self.moderated(rows, rows.D.to_numpy())
-        return rows.assign(Y=self.base(rows) + effect + rng.normal(0, self.noise, size))
+        return rows.assign(Y=self.outcomes(rows, self.base(rows) + effect, rng))
+
+    def outcomes(self, rows, means, rng):
+        return means + rng.normal(0, self.noise, len(rows))
 
     def truth(self, policy, size=100_000):
         """The true gain and disparity of a fitted policy, on new people."""
@@ -133,3 +136,211 @@ class Threshold(Programme):
     def cells(self):
         kinds = product(self.groups, (np.arange(100) + 0.5) / 50, ["large", "small"])
         return pd.DataFrame(kinds, columns=["A", "level", "town"])
+
+
+class Priced(Problem):
+    """Two groups, 0 and 1, with continuous covariates. A price on g gives the optimum."""
+
+    noise = 1.0
+    options = np.linspace(0, 2, 201)
+
+    def people(self, size, rng):
+        x, w = rng.normal(size=(2, size))
+        return pd.DataFrame({"A": rng.integers(2, size=size), "x": x, "w": w})
+
+    def logged_actions(self, rows, rng):
+        return rng.uniform(0, 2, len(rows))
+
+    def base(self, rows):
+        return rows.x + rows.A
+
+    def best_gain(self, epsilon, size=100_000):
+        rows = self.people(size, np.random.default_rng(987))
+        g, h = (
+            np.column_stack([part(rows, np.full(size, d)) for d in self.options])
+            for part in (self.moderated, self.shared)
+        )
+
+        def best(price):
+            chosen = np.arange(size), (h + (1 - price) * g).argmax(axis=1)
+            return (g + h)[chosen].mean(), g[chosen][rows.A == 1].mean()
+
+        gain, gap = best(0)
+        if gap**2 <= epsilon:
+            return gain
+        target = np.sign(gap) * np.sqrt(epsilon)
+        return best(brentq(lambda price: best(price)[1] - target, -30, 30, xtol=1e-4))[0]
+
+
+class Tight(Priced):
+    """The bound takes away three quarters of the gap, so each bit of margin costs much."""
+
+    settings: ClassVar = {"epsilon": 0.09}
+
+    def shared(self, rows, d):
+        return d * (1 + np.tanh(rows.x) / 2) - 0.6 * d**2
+
+    def moderated(self, rows, d):
+        return rows.A * d * (0.8 + 0.4 * rows.w)
+
+
+class Bowed(Tight):
+    """The same, but g bends so slightly that the log can hardly tell."""
+
+    def moderated(self, rows, d):
+        return super().moderated(rows, d) + rows.A * 0.1 * d * (2 - d)
+
+
+class Saturating(Priced):
+    """Effects level off, and larger doses went to those who would have done well anyway."""
+
+    noise = 0.5
+    settings: ClassVar = {"epsilon": 0.16}
+
+    def logged_actions(self, rows, rng):
+        return 2 * rng.uniform(size=len(rows)) ** np.exp(-0.4 * np.tanh(rows.x))
+
+    def base(self, rows):
+        return np.sin(2 * rows.x) + 0.5 * rows.x * rows.w
+
+    def shared(self, rows, d):
+        return (2 + 0.5 * np.tanh(rows.x)) * -np.expm1(-1.5 * d) - 0.7 * d
+
+    def moderated(self, rows, d):
+        return rows.A * (0.9 + 0.3 * np.tanh(rows.w)) * -np.expm1(-1.5 * d)
+
+
+class Steep(Priced):
+    """Effects rise as the dose's square root, so much of g arises where few rows lie."""
+
+    noise = 0.5
+    settings: ClassVar = {"epsilon": 0.25}
+
+    def shared(self, rows, d):
+        return 2 * np.sqrt(d) * (1 + 0.3 * np.tanh(rows.x)) - d
+
+    def moderated(self, rows, d):
+        return rows.A * np.sqrt(d) * (0.8 + 0.2 * np.tanh(rows.w))
+
+
+class Logarithmic(Steep):
+    """Effects rise as a logarithm, which the log can hardly tell from a steeper onset."""
+
+    def shared(self, rows, d):
+        return (1 + 0.3 * np.tanh(rows.x)) * np.log1p(3 * d) - 0.9 * d
+
+    def moderated(self, rows, d):
+        return 0.7 * rows.A * np.log1p(3 * d)
+
+
+class Grades(Tight):
+    """The tight problem with nine doses to choose among."""
+
+    options = np.linspace(0, 2, 9)
+
+    def logged_actions(self, rows, rng):
+        return rng.choice(self.options, len(rows))
+
+
+class Harmful(Priced):
+    """The dose harms one group; a third of the log had none; noise is skewed and uneven."""
+
+    noise = 0.5
+    settings: ClassVar = {"epsilon": 0.04}
+
+    def logged_actions(self, rows, rng):
+        doses = 2 * rng.uniform(size=len(rows))
+        return doses * (rng.uniform(size=len(rows)) < expit(0.7 + 0.5 * rows.x))
+
+    def outcomes(self, rows, means, rng):
+        return means + self.noise * (0.5 + rows.D / 2) * (rng.exponential(size=len(rows)) - 1)
+
+    def shared(self, rows, d):
+        return d * (2 + 0.6 * (rows.x > 0.3)) - 0.8 * d**2
+
+    def moderated(self, rows, d):
+        return -rows.A * d**2 * (0.3 + 0.1 * np.tanh(rows.w))
+
+
+class Regions(Tight):
+    """Fifty regions, coded in no order, set the dose, the outcome and the dose's effect."""
+
+    noise = 0.5
+    scores = np.random.default_rng(0).normal(size=(2, 51))
+
+    def people(self, size, rng):
+        idle = {f"idle{i}": rng.normal(size=size) for i in range(6)}
+        return super().people(size, rng).assign(region=rng.integers(1, 51, size), **idle)
+
+    def logged_actions(self, rows, rng):
+        return 2 * rng.uniform(size=len(rows)) ** np.exp(-0.3 * self.scores[0, rows.region])
+
+    def base(self, rows):
+        return self.scores[0, rows.region] + rows.x
+
+    def shared(self, rows, d):
+        return super().shared(rows, d) + 0.3 * d * self.scores[1, rows.region]
+
+
+class Tangled(Tight):
+    """The best dose follows no sum of curves and products, so the network has to find it."""
+
+    noise = 0.5
+
+    def shared(self, rows, d):
+        return d * (1.2 + 0.7 * np.sin(2 * (rows.x + rows.w))) - 0.6 * d**2
+
+
+class Offer(Priced):
+    """An offer or none, with an outcome of yes or no and a smaller second group."""
+
+    options = (0, 1)
+    settings: ClassVar = {"epsilon": 0.01}
+
+    def people(self, size, rng):
+        return super().people(size, rng).assign(A=(rng.uniform(size=size) < 0.3).astype(int))
+
+    def logged_actions(self, rows, rng):
+        return (rng.uniform(size=len(rows)) < expit(rows.x - 0.3)).astype(int)
+
+    def outcomes(self, rows, means, rng):
+        return (rng.uniform(size=len(rows)) < means).astype(int)
+
+    def base(self, rows):
+        return 0.25 + 0.1 * np.tanh(rows.x)
+
+    def shared(self, rows, d):
+        return d * (0.15 + 0.2 * np.tanh(rows.w))
+
+    def moderated(self, rows, d):
+        return d * rows.A * (0.2 + 0.08 * np.tanh(rows.x))
+
+
+class Menu(Priced):
+    """Five labelled actions, each best for some people, and noise with heavy tails."""
+
+    options = ("control", "call", "letter", "visit", "voucher")
+    settings: ClassVar = {"epsilon": 0.09}
+
+    def logged_actions(self, rows, rng):
+        scores = np.outer(rows.x, [0, 0.4, -0.4, 0.2, 0]) + rng.gumbel(size=(len(rows), 5))
+        return np.array(self.options)[scores.argmax(axis=1)]
+
+    def outcomes(self, rows, means, rng):
+        return means + 0.7 * self.noise * rng.standard_t(4, len(rows))
+
+    def shared(self, rows, d):
+        effects = [0.6 + 0.6 * rows.x, 0.5 - 0.5 * rows.x, rows.w**2 - 0.3, 0.4 + rows.x * rows.w]
+        return sum((d == name) * own for name, own in zip(self.options[1:], effects, strict=True))
+
+    def moderated(self, rows, d):
+        return rows.A * ((d == "call") * 0.9 + (d == "visit") * (0.6 + 0.3 * rows.x))
+
+
+PROBLEMS = {
+    kind.__name__: kind
+    for kind in (
+        *(Tight, Bowed, Dose, Saturating, Steep, Logarithmic, Harmful, Regions, Tangled),
+        *(Grades, Programme, Threshold, Offer, Menu),
+    )
+}

@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,36 +13,29 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from symid import Graph
+from symid.data import Column
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
-from symid.estimation.data import Dataset
 from symid.fairness import ConstraintNotMet, FairPolicy
-from symid.fairness.policy_actions import Decisions, read_actions
-from symid.fairness.policy_checking import Checker
-from symid.fairness.policy_rows import find_roles
-from tests.fairness.policy_problems import Dose, Programme
+from symid.fairness.policy_actions import read_actions
+from symid.fairness.policy_rows import usual_group
+from tests.fairness.policy_problems import PROBLEMS, Dose, Menu, Offer, Programme, Tight
 
 ROWS = 20_000
 
 
 def estimator(problem, **settings):
-    roles = {"sensitive": "A", "action": "D", "outcome": "Y", "random_state": 0, "progress": False}
+    roles = {"sensitive": "A", "action": "D", "outcome": "Y", "progress": False}
     return FairPolicy(**roles | problem.settings | settings)
-
-
-def quiet_log(problem):
-    """Half the benchmark's noise, which is like four times the rows."""
-    problem.noise = 0.25
-    return problem.log(ROWS, 0)
 
 
 @pytest.fixture(scope="module")
 def dose():
-    return estimator(Dose()).fit(quiet_log(Dose()))
+    return estimator(Dose()).fit(Dose().log(ROWS, 0))
 
 
 @pytest.fixture(scope="module")
 def programme():
-    return estimator(Programme()).fit(quiet_log(Programme()))
+    return estimator(Programme(), randomised=True).fit(Programme().log(ROWS, 0))
 
 
 @pytest.fixture(params=["dose", "programme"])
@@ -82,19 +74,21 @@ def test_the_anchor_is_exact_and_recovers_the_parts(case):
         assert np.abs(parts[name] - truth).mean() < 0.1
 
 
-def test_the_check_corrects_a_wrong_outcome_model(dose):
-    search = dose._search
-    wrong = replace(search.trainer.model, scale=search.trainer.model.scale / 2)
-    checker = Checker(wrong, search.held_out, dose._coding, 0.99, np.random.default_rng(0))
-    people = search.held_out.people
-    half_way = Decisions.certain(np.full(len(people), 0.5))
-    assert wrong.expected(people, half_way)[1][people.groups == 1].mean() < 0.5
-    report = checker.report(people, half_way)
-    assert abs(report.gaps["f", "m"] - 0.9) < report.margins["f", "m"] < 0.15
+@pytest.mark.parametrize(
+    "name", ["Tight", "Steep", "Regions", "Tangled", "Grades", "Offer", "Menu"]
+)
+def test_defaults_reach_nine_tenths_of_the_best_gain_within_the_true_bound(name):
+    problem = PROBLEMS[name]()
+    policy = estimator(problem).fit(problem.log(ROWS, 0))
+    gain, disparity = problem.truth(policy, 30_000)
+    assert disparity <= policy.epsilon
+    assert gain >= 0.9 * problem.best_gain(policy.epsilon, 30_000)
+    action = {"Offer": "0", "Menu": "'control'"}.get(name, "0.0")
+    assert str(policy.report_).endswith(f"against the action {action} and the group 0")
 
 
 def test_doses_stay_in_the_logged_range(dose):
-    logged = quiet_log(Dose()).D
+    logged = Dose().log(ROWS, 0).D
     rows = Dose().people(200, np.random.default_rng(0))
     actions = dose.predict(rows.assign(x=rows.x * 1e3, z=rows.z * 1e3))
     assert logged.min() <= actions.min() and actions.max() <= logged.max()
@@ -142,7 +136,7 @@ def test_frontier_and_baselines(programme):
 def test_a_constraint_that_cannot_be_met_is_refused():
     # Whatever b and c get, b gains at least 0.2 on a; a grant costs c 0.3.
     policy = estimator(Programme(), allowed_actions=["course", "grant"], epsilon=0.01)
-    log = quiet_log(Programme())
+    log = Programme().log(ROWS, 0)
     with pytest.raises(ConstraintNotMet, match=r"epsilon=0\.01; the nearest has"):
         policy.fit(log)
     with pytest.raises(NotFittedError):
@@ -150,10 +144,10 @@ def test_a_constraint_that_cannot_be_met_is_refused():
 
 
 def test_scikit_learn_conventions(dose):
-    log = quiet_log(Dose())
+    log = Dose().log(ROWS, 0)
     log.index = log.index[::-1]
     rows = log[:50].drop(columns=["D", "Y"])
-    again = make_pipeline(clone(dose)).fit(log.drop(columns="Y"), log.Y)
+    again = make_pipeline(clone(dose)).fit(log.drop(columns="Y")[::-1], log.Y[::-1])
     assert (again.predict(rows) == dose.predict(rows)).all()
     shuffled = pl.DataFrame({name: rows[name].tolist() for name in rows.columns[::-1]})
     assert (pickle.loads(pickle.dumps(dose)).predict(shuffled) == dose.predict(rows)).all()
@@ -178,10 +172,37 @@ def test_a_graph_that_does_not_identify_the_effect_is_refused(edges, covariates,
 
 
 def test_a_graph_supplies_the_covariates():
-    graph = Graph("A -> D -> M -> Y; A -> Y; D <- W -> Y; region -> Y")
-    frame = Dose().log(5, 0).assign(M=0, other=1)
-    roles = find_roles(frame, ("A", "D", "Y"), None, graph, {"W": ["x", "z"]})
-    assert sorted(roles.covariates) == ["region", "x", "z"]
+    graph = Graph("A -> D -> M -> Y; A -> Y; D <- W -> Y; Region -> Y; Luck -> Y")
+    policy = estimator(Dose(), graph=graph, columns={"W": ["x", "z"]}, outcome_steps=25)
+    policy.fit(Dose().log(1000, 0).assign(M=0, other=1))
+    assert policy.covariates_ == ["region", "x", "z"] and policy.absent_ == {"Luck"}
+
+
+def test_counts_are_repeated_rows_and_no_lot_is_drawn_unasked(tmp_path):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame(rng.integers(2, size=(20_000, 2)), columns=["A", "D"])
+    log["Y"] = (rng.random(len(log)) < 0.1 + log.D * (0.2 + 0.6 * log.A)).astype(int)
+    table = log.value_counts().reset_index(name="freq")
+    policy = estimator(Offer(), epsilon=0.09)
+    with pytest.raises(DataError, match="'freq' looks like counts"):
+        policy.fit(table)
+    table.to_csv(tmp_path / "log.csv", index=False)
+    counted = clone(policy).set_params(weights="freq").fit(tmp_path / "log.csv")
+    assert counted.report_ == policy.fit(log).report_
+    assert counted.evaluate(table).rows == len(log)
+    # Only treating half of group 1 meets the bound, and nothing tells its members apart.
+    with pytest.raises(QueryError, match="pass ids="):
+        policy.predict(log)
+    actions = policy.predict(log, ids=log.index)
+    assert np.array_equal(policy.predict(log[::-7], ids=log.index[::-7]), actions[::-7])
+    assert 0.44 < actions[log.A == 1].mean() < 0.5 and actions[log.A == 0].all()
+
+
+def test_a_fixed_rule_is_kept_where_lots_would_gain_little():
+    problem = Programme()
+    policy = estimator(problem).fit(problem.log(ROWS, 0))
+    gain, disparity = problem.truth(policy, 20_000)
+    assert not policy.randomised_ and disparity <= 0.25 and gain > 0.9 * problem.best_gain(0.25)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +235,7 @@ def test_bad_rows_are_named(dose):
         policy.fit(log[(log.A != "b") | (log.D != "grant")])
     with pytest.raises(DataError, match="'level' has missing"):
         policy.fit(log.assign(level=log.level.where(log.index > 0)))
-    with pytest.raises(DataError, match="100 are needed"):
+    with pytest.raises(DataError, match="at least 100 are needed"):
         policy.fit(log[:150])
     row = pd.DataFrame({"A": ["f"], "x": 0.0, "z": 0.0, "region": "north"})
     with pytest.raises(DataError, match="'east'"):
@@ -225,9 +246,37 @@ def test_bad_rows_are_named(dose):
         dose.evaluate(row)
 
 
+def test_people_who_had_no_chance_of_an_action_are_refused():
+    log = Menu().log(5000, 0)
+    with pytest.raises(PositivityError, match="covariates with which no one had D 'visit'"):
+        estimator(Menu()).fit(log[(log.D != "visit") | (log.x > 0.3)])
+
+
 @pytest.mark.parametrize(
-    ("rare", "common", "anchor"), [(0, 1, 0), ("None", "course", "None"), ("a", "b", "b")]
+    ("logged", "anchor"),
+    [
+        ([0, 1, 1], 0),
+        (["None", "course", "course"], "None"),
+        (["No treatment", "drug", "drug"], "No treatment"),
+        (np.linspace(0.001, 2, 50), 0),
+        (np.linspace(-1, 3, 50), 0),
+    ],
 )
-def test_the_default_anchor_is_no_action_even_where_that_is_rare(rare, common, anchor):
-    data = Dataset(pd.DataFrame({"D": [rare, common, common]}), {"D": ["D"]}, False)
-    assert read_actions(data, "D", "auto", None, None).reference_value == anchor
+def test_the_default_anchor_is_no_action_even_where_that_is_rare(logged, anchor):
+    assert read_actions(Column.of("D", logged), "auto", None, None).reference_value == anchor
+
+
+@pytest.mark.parametrize(
+    "logged", [["a", "b", "b"], [1, 2, 2], ["none", "placebo", "drug"], np.linspace(0.5, 2, 50)]
+)
+def test_no_reference_action_is_guessed(logged):
+    log = Tight().log(600, 0).assign(D=np.resize(logged, 600))
+    with pytest.raises(QueryError, match="give reference_action"):
+        estimator(Tight()).fit(log)
+
+
+def test_chance_does_not_choose_the_reference_group():
+    assert usual_group(Column.of("A", ["f"] * 300 + ["m"] * 700)) == 1
+    assert usual_group(Column.of("A", [0] * 490 + [1] * 510)) == 0
+    with pytest.raises(QueryError, match="give reference_group"):
+        usual_group(Column.of("A", ["f"] * 490 + ["m"] * 510))

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.special import expit
+from scipy.stats import ks_2samp
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
@@ -12,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from symid import Graph, SymidError
 from symid.criteria.selection import select_paths
+from symid.errors import PositivityError
 from symid.fairness import PathSpecificFairClassifier, PathSpecificFairRegressor
 from symid.fairness.mmd import frequencies, squared_mmd
 from symid.models.linear import LinearSCM
@@ -135,8 +137,8 @@ def test_classifier_with_three_groups_and_a_mixed_recanting_witness(classifier):
 
 def test_unchanged_inputs_give_back_the_observed_values(classifier):
     blocks = classifier._encode(mixed(2, 200)[0])
-    mechanism = classifier._model.mechanisms["M"]
-    again = mechanism.generate(blocks["A"], mechanism.abduct(blocks["A"], blocks["M"]))
+    mechanism, a = classifier._model.mechanisms["M"], blocks["A"]
+    again = mechanism.generate(a, mechanism.abduct(a, blocks["M"], a), a)
     assert np.allclose(again, blocks["M"])
 
 
@@ -152,22 +154,136 @@ def test_predictions_ignore_order_batch_library_pickling_and_the_outcome(classif
         copy.predict(frame.assign(kind="s"))
 
 
-def test_fit_ignores_the_order_of_rows():
+def test_fit_ignores_the_order_of_rows_and_the_names_of_nodes():
     frame = MODELS["curved"].world(0, 300)
     model = PathSpecificFairRegressor(GRAPH, "A", "Y", 0, "A -> Y", steps=100, progress=False)
-    first, second = (clone(model).fit(rows).predict(frame) for rows in (frame, frame[::-1]))
-    assert np.array_equal(first, second)
+    first = model.fit(frame).predict(frame)
+    renamed = frame.rename(columns={"C": "Z", "L": "B"})
+    model.set_params(graph=Graph("A -> {M B Y}; Z -> {M B Y}; M -> {B Y}; B -> Y"))
+    assert np.array_equal(first, model.fit(renamed[::-1]).predict(renamed))
 
 
-def test_the_report_sees_what_a_wrong_model_leaves():
-    rng = np.random.default_rng(0)
-    a = rng.integers(2, size=6000)
-    m = (1 + 2 * a) * rng.normal(size=6000)
-    frame = pd.DataFrame({"A": a, "M": m, "Y": m + rng.logistic(size=6000) > 2})
-    graph = Graph("A -> M -> Y")
-    report = PathSpecificFairClassifier(graph, "A", "Y", 0, method="linear").fit(frame).dependence_
-    assert report.mmd["M"] > 0.03
-    assert report.effects[1].left > 4 * report.effects[1].standard_error
+def log_spread(a, rng):
+    log_m = (0.5 + 0.6 * a) * rng.normal(size=len(a)) - 0.5 * a
+    return {"M": np.exp(log_m)}, 2 * log_m
+
+
+def two_peaks(a, rng):
+    e = rng.normal(size=len(a))
+    m = np.where(a, 2 * np.sign(e) + 0.3 * e, e)
+    return {"M": m}, m
+
+
+def fewer_zeros(a, rng):
+    m = (rng.random(len(a)) < 0.5 + 0.3 * a) * rng.lognormal(0, 1 + 0.5 * a)
+    return {"M": m}, 2 * np.log1p(m)
+
+
+def other_correlation(a, rng):
+    (u, v), rho = rng.normal(size=(2, len(a))), np.where(a, 0.8, -0.6)
+    second = rho * u + np.sqrt(1 - rho**2) * v
+    return {"M": u, "M2": second}, u + second
+
+
+def yes_or_no(a, rng):
+    m, c = (rng.random(len(a)) < 0.3 + 0.4 * a).astype(int), rng.normal(size=len(a))
+    return {"M": m, "C": c}, 3 * m + c
+
+
+def all_unfair(shape, method):
+    """A fitted predictor, new rows, and the distance between the groups' predictions for them."""
+
+    def rows(size, seed):
+        rng = np.random.default_rng(seed)
+        a = rng.integers(2, size=size)
+        columns, mean = shape(a, rng)
+        return pd.DataFrame({"A": a, **columns, "Y": mean + rng.normal(size=size)})
+
+    frame, new = rows(6000, 0), rows(16_000, 1)
+    columns = {"M": [name for name in frame if name.startswith("M")]}
+    model = PathSpecificFairRegressor(
+        Graph("A -> M -> Y; C -> Y"), "A", "Y", 0, method=method, columns=columns, progress=False
+    )
+    predicted = model.fit(frame).predict(new)
+    return model, new, ks_2samp(predicted[new.A == 0], predicted[new.A == 1]).statistic
+
+
+@pytest.mark.parametrize(
+    ("shape", "method"),
+    [
+        *[(shape, "latent") for shape in (log_spread, fewer_zeros, yes_or_no)],
+        *[(shape, "linear") for shape in (log_spread, two_peaks, fewer_zeros, other_correlation)],
+    ],
+)
+def test_groups_get_one_distribution_when_all_paths_are_unfair(shape, method):
+    model, new, distance = all_unfair(shape, method)
+    assert distance < 0.05
+    assert model.dependence(new).distances[1].unfair < 0.05
+    # A constant would be fair too.
+    assert model.score(new[new.A == 0], new.Y[new.A == 0]) > (0.4 if method == "latent" else 0.1)
+
+
+def test_the_report_sees_distributions_that_differ_though_their_means_agree():
+    model, new, distance = all_unfair(yes_or_no, "linear")
+    report = model.dependence_
+    assert distance > 0.1 and abs(report.effects[1].left) < 3 * report.effects[1].standard_error
+    assert report.distances[1].unfair == pytest.approx(distance, abs=0.04)
+    assert "MORE than chance" in str(report)
+    assert model.dependence(new[::-1]) == model.dependence(new)
+
+
+def test_the_report_does_not_blame_fair_paths_or_common_causes():
+    frame = MODELS["linear"].world(0, 4000)
+    overall, unfair, chance = linear().fit(frame).dependence(frame).distances[1]
+    assert unfair < chance < 0.1 < overall
+
+
+def regions(size, seed):
+    """Fifty regions, coded in no order, set the group, the mediator and the outcome."""
+    rng = np.random.default_rng(seed)
+    region = rng.integers(1, 51, size)
+    level = np.random.default_rng(0).normal(size=51)[region]
+    a, age = (rng.random(size) < expit(level)).astype(int), rng.integers(18, 70, size)
+    m = a + level + rng.normal(size=size)
+    y = m + level + age / 20 + rng.normal(size=size)
+    return pd.DataFrame({"A": a, "region": region, "age": age, "M": m, "Y": y})
+
+
+def test_codes_are_categories_without_being_declared_and_ages_are_not():
+    frame, graph = regions(2000, 1), Graph("region -> {A M Y}; A -> M -> Y; age -> Y")
+    model = linear(graph, None).fit(frame)
+    declared = linear(graph, None, categorical="region").fit(frame)
+    assert model.predict(frame) == pytest.approx(declared.predict(frame))
+    assert model.dependence(frame).effects[1].removed == pytest.approx(1, abs=0.15)
+    older = model.predict(frame.assign(age=90)) - model.predict(frame.assign(age=70))
+    assert older == pytest.approx(1, abs=0.1)
+    with pytest.raises(SymidError, match="'region' has the value 51"):
+        model.predict(frame.assign(region=51))
+
+
+def test_the_rules_on_counts_names_files_and_absent_nodes(tmp_path):
+    frame = MODELS["linear"].world(0, 200).drop(columns="mean")
+    counted = frame.rename(columns=str.lower).assign(freq=np.arange(200) % 3)
+    with pytest.raises(SymidError, match="'freq' looks like counts"):
+        linear().fit(counted)
+    expected = linear().fit(frame.loc[frame.index.repeat(counted.freq)]).predict(frame)
+    counted.to_csv(path := tmp_path / "rows.csv", index=False)
+    for rows in (counted, path):
+        model = linear(weights="freq").fit(rows)
+        assert model.predict(rows) == pytest.approx(expected)
+        assert model.predict(frame) == pytest.approx(expected)
+        assert model.dependence(rows).rows == counted.freq.sum()
+    model = linear(Graph("A -> M -> Y; U -> {M Y}"), None).fit(frame)
+    assert model.absent_ == {"U"} and "hidden, for want of a column: {U}" in str(model.dependence_)
+    with pytest.raises(SymidError, match="'A' and 'M' are linked by hidden causes"):
+        linear(Graph("A -> M -> Y; U -> {A M}"), None).fit(frame)
+
+
+def test_a_group_with_no_counterpart_in_the_baseline_is_refused():
+    frame = MODELS["linear"].world(0, 1000)
+    frame = frame.assign(A=(frame.C > 0).astype(int))
+    with pytest.raises(PositivityError, match=r"rows with A=1 have values of \{C\}"):
+        PathSpecificFairRegressor(GRAPH, "A", "Y", 0).fit(frame)
 
 
 def test_mmd_matches_its_closed_form_for_groups_of_unequal_size():
@@ -196,6 +312,7 @@ def test_scikit_learn_conventions():
         ({"graph": Graph("A -> M -> Y; U -> {A M}; U [latent]")}, None, "'A' and 'M'"),
         ({"graph": Graph("A -> M -> Y; M [latent]")}, None, "'M' is hidden"),
         ({"columns": {"C": "Y"}}, None, "'Y' stands for 'C'"),
+        ({"categorical": "age"}, None, "in categorical"),
         ({"columns": {"C": "age"}}, None, "'age'"),
         ({"baseline": 7}, None, "7"),
         ({"method": "vae"}, None, "method"),
@@ -206,7 +323,7 @@ def test_scikit_learn_conventions():
         ({}, lambda f: f.assign(L=np.inf), "'L' has infinite"),
         ({}, lambda f: f.assign(A=0), "2 to 20 values"),
         ({}, lambda f: f.assign(Y="a"), "use the classifier"),
-        ({}, lambda f: f[:12], "at least 10"),
+        ({}, lambda f: f[:12], "at least 10 are needed"),
         ({}, lambda f: f[:0], "no rows"),
         ({}, lambda f: f.to_numpy(), "frame"),
     ],

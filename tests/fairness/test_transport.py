@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import optimize, stats
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import NotFittedError
@@ -12,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from symid import SymidError
 from symid.fairness import FairScoreClassifier, FairScoreRegressor, FairScoreTransformer
@@ -59,7 +60,9 @@ def test_barycentre_and_map_attain_the_linear_programs_optimum(seed, power):
     parts = rng.integers(1, 3, count)
     shares = parts / parts.sum()
     groups = np.repeat(np.arange(count), 4)
-    fitted = FairScoreTransformer(distance=f"w{power}", group_weights=dict(enumerate(parts)))
+    fitted = FairScoreTransformer(
+        distance=f"w{power}", group_weights=dict(enumerate(parts)), ties="random"
+    )
     fitted.fit(points.ravel(), groups=groups, sample_weight=masses.ravel())
     # Every weighted mean or median of whole numbers lies on this grid.
     best = least_cost(points, masses, shares, np.linspace(-3, 3, 6 * parts.sum() + 1), power)
@@ -83,7 +86,7 @@ def coins(size=20_000, seed=0):
 
 def test_atoms_are_split_so_that_distributions_agree():
     scores, groups = coins()
-    fitted = FairScoreTransformer().fit(scores, groups=groups)
+    fitted = FairScoreTransformer(ties="random").fit(scores, groups=groups)
     new, _ = coins(seed=1)
     assert distance_between(fitted.transform(new, groups=groups), groups) < 0.03
     repeats = [
@@ -94,9 +97,28 @@ def test_atoms_are_split_so_that_distributions_agree():
 
 def test_people_scored_one_at_a_time_get_their_own_draws():
     scores, groups = coins()
-    fitted = FairScoreTransformer().fit(scores, groups=groups)
+    fitted = FairScoreTransformer(ties="random").fit(scores, groups=groups)
     alone = [fitted.transform([0.0], groups=[0])[0] for _ in range(400)]
     assert np.mean(alone) == pytest.approx(0.375, abs=0.04)
+
+
+def test_by_default_equal_scores_stay_equal_unless_that_leaves_the_groups_apart():
+    scores, groups = coins()
+    with pytest.raises(SymidError, match=r"differ by 6\d%; pass ids="):
+        FairScoreTransformer().fit_transform(scores, groups=groups)
+    scores = np.random.default_rng(0).normal(groups, 1 + groups).round(2)
+    moved = FairScoreTransformer().fit_transform(scores, groups=groups)
+    backward = FairScoreTransformer().fit_transform(scores[::-1], groups=groups[::-1])
+    assert np.array_equal(moved, backward[::-1]) and distance_between(moved, groups) < 0.01
+
+
+def test_the_rules_on_counts_and_names():
+    table = pd.DataFrame({"sex": list("ffmm"), "risk": [0, 3, 3, 6], "freq": [1, 3, 2, 2]})
+    with pytest.raises(SymidError, match="'freq' looks like counts"):
+        FairScoreTransformer("Sex", column="Risk").fit(table)
+    counted = FairScoreTransformer("Sex", weights="freq").fit(table)
+    repeated = FairScoreTransformer("sex").fit(table.loc[table.index.repeat(table.freq), :"risk"])
+    assert counted.transform(table[["sex", "risk"]]) == pytest.approx(repeated.transform(table))
 
 
 def test_ids_fix_each_persons_draw():
@@ -113,7 +135,7 @@ def test_ids_fix_each_persons_draw():
 def test_an_atom_is_known_in_single_precision():
     scores, groups = coins()
     scores = 0.1 + 0.6 * scores
-    fitted = FairScoreTransformer().fit(scores, groups=groups)
+    fitted = FairScoreTransformer(ties="random").fit(scores, groups=groups)
     assert distance_between(fitted.transform(scores.astype("f4"), groups=groups), groups) < 0.03
 
 
@@ -255,3 +277,52 @@ def test_frozen_estimators_and_cross_validation():
         wrapper.fit(frame, np.digitize(y, [0, 1]))
     with pytest.raises(SymidError, match="no column 'x'"):
         fitted.predict(frame[["sex"]])
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        FairScoreRegressor(DecisionTreeRegressor(max_depth=2), "sex"),
+        FairScoreRegressor(ExtraTreesRegressor(3), "sex"),
+        FairScoreClassifier(DecisionTreeClassifier(max_depth=2), "sex"),
+    ],
+    ids=["tied", "bagged", "classifier"],
+)
+def test_no_score_depends_on_other_rows_and_ties_are_still_split(wrapper):
+    (frame, y, _), (new, _, groups) = people(6000, 0), people(6000, 1)
+    y = (y > 0).astype(int)
+    scores = clone(wrapper).fit(frame, y).fair_scores(new)
+    fitted = clone(wrapper).fit(frame[::-1].reset_index(drop=True), y[::-1])
+    assert np.array_equal(fitted.fair_scores(new[::-1].reset_index(drop=True))[::-1], scores)
+    assert [fitted.fair_scores(new[i : i + 1])[0] for i in range(5)] == scores[:5].tolist()
+    assert np.array_equal(fitted.fair_scores(people(6000, 1, pl)[0]), scores)
+    assert distance_between(scores, groups) < 0.06
+
+
+def test_rows_that_are_alike_in_every_feature_get_one_score_unless_ids_differ():
+    x, groups = coins()
+    frame = pd.DataFrame({"group": groups, "x": x})
+    with pytest.warns(UserWarning, match="alike in every feature"):
+        fitted = FairScoreRegressor(LinearRegression(), "group").fit(frame, x)
+    scores = fitted.predict(frame)
+    assert np.array_equal(fitted.predict(frame[::-1])[::-1], scores)
+    assert scores[groups == 0].mean() == pytest.approx(scores[groups == 1].mean(), abs=0.02)
+    assert distance_between(fitted.predict(frame, ids=frame.index), groups) < 0.04
+
+
+@pytest.mark.parametrize(
+    "wrapper", [FairScoreRegressor(LinearRegression()), FairScoreClassifier(LogisticRegression())]
+)
+def test_score_takes_groups(wrapper):
+    frame, y, groups = people(1000, 0)
+    x, y = frame[["x"]], (y > 0).astype(int)
+    errors = wrapper.fit(x, y, groups=groups).predict(x, groups=groups) - y
+    is_regressor = isinstance(wrapper, FairScoreRegressor)
+    expected = 1 - np.mean(errors**2) / (y.var() if is_regressor else 1)
+    assert wrapper.score(x, y, groups=groups) == pytest.approx(expected)
+    with pytest.raises(SymidError, match="pass groups= to this call too"):
+        wrapper.score(x, y)
+    with config_context(enable_metadata_routing=True):
+        routed = clone(wrapper).set_fit_request(groups=True).set_score_request(groups=True)
+        found = cross_val_score(routed, x, y, params={"groups": groups}, error_score="raise")
+    assert found.mean() == pytest.approx(expected, abs=0.05)

@@ -1,4 +1,4 @@
-"""Trains the outcome's network and the corrected nodes' autoencoders."""
+"""Trains networks by Adam, and stops when held-out rows say so."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,15 +9,7 @@ import numpy as np
 
 from symid.errors import DataError
 from symid.extras import needs_extra
-from symid.fairness.latent_mechanisms import (
-    Autoencoder,
-    Parameters,
-    log_softmax,
-    new_regression,
-    regress,
-)
-from symid.fairness.linear_mechanisms import LinearMechanism
-from symid.fairness.mmd import frequencies, squared_mmd
+from symid.fairness.networks import Parameters
 
 with needs_extra("fairness"):
     import jax
@@ -28,12 +20,11 @@ _BATCH = 256
 _ROUND = 25
 _PATIENCE = 30
 _MOST_CHECKED = 8000
-_FEATURES = 50
 _AVERAGING = 0.03
 _DECAY = 0.1
 
 Rows = tuple[Any, ...]
-Loss = Callable[[Parameters, Rows, Any], Any]
+Loss = Callable[[Parameters, Rows], Any]
 
 
 @dataclass(frozen=True)
@@ -42,43 +33,26 @@ class Trainer:
 
     training: np.ndarray
     held_out: np.ndarray
-    hidden: tuple[int, ...]
     steps: int
     learning_rate: float
     progress: bool
     rng: np.random.Generator
 
-    def outcome(
-        self, name: str, inputs: np.ndarray, target: np.ndarray, start: LinearMechanism
-    ) -> Parameters:
-        """`target` is one column of numbers, or an indicator of each class."""
-        parameters = new_regression(self.rng, start, self.hidden)
-        return self._minimise(name, _outcome_loss, parameters, (inputs, target), 0, 0.0)
-
-    def autoencoder(
+    def minimise(
         self,
         name: str,
-        model: Autoencoder,
-        inputs: np.ndarray,
-        values: np.ndarray,
-        groups: np.ndarray,
-        beta: float,
+        loss: Loss,
+        start: Parameters,
+        rows: Rows,
+        normals: int = 0,
+        penalised: Loss | None = None,
     ) -> Parameters:
-        start = model.start(self.rng, inputs[self.training], values[self.training], self.hidden)
-        size = model.latent_size + sum(not column.state_count for column in model.columns)
-        waves = frequencies(self.rng, size, _FEATURES).astype(np.float32)
+        """Follow the `penalised` loss, if there is one, and judge by the plain one.
 
-        def loss(parameters: Parameters, rows: Rows, weight: Any) -> Any:
-            inputs, values, groups, normal = rows
-            bound, individual = model.evidence(parameters, inputs, values, normal)
-            return (weight and weight * squared_mmd(individual, groups, waves)) - bound.mean()
-
-        rows = inputs, values, groups
-        return self._minimise(name, loss, start, rows, model.latent_size, beta)
-
-    def _minimise(
-        self, name: str, loss: Loss, start: Parameters, rows: Rows, normals: int, beta: float
-    ) -> Parameters:
+        A loss gets a batch of `rows`, and last `normals` fresh normal draws for each. The weights
+        of ``start["network"]`` decay.
+        """
+        followed = penalised or loss
         start, rows = jax.tree.map(lambda array: np.asarray(array, np.float32), (start, rows))
         # One vector of all the parameters compiles far faster than a tree of them.
         leaves, tree = jax.tree.flatten(start)
@@ -98,7 +72,7 @@ class Trainer:
 
         def step(carry: Any, batch: Rows) -> tuple[Any, None]:
             vector, average, state = carry
-            gradient = jax.grad(lambda vector: loss(unpack(vector), batch, beta))(vector)
+            gradient = jax.grad(lambda vector: followed(unpack(vector), batch))(vector)
             update, state = optimiser.update(gradient, state)
             vector = (1 - decay) * vector + update
             return (vector, average + _AVERAGING * (vector - average), state), None
@@ -112,13 +86,12 @@ class Trainer:
         checked = tuple(array[:_MOST_CHECKED] for array in checked)
         state = jax.eval_shape(optimiser.init, pack(start))
         carry = pack(start), pack(start), jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), state)
-        # The held-out MMD is mostly sampling noise, so the likelihood alone picks the round.
-        best, least, stale = start, loss(start, checked, 0.0), 0
+        best, least, stale = start, loss(start, checked), 0
         with tqdm(total=self.steps, desc=name, leave=False, disable=not self.progress) as bar:
             for done in range(0, self.steps, _ROUND):
                 carry, _ = advance(carry, gather(self.rng.choice(self.training, (_ROUND, _BATCH))))
                 average = unpack(np.array(carry[1]))
-                score, stale = loss(average, checked, 0.0), stale + 1
+                score, stale = loss(average, checked), stale + 1
                 if not np.isfinite(score):
                     raise DataError(f"training diverged for {name!r}; lower learning_rate")
                 if score < least:
@@ -127,11 +100,3 @@ class Trainer:
                 if stale == _PATIENCE:
                     break
         return best
-
-
-def _outcome_loss(parameters: Parameters, rows: Rows, _: Any) -> Any:
-    inputs, target = rows[:2]
-    output = regress(parameters, inputs)
-    if target.shape[1] > 1:
-        return -(target * log_softmax(output)).sum(axis=-1).mean()
-    return ((output - target) ** 2).mean()

@@ -29,9 +29,11 @@ SUMMARY = "find the formula for an effect along chosen paths"
 DESCRIPTION = """\
 Express the outcome's distribution, with the treatment at its active value along
 the chosen paths and at its reference value along the rest, and the effect: the
-difference in mean from the reference value along every path. The formulas
-assume independent errors. If there are none, give the reason and the effect in
-a linear model; the exit status is then 1."""
+difference in mean from the reference value along every path. With --indirect,
+the other paths are active on both sides of the difference, so that the effects
+of --direct and --indirect add up to the total. The formulas assume independent
+errors. If there are none, give the reason and the effect in a linear model; the
+exit status is then 1."""
 EXAMPLES = """\
   symid pse "A -> M -> Y; A -> Y" A Y --direct --proof --save direct.json
   symid pse study.dagitty --path "A -> Y" --path "A -> D -> Y" --format latex
@@ -101,10 +103,12 @@ def run(arguments: argparse.Namespace) -> Answer:
     graph = load_graph(arguments.graph)
     selection = parse_selection(arguments, graph)
 
-    from symid.identification import path_specific
+    from symid.identification.effects import effect_along, path_specific
 
     result = path_specific(graph, selection.treatment, selection.outcome, selection)
-    effect = result.effect if arguments.state is None else result.effect.of_state(arguments.state)
+    effect = effect_along(selection, last=arguments.indirect)
+    if arguments.state is not None:
+        effect = effect.of_state(arguments.state)
     return _answer(selection, result, effect, arguments)
 
 
@@ -131,12 +135,15 @@ def _answer(
         yield from sections.active_paths(selection)
         for answer in shown:
             yield from sections.verdict(answer)
+        if result.identifiable:
+            yield Paragraph(f"This is {effect.definition}.")
         yield from [*sections.assumptions(result), *part]
         for answer in shown if arguments.proof else ():
             yield from [Gap(), *sections.evidence(answer)]
 
     def json() -> dict[str, Any]:
         more = dict.fromkeys(["active", "reference", "linear"]) | fields
+        more["definition"] = effect.definition
         more["effect"] = results.document(effect, arguments, values.get("effect"))
         return results.document(result, arguments, values.get("distribution"), **more)
 

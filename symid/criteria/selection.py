@@ -64,7 +64,7 @@ class PathSelection:
             if len(levels[-1]) > 1:
                 do = {p: values[i] if isinstance(i, Level) else made[i] for p, i in reached.items()}
             else:
-                do = {self.treatment: values[level] for level in levels[-1]}
+                do = {self.treatment: values[next(iter(levels[-1]))]} if levels[-1] else {}
             made.append(Potential(node, do))
         return made[-1]
 

@@ -20,7 +20,8 @@ from symid.estimation.influence_values import (
     support,
     value_of,
 )
-from symid.identification.result import Identification, Result
+from symid.formula.letters import with_states
+from symid.identification import Identification
 from symid.names import Names, sort_names
 
 Values = Mapping[str, Any] | None
@@ -75,7 +76,8 @@ class InfluenceFunction:
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {influence_latex(self.expr, unicode=True)}$"
 
-    def _closed(self, at: Values) -> Expr:
+    def closed(self, at: Values = None) -> Expr:
+        """The formula with the values of `at`, in the form that is evaluated on data."""
         values = {**self._target.defaults, **self._at, **_read_values(at)}
         levels = [values[name] for name in self._target.defaults]
         if levels and self._source.baseline is not None and levels[0] == levels[1]:
@@ -95,8 +97,9 @@ class InfluenceFunction:
         exact : bool
             Compute in fractions. A table of fractions is always exact.
         """
-        expr = self._closed(at)
+        expr = self.closed(at)
         source = read_distribution(table, expr)
+        expr = with_states(expr, source.states)
         exact = exact or source.exact
         value_of(expr, source, exact)
         codes, weights = support(source, expr, exact)
@@ -110,8 +113,9 @@ class InfluenceFunction:
 
         By default `rows` is `table`, which must then be a frame. The rest is as in `variance`.
         """
-        expr = self._closed(at)
+        expr = self.closed(at)
         source = read_distribution(table, expr)
+        expr = with_states(expr, source.states)
         value_of(expr, source, exact)
         codes, length, outcomes = codes_in(source, table if rows is None else rows, expr)
         return np.array(influence_at(expr, source, codes, length, exact, outcomes))
@@ -136,7 +140,7 @@ def influence_function(
 
     Parameters
     ----------
-    result_or_formula : Identification, PathResult, sympy.Expr or str
+    result_or_formula : Identification, sympy.Expr or str
     at : mapping, optional
         Values for free symbols, by name. An arbitrary variable without one is averaged over.
     arbitrary : str or iterable of str
@@ -198,7 +202,7 @@ def rank_formulas(
     if isinstance(limit, bool) or not isinstance(limit, int) or limit < 1:
         raise QueryError(f"limit must be a whole number of at least 1, not {limit!r}")
     if isinstance(result, Identification):
-        result._require_formula()
+        result.require_formula()
         candidates = [result, *islice(result.alternatives(), limit)]
     elif isinstance(result, Iterable) and not isinstance(result, str):
         candidates = list(islice(result, limit + 1))
@@ -206,7 +210,7 @@ def rank_formulas(
         candidates = [result]
     ranked: dict[Any, RankedFormula] = {}
     for candidate in candidates[:limit]:
-        key = candidate.formula if isinstance(candidate, Result) else candidate
+        key = candidate.formula if isinstance(candidate, Identification) else candidate
         if key not in ranked:
             try:
                 variance = influence_function(candidate, at=at).variance(table, exact=exact)

@@ -33,7 +33,7 @@ def _uses(expr: Expr, slope: Expr, pairs: Pairs) -> Iterator[tuple[Term, Expr, P
     if isinstance(expr, Term):
         yield expr, slope, pairs
     elif isinstance(expr, Summation):
-        body, inner = expr._opened()
+        body, inner = expr.opened()
         yield from _uses(body, slope, pairs + inner)
     elif expr.is_Add:
         for part in expr.args:

@@ -13,9 +13,9 @@ from symid.formula.evaluation import _read_formula
 from symid.formula.levels import treatment_symbols
 from symid.formula.moments import as_expectation
 from symid.formula.nodes import Bound, Probability, Summation, Term
+from symid.formula.parts import written_out
 from symid.formula.table import variable_names
-from symid.identification.path_result import PathResult
-from symid.identification.result import Identification, Result
+from symid.identification import Identification
 from symid.names import Names
 
 Pairs = tuple[tuple[str, Any], ...]
@@ -33,20 +33,16 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
     """Fix the values in `at`, and mark what is averaged over the other arbitrary variables."""
     spare = variable_names(arbitrary)
     defaults: dict[str, Any] = {}
-    if isinstance(source, Result):
-        source._require_formula()
+    if isinstance(source, Identification):
+        source.require_formula()
         if spare:
             raise QueryError("a result knows its arbitrary variables; choose a value with `at`")
-    if isinstance(source, Identification):
-        query = source._reduced
-        parts = {term: (f, source._total(term)) for term, f in source._formulas.items()}
-    elif isinstance(source, PathResult):
-        active, reference = treatment_symbols(source.graph)
-        defaults = {active.name: 1, reference.name: 0}
-        query, worlds = source._ask(active, reference, source._state)
-        parts = {t: (w.write(t), w.write(t) / w.normalised(t)) for t, w in worlds.items()}
+        if source.paths:
+            defaults = dict(zip(map(str, treatment_symbols(source.graph)), (1, 0), strict=True))
+        query, totals = written_out(source.outline), source.totals
+        parts = {t: (written_out(f), written_out(totals[t])) for t, f in source.formulas.items()}
     else:
-        query, parts = _read_formula(source), {}
+        query, parts = written_out(_read_formula(source)), {}
     formulas = {term: f / without_unit_sums(total) for term, (f, total) in parts.items()}
 
     own = query.free_symbols | (source.query.free_symbols if parts else set())
@@ -65,7 +61,7 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
     expr = _averaged(expr, {s for s in expr.free_symbols if s.name in set(spare) - set(values)})
     expr = expr.xreplace({s: values[s.name] for s in expr.free_symbols if s.name in values})
     for term in sorted(expr.atoms(Term), key=str):
-        if term.interventions:
+        if term.settings:
             raise QueryError(f"{term} has an intervention; identify it first")
     return Target(rewrite(expr, _with_means), defaults)
 
@@ -84,7 +80,7 @@ def _variable_of(symbol: Symbol, formula: Expr) -> str:
 def rewrite(expr: Basic, change: Callable[[Any], Any]) -> Any:
     """Apply `change` to every part of a formula, from the leaves up."""
     if isinstance(expr, Summation):
-        body, pairs = expr._opened()
+        body, pairs = expr.opened()
         return change(Summation(rewrite(body, change), pairs))
     if isinstance(expr, Term) or not expr.args:
         return expr
@@ -115,7 +111,7 @@ def weighted(expr: Expr) -> Expr:
 def flattened(expr: Expr) -> tuple[list[Expr], Pairs]:
     """Return the factors and the summed symbols of a nest of sums and products."""
     if isinstance(expr, Summation):
-        body, pairs = expr._opened()
+        body, pairs = expr.opened()
         factors, inner = flattened(body)
         return factors, pairs + inner
     if not expr.is_Mul:
@@ -142,8 +138,22 @@ def without_unit_sums(total: Expr) -> Expr:
             return Summation(Mul(*factors), pairs)
 
 
+def outermost_means(expr: Basic) -> list[Expr]:
+    """Return the terms and sums of which an expression is a plain function, each once."""
+    if isinstance(expr, Term | Summation | Averaged):
+        return [expr]
+    return list(dict.fromkeys(mean for arg in expr.args for mean in outermost_means(arg)))
+
+
+def valued(expr: Expr) -> set[str]:
+    """Return the variables whose states a formula tells apart, unlike that of an expectation."""
+    terms = expr.atoms(Term)
+    outcomes = {node for term in terms if isinstance(term, Probability) for node in term.outcomes}
+    return outcomes.union(*(term.conditions for term in terms))
+
+
 def variables_of(expr: Expr) -> set[str]:
     """Return the variables that a formula mentions."""
-    names = {name for term in expr.atoms(Term) for part in term.names for name in part}
+    names = {name for term in expr.atoms(Term) for name in term.nodes}
     names |= {symbol.variable for symbol in expr.atoms(Bound)}
     return names | {s.name for mean in expr.atoms(Averaged) for s in mean.args[1:]}

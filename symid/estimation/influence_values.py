@@ -178,7 +178,7 @@ def codes_in(source: Source, frame: Any, expr: Expr) -> tuple[Codes, int, dict[s
     """
     rows = RowSource(read_data(frame, variables_of(expr), weights=False))
     terms = expr.atoms(Term)
-    strata = {name for term in terms for pairs in term._valued_parts for name, _ in pairs}
+    strata = {name for term in terms for name, _ in term.assignments}
     codes, outcomes = {}, {}
     for name in sort_names(variables_of(expr)):
         states, found = rows.states(name), rows.codes(name)

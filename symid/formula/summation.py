@@ -138,7 +138,7 @@ class Summation(Node):
     def _binds(self, expr: object) -> bool:
         return any(expr == symbol for _, symbol in self.bound)
 
-    def _opened(self) -> tuple[Expr, Pairs]:
+    def opened(self) -> tuple[Expr, Pairs]:
         """Return the body and the pairs, in fresh symbols that nothing else can mention."""
         fresh = {s: _PrimedDummy() if s.primed else Dummy() for _, s in self.bound}
         return renamed(self.body, fresh), tuple((name, fresh[s]) for name, s in self.bound)
@@ -153,7 +153,7 @@ class Summation(Node):
         if old.has(Node) and (old.has(new) or not isinstance(new, Dummy)):
             return self._swapped(old, new)
         if self._binds(new):
-            body, pairs = self._opened()
+            body, pairs = self.opened()
             return Summation(body._subs(old, new), pairs)
         return None
 
@@ -161,7 +161,7 @@ class Summation(Node):
         """Substitute for `old` as it is, and with this sum's copies of its variables."""
         if not old.free_symbols.difference(map(own_symbol, self._depths)) <= self._free:
             return self
-        opened, pairs = self._opened()
+        opened, pairs = self.opened()
         body = opened.subs(old, new)
         if summed := {own_symbol(n): s for n, s in pairs if own_symbol(n) in old.free_symbols}:
             outside, body = body, body.subs(renamed(old, summed), renamed(new, summed))
@@ -180,14 +180,14 @@ class Summation(Node):
         if any(s in rule for _, s in self.bound) or any(
             self._binds(rule[symbol]) for symbol in self._free if symbol in rule
         ):
-            body, *variables = self._opened()
+            body, *variables = self.opened()
         body, changed = body._xreplace(rule)
         return (Summation(body, *variables), True) if changed else (self, False)
 
     def _eval_derivative(self, by: Expr) -> Expr:
         if by.is_Symbol and by not in self._free:
             return S.Zero
-        body, pairs = self._opened()
+        body, pairs = self.opened()
         return _sum_out_deltas(body.diff(by), pairs)
 
     def _eval_simplify(self, **options: Any) -> Expr:
@@ -203,11 +203,11 @@ class Summation(Node):
         return Summation(body.xreplace(inner_sums), *self.args[1:])
 
     def _eval_as_leading_term(self, x: Symbol, logx: Expr | None, cdir: int) -> Expr:
-        body, pairs = self._opened()
+        body, pairs = self.opened()
         return _sum_by_powers(body.as_leading_term(x, logx=logx, cdir=cdir), pairs, x)
 
     def _eval_nseries(self, x: Symbol, n: int, logx: Expr | None, cdir: int = 0) -> Expr:
-        body, pairs = self._opened()
+        body, pairs = self.opened()
         series = body.nseries(x, n=n, logx=logx, cdir=cdir)
         return _sum_by_powers(series.removeO(), pairs, x) + (series.getO() or S.Zero)
 
@@ -301,7 +301,7 @@ def with_terms(expr: Basic, change: Callable[[Term], Expr]) -> Basic:
     if isinstance(expr, Term):
         return change(expr)
     if isinstance(expr, Summation):
-        body, pairs = expr._opened()
+        body, pairs = expr.opened()
         changed = with_terms(body, change)
         return expr if changed == body else Summation(changed, pairs)
     args = tuple(with_terms(arg, change) for arg in expr.args)

@@ -68,7 +68,7 @@ def natural_direct_effect(
     >>> natural_direct_effect(Graph("A -> M -> Y; A -> Y"), "A", "Y").identifiable
     True
     """
-    return _contrast(~_mediated(graph, treatment, outcome, mediators), pure)
+    return effect_along(~_mediated(graph, treatment, outcome, mediators), last=not pure)
 
 
 def natural_indirect_effect(
@@ -88,7 +88,7 @@ def natural_indirect_effect(
     >>> natural_indirect_effect(Graph("A -> M -> Y; A -> Y; M <-> Y"), "A", "Y").identifiable
     False
     """
-    return _contrast(_mediated(graph, treatment, outcome, mediators), pure)
+    return effect_along(_mediated(graph, treatment, outcome, mediators), last=not pure)
 
 
 def controlled_direct_effect(
@@ -150,7 +150,7 @@ def _mediated(graph: Graph, treatment: str, outcome: str, mediators: Names | Non
     return select_paths(graph, treatment, outcome, through=bits.names(mask))
 
 
-def _contrast(paths: PathSelection, pure: bool) -> Identification:
-    """The effect of turning the paths on, with the others off if `pure`, and otherwise on."""
-    on, off = (paths, paths & ~paths) if pure else (paths | ~paths, ~paths)
+def effect_along(paths: PathSelection, *, last: bool) -> Identification:
+    """The effect of making the treatment active along these paths, first or after all others."""
+    on, off = (paths | ~paths, ~paths) if last else (paths, paths & ~paths)
     return along(PathQuery(on, off))

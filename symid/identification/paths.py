@@ -41,6 +41,30 @@ class PathQuery:
         none = select_paths(paths.graph, paths.treatment, paths.outcome, [])
         return PathQuery(paths, none, () if self.is_distribution else self.state)
 
+    @property
+    def definition(self) -> str:
+        """Which of the field's definitions an effect follows; nothing for a mean."""
+        on, off = self.selection, self.baseline
+        if off is None:
+            return ""
+        x, switched = quote(on.treatment), on & ~off
+        direct = select_paths(on.graph, on.treatment, on.outcome, direct=True)
+        kinds = {"direct": direct, "indirect": ~direct}
+        kind = next(
+            (k for k, paths in kinds.items() if not switched & ~paths and not paths & ~switched), ""
+        )
+        if not off and not ~on:
+            return "the total effect" + f", all of which is {kind}" * bool(kind)
+        if not kind:
+            rest = "active" if off else "reference"
+            return f"the path-specific effect, with {x} at its {rest} value along the other paths"
+        own, rest = ("total", "pure") if off else ("pure", "total")
+        other = "indirect" if kind == "direct" else "direct"
+        return (
+            f"the {own} natural {kind} effect; it and the {rest} natural {other} effect "
+            "add up to the total effect"
+        )
+
     def in_graph(self, graph: Graph) -> "PathQuery":
         """The same paths in a graph with the same edges."""
         baseline = None if self.baseline is None else replace(self.baseline, graph=graph)

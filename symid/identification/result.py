@@ -293,6 +293,11 @@ class Identification:
         """For an effect along paths, those that are active in the world that is subtracted."""
         return self.paths.baseline if self.paths else None
 
+    @property
+    def definition(self) -> str:
+        """For an effect along paths, its name, such as "the pure natural direct effect"."""
+        return self.paths.definition if self.paths else ""
+
     def query_at(self, active: Any, reference: Any) -> sympy.Expr:
         """The query with these values of the treatment in place of its two symbols."""
         if self.paths is None:

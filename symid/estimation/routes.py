@@ -1,0 +1,250 @@
+"""For each mean of a question, the way to estimate it: by scores, or by a discrete formula."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import sympy
+
+from symid import adjustment
+from symid.data import Dataset, Feature
+from symid.data.states import plain
+from symid.errors import DataError, NotEstablished, NotIdentifiable, QueryError, SymidError
+from symid.estimation.completion import completed
+from symid.estimation.influence_target import valued, variables_of
+from symid.estimation.plans import Nodes, Part, Planner
+from symid.estimation.questions import Along, Question, named_in
+from symid.formula import Expectation, Probability, Summation
+from symid.formula.nodes import Term
+from symid.formula.parts import written_out
+from symid.formula.problem import Problem
+from symid.graph import Graph
+from symid.identification import Identification, is_identifiable
+from symid.names import Names, format_set, quote, sort_names
+
+
+class Setting(NamedTuple):
+    """What the means that share their models have in common. `state` is None for a plain mean."""
+
+    x: str
+    y: str
+    state: Any
+    subgroup: tuple[tuple[str, Any], ...]
+    part: Part
+
+
+class Scored(NamedTuple):
+    """A mean that a score function gives, at these values of the treatment."""
+
+    setting: Setting
+    values: tuple[Any, ...]
+
+    @property
+    def nodes(self) -> Nodes:
+        x, y, _, subgroup, part = self.setting
+        return part.covariates.union([x, y], part.mediators, dict(subgroup))
+
+    @property
+    def covariates(self) -> Nodes:
+        return self.setting.part.covariates.union(dict(self.setting.subgroup))
+
+    @property
+    def formula(self) -> sympy.Expr:
+        x, y, state, subgroup, part = self.setting
+        covariates, mediators = sort_names(part.covariates), sort_names(part.mediators)
+        given: list[Any] = [*covariates, *subgroup]
+        is_door = part.strategy == "front door"
+        inputs = [x if is_door else (x, self.values[0]), *mediators, *given]
+        mean = Expectation(y, inputs) if state is None else Probability({y: state}, inputs)
+        if is_door:
+            mean = Summation(mean * Probability(x, given), [x])
+        if mediators:
+            mean *= Probability(mediators, [(x, self.values[-1]), *given])
+        if covariates:
+            mean *= Probability(covariates, subgroup)
+        return Summation(mean, covariates + mediators) if covariates or mediators else mean
+
+
+class Counted(NamedTuple):
+    """A mean that a formula gives from cell frequencies.
+
+    Of `results`, the first leans on the fewest independencies, and the last needs the fewest cells.
+    """
+
+    results: tuple[Identification, ...]
+    outcomes: Nodes
+    asked: Nodes
+
+    @property
+    def nodes(self) -> Nodes:
+        return self.asked.union(*(_variables(result) for result in self.results))
+
+    @property
+    def covariates(self) -> Nodes:
+        result = self.results[0]
+        affected = result.graph.descendants(_treatments(result.query))
+        return _variables(result) - affected
+
+    @property
+    def formula(self) -> sympy.Expr:
+        return self.results[0].formula
+
+    @property
+    def is_causal(self) -> bool:
+        """False for a plain frequency or average, which every method takes as it is."""
+        return bool(_treatments(self.results[0].query))
+
+
+Route = Scored | Counted
+
+
+def find_routes(
+    question: Question, data: Dataset, covariates: Names | None, mediators: Names | None
+) -> dict[sympy.Expr, Route]:
+    """A route for each mean or, if only their combination is identifiable, for the whole query."""
+    graph = question.graph
+    given = [s if s is None else graph.named(graph.bits.mask(s)) for s in (covariates, mediators)]
+    data.require(frozenset().union(*filter(None, given)) - graph.latent)
+    routes: dict[sympy.Expr, Route] = {}
+    for mean in question.means:
+        asked = replace(question.problem, query=mean)
+        if route := _scored(question.along.get(mean, mean), graph, data.absent, *given):
+            routes[mean] = route
+        elif given != [None, None]:
+            raise QueryError("the given nodes do not identify this query", "leave the choice open")
+        elif _is_identifiable(asked, _hiding(graph, data.absent)):
+            routes[mean] = _counted(asked, data)
+        else:
+            return {question.query: _counted(question.problem, data)}
+    return routes
+
+
+def _scored(
+    mean: Any, graph: Graph, absent: Nodes, covariates: Nodes | None, mediators: Nodes | None
+) -> Scored | None:
+    if isinstance(mean, Along):
+        if mediators is not None:
+            raise QueryError("the paths of a path-specific result already fix its mediators")
+        x, y = mean.paths.treatment, mean.paths.outcome
+        found = Planner(graph, x, y, absent, covariates, None).world(mean.paths)
+        if found is None:
+            return None
+        values = tuple(mean.active if level else mean.reference for level in found[1])
+        return Scored(Setting(x, y, mean.state, (), found[0]), values)
+    if not isinstance(mean, Term) or not len(mean.outcomes) == len(mean.interventions) == 1:
+        return None
+    ((y, state),), ((x, value),) = mean.outcomes.items(), mean.interventions.items()
+    subgroup = tuple((node, plain(own)) for node, own in mean.conditions.items())
+    part = Planner(graph, x, y, absent, covariates, mediators, frozenset(mean.conditions)).total()
+    state = None if isinstance(mean, Expectation) else plain(state)
+    return part and Scored(Setting(x, y, state, subgroup, part), (plain(value),))
+
+
+def _counted(mean: Problem, data: Dataset) -> Counted:
+    """Identify the mean without the nodes that have no column, or no cells."""
+    graph, treatments = mean.graph, _treatments(mean.query)
+    outcomes = frozenset(node for term in mean.query.atoms(Term) for node in term.names[0])
+    asked, hidden = named_in(mean.query), data.absent
+    plain_result = _identified(mean, _hiding(graph, hidden))
+    if not plain_result.identifiable:
+        raise _no_formula(mean, plain_result, hidden, treatments, outcomes)
+    while True:
+        seen = _hiding(graph, hidden)
+        results = tuple({r.formula: r for r in _formulas(mean, seen, treatments, asked)}.values())
+        counted = [valued(written_out(result.formula)) for result in results]
+        if not (continuous := {n for n in set().union(*counted) if _is_continuous(data, n)}):
+            return Counted(results, outcomes, asked)
+        spare = continuous - counted[-1] or continuous
+        hidden |= spare
+        if spare & asked or not _is_identifiable(mean, _hiding(graph, hidden)):
+            raise DataError(
+                f"{sort_names(spare)[0]!r} is continuous, which is not supported for the formula "
+                f"{results[-1].formula}",
+                "cut it into bands; only adjustment, the front door and natural direct and "
+                "indirect effects take continuous variables",
+            )
+
+
+def _formulas(
+    mean: Problem, graph: Graph, treatments: Nodes, asked: Nodes
+) -> Iterator[Identification]:
+    """The mean's formula in ever sparser graphs, of which the last is the graph as drawn."""
+    short, seen = _identified(mean, graph), graph.project()
+    own = asked | _variables(short)
+    causal = seen.descendants(treatments) & seen.ancestors(asked - treatments) - treatments
+    marked = (graph.adjusted & set(seen.nodes)) - graph.descendants(asked)
+    test = partial(_is_identifiable, mean)
+    wider = own | causal | seen.parents(causal) | marked
+    in_one_world = not any(term.is_counterfactual for term in mean.query.atoms(Term))
+    graphs = (
+        completed(graph, nodes, treatments, test, new_effects=in_one_world)
+        for nodes in dict.fromkeys([wider, own | marked, own])
+    )
+    yield from (_identified(mean, larger) for larger in dict.fromkeys(graphs) if larger != graph)
+    yield short
+
+
+def _variables(result: Identification) -> Nodes:
+    return frozenset(variables_of(written_out(result.formula)))
+
+
+def _hiding(graph: Graph, nodes: Nodes) -> Graph:
+    return graph.replace(latent=graph.latent | nodes) if nodes else graph
+
+
+def _treatments(query: sympy.Expr) -> Nodes:
+    return frozenset(node for term in query.atoms(Term) for node, _ in term.settings)
+
+
+def _identified(mean: Problem, graph: Graph) -> Identification:
+    return Identification.of(mean.in_graph(graph))
+
+
+def _is_identifiable(mean: Problem, graph: Graph) -> bool:
+    if isinstance(term := mean.query, Term) and not term.is_counterfactual:
+        y, given, x = map(list, term.names)
+        return not x or is_identifiable(graph, x, y, given)
+    return bool(_identified(mean, graph).identifiable)
+
+
+def _no_formula(
+    mean: Problem, result: Identification, absent: Nodes, treatments: Nodes, outcomes: Nodes
+) -> SymidError:
+    x, y = (", ".join(map(repr, sort_names(nodes))) for nodes in (treatments, outcomes))
+    cause = f" without {format_set(absent)}, for which the data have no column"
+    is_proved = result.identifiable is not None
+    return (NotIdentifiable if is_proved else NotEstablished)(
+        f"the effect of {x} on {y} is not {'identifiable' if is_proved else 'established'}"
+        f"{cause * _is_identifiable(mean, mean.graph)}. {result.reason}"
+    )
+
+
+def _is_continuous(data: Dataset, node: str) -> bool:
+    """Whole numbers that repeat may be codes, however many there are."""
+    columns = data.complete([node], "drop").columns([node])
+    return any(column.is_continuous and not Feature.learn(column).levels for column in columns)
+
+
+def unheeded_marks(
+    graph: Graph, routes: dict[sympy.Expr, Route], absent: Nodes, were_given: bool
+) -> Iterator[str]:
+    """Say why each node that is marked [adjusted] and is not adjusted for is not."""
+    for mean, route in routes.items():
+        if not (treatments := _treatments(mean)):
+            continue
+        for node in sort_names(graph.adjusted - route.covariates):
+            reason = "no formula with it was found that is valid and that its values allow"
+            if node in graph.latent | absent:
+                reason = "it is hidden" if node in graph.latent else "it has no column"
+            elif were_given:
+                reason = "it is not among the covariates given"
+            elif node in graph.descendants(treatments):
+                reason = (
+                    f"it is affected by {format_set(treatments)}, and that would bias the estimate"
+                )
+            elif isinstance(route, Scored) and route.setting.part.strategy == "adjustment":
+                x, y = route.setting[:2]
+                found = node != y and adjustment.why_invalid(graph, x, y, route.covariates | {node})
+                reason = f"with it, {found}" if found else reason
+            yield f"{quote(node)} is marked [adjusted] but is not adjusted for: {reason}"

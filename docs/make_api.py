@@ -36,7 +36,7 @@ TOPICS = [
     (
         "Path-specific effects",
         "path-specific.md",
-        "criteria.selection identification.path_query identification.path_result",
+        "criteria.selection identification.effects",
     ),
     ("Proofs", "proofs.md", "calculus"),
     ("Formulas", "formulas.md", "formula"),

@@ -111,7 +111,7 @@ def _check_graph(shape: Shape, tally: Tally, model_seed: int | None, prove: bool
             raise Disagreement(f"P({y} | do({x})) in {graph!r}: {cause}") from error
 
 
-def _compare(source: str, verdict: bool, expected: bool) -> None:
+def _compare(source: str, verdict: bool | None, expected: bool) -> None:
     if verdict != expected:
         said, found = ("not identifiable", "no hedge") if expected else ("identifiable", "a hedge")
         raise Disagreement(f"{source} says {said}, but the oracle finds {found}")

@@ -138,6 +138,12 @@ class Summation(Node):
     def _binds(self, expr: object) -> bool:
         return any(expr == symbol for _, symbol in self.bound)
 
+    def _captures(self, expr: object) -> bool:
+        """Whether something that is put into the body mentions a symbol that this sum binds."""
+        if self._has_parameters:  # cse puts parts with such symbols back in place of parameters.
+            return self._binds(expr)
+        return isinstance(expr, Basic) and any(map(self._binds, free_in(expr)))
+
     def _opened(self) -> tuple[Expr, Pairs]:
         """Return the body and the pairs, in fresh symbols that nothing else can mention."""
         fresh = {s: _PrimedDummy() if s.primed else Dummy() for _, s in self.bound}
@@ -152,7 +158,7 @@ class Summation(Node):
         # sympy hides a part behind a Dummy while it works. That is one value, not one per state.
         if old.has(Node) and (old.has(new) or not isinstance(new, Dummy)):
             return self._swapped(old, new)
-        if self._binds(new):
+        if self._captures(new):
             body, pairs = self._opened()
             return Summation(body._subs(old, new), pairs)
         return None
@@ -178,7 +184,7 @@ class Summation(Node):
             return rule[self], True
         body, variables = self.body, self.args[1:]
         if any(s in rule for _, s in self.bound) or any(
-            self._binds(rule[symbol]) for symbol in self._free if symbol in rule
+            self._captures(rule[symbol]) for symbol in self._free if symbol in rule
         ):
             body, *variables = self._opened()
         body, changed = body._xreplace(rule)

@@ -7,7 +7,8 @@ from sympy import Expr
 from symid.calculus.conditions import why_open
 from symid.calculus.conversion import Converter
 from symid.calculus.core import syntax
-from symid.calculus.core.proofs import check_proof, is_supplied
+from symid.calculus.core.proofs import check_proof
+from symid.calculus.core.sources import is_supplied
 from symid.calculus.steps import Derivation, Separation, Step
 from symid.errors import InvalidDerivation, QueryError
 from symid.formula.nodes import Probability, Summation, Term
@@ -20,7 +21,7 @@ def check(derivation: Derivation, problem: Problem, partial: bool = False) -> No
 
     Unless the proof is `partial`, the problem's sources must supply each term of the formula.
     """
-    converter = Converter(problem.graph)
+    converter = Converter(problem)
     proofs = [*derivation.lemmas, derivation]
     numbers = {id(lemma): number for number, lemma in enumerate(proofs)}
     leads = [*(f"lemma {number}, " for number in range(1, len(proofs))), ""]
@@ -31,9 +32,9 @@ def check(derivation: Derivation, problem: Problem, partial: bool = False) -> No
             _add_chain(chains, proof, lead, converter, numbers)
     except InvalidDerivation as error:
         malformed = error  # An earlier step may fail too, and the first fault is the one to name.
-    data = core_data(problem, converter)
+    partial = partial or bool(malformed)
     try:
-        check_proof(converter.diagram, data, converter.parts, chains, partial or bool(malformed))
+        check_proof(converter.diagram, converter.sources, converter.parts, chains, partial)
     except syntax.Rejected as error:
         if error.term is not None:
             raise _unsupplied(problem, converter.originals[error.term]) from None
@@ -52,13 +53,6 @@ def check(derivation: Derivation, problem: Problem, partial: bool = False) -> No
         ) from None
     if malformed:
         raise malformed
-
-
-def core_data(problem: Problem, converter: Converter) -> syntax.Data:
-    """The problem's sources and known states, as the core takes them."""
-    sources = None if problem.has_experiments else tuple(map(converter.whole, problem.sources))
-    states = {name: tuple(map(converter.value, own)) for name, own in problem.states.items()}
-    return syntax.Data(sources, states)
 
 
 def _add_chain(
@@ -111,13 +105,12 @@ def _unsupplied(problem: Problem, part: Expr) -> InvalidDerivation:
 
 def source_of(problem: Problem, term: Term) -> Probability | None:
     """The first source of which the term is a marginal or a conditional, if there is one."""
-    converter, sources = Converter(problem.graph), problem.sources
+    converter, sources = Converter(problem), problem.sources
     if problem.has_experiments:
         acted = list(term.interventions)
         sources = (Probability(set(problem.graph.observed).difference(acted), (), acted),)
     for source in sources:
-        data = syntax.Data((converter.whole(source),))
-        if is_supplied(converter.diagram, data, converter.value(term)):
+        if is_supplied(converter.diagram, (converter.whole(source),), converter.probability(term)):
             return source
     return None
 

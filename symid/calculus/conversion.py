@@ -9,27 +9,37 @@ from sympy.core.function import AppliedUndef
 from sympy.core.symbol import Str
 
 from symid.calculus.core.diagram import Diagram
-from symid.calculus.core.syntax import Expression, Pairs, Variable
+from symid.calculus.core.syntax import Expression, Pairs, Sources, Variable
 from symid.errors import InvalidDerivation, unknown_name
 from symid.formula.base import free_in
-from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation
+from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
 from symid.formula.parts import Definition
-from symid.graph import Graph
+from symid.formula.problem import Problem
 from symid.graph.potentials import Potential
 
 _RATIONALS = {Integer, Rational, *map(type, (S.Zero, S.One, S.NegativeOne, S.Half))}
+_CONSTANTS = {S.Pi: ("call", "pi", ()), S.Exp1: ("call", "exp", (("number", Fraction(1)),))}
+_MEAN = "symbol", "\0mean"
+_MOST_PARTS = 1_000_000
+_LARGEST_FLOAT = Float("1e10000")
 
 
 class Converter:
     """Converts the expressions of one proof, and collects the definitions of their named parts."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.diagram = Diagram(graph.nodes, graph.directed, graph.bidirected, graph.latent)
+    def __init__(self, problem: Problem) -> None:
         self.parts: dict[str, Any] = {}
         self.originals: dict[Expression, Basic] = {}
         """The sympy form of each term and sum, for messages."""
         self._done: dict[tuple[type, Basic], Expression] = {}
+        self._sizes: dict[Basic, int] = {}
         self._names: dict[Any, str] = {}
+        graph = problem.graph
+        states = {name: tuple(map(self.value, own)) for name, own in problem.states.items()}
+        self.diagram = Diagram(graph.nodes, graph.directed, graph.bidirected, graph.latent, states)
+        self.sources: Sources = None
+        if not problem.has_experiments:
+            self.sources = tuple(map(self.whole, problem.sources))
 
     def whole(self, expr: object) -> Expression:
         """Convert an expression that stands alone, outside any sum."""
@@ -44,9 +54,24 @@ class Converter:
         """Convert any part of an expression, or a state."""
         if (key := (type(expr), expr)) not in self._done:
             converted = self._done[key] = self._fresh(expr)
-            if converted[0] in ("P", "E", "sum"):
+            # sympy shares equal parts, but the core reads each where it stands.
+            size = self._sizes[expr] = 1 + sum(self._sizes.get(part, 1) for part in expr.args)
+            if size > _MOST_PARTS:
+                raise InvalidDerivation(f"written out, it has over {_MOST_PARTS:,} parts")
+            if converted[0] in ("P", "sum"):
                 self.originals[converted] = expr
         return self._done[key]
+
+    def probability(self, term: Term) -> Expression:
+        """Convert a probability; or, for a mean, the probability of each state."""
+        outcomes, conditions, actions = term.parts
+        asked: Pairs
+        if type(term) is Expectation:
+            asked = ((self._variable(outcomes[0][0]), _MEAN),)
+        else:
+            asked = self._pairs(outcomes)
+        self.originals[converted := ("P", asked, *map(self._pairs, (conditions, actions)))] = term
+        return converted
 
     def _fresh(self, expr: Any) -> Expression:
         # Exact types: a subclass may mean anything.
@@ -54,18 +79,20 @@ class Converter:
         if kind in _RATIONALS:
             return "number", Fraction(expr.p, expr.q)
         if kind is Float:
-            return "number", _exact(expr)
+            return "number", as_fraction(expr)
         if kind is Str:
             return "text", expr.name
-        if kind in (Symbol, Dummy, Bound) or expr in (S.Pi, S.Exp1):
+        if expr is S.Pi or expr is S.Exp1:
+            return _CONSTANTS[expr]
+        if kind in (Symbol, Dummy, Bound):
             if not expr.is_commutative:
                 raise InvalidDerivation(f"the symbol {expr} does not commute")
             is_plain = kind is Symbol and expr == Symbol(expr.name) and "\0" not in expr.name
-            return "symbol", expr.name if is_plain else self._name(expr)
+            return "symbol", expr.name if is_plain else expr.name + self._name(expr)
         if kind is Probability:
-            return "P", *map(self._pairs, expr.parts)
+            return self.probability(expr)
         if kind is Expectation:
-            return "E", self._variable(expr.parts[0][0][0]), *map(self._pairs, expr.parts[1:])
+            return "sum", ((expr.variable, _MEAN),), ("mul", (_MEAN, self.probability(expr)))
         if kind is Summation:
             return "sum", self._pairs(expr.bound), self.value(expr.body)
         if kind is Part:
@@ -102,8 +129,10 @@ class Converter:
         return tuple((node, tuple(settings.items())) for node, settings in rows)
 
 
-def _exact(number: Float) -> Fraction:
+def as_fraction(number: Float) -> Fraction:
     """The fraction that a float stands for. Rounding would let 1e20 p + p - 1e20 p be 0."""
+    if not (number.is_zero or 1 / _LARGEST_FLOAT < abs(number) < _LARGEST_FLOAT):
+        raise InvalidDerivation("a float must have an exponent between -10,000 and 10,000")
     decimal = Fraction(str(number))
     simple = decimal.limit_denominator(1000)
     return simple if abs(simple - decimal) * 10**14 < abs(decimal) else decimal

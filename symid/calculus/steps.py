@@ -128,17 +128,18 @@ class Derivation:
     def lemmas(self) -> tuple["Derivation", ...]:
         """All the lemmas that the proof rests on, each once and after those that it cites."""
         found: dict[int, Derivation] = {}
-
-        def visit(proof: Derivation) -> None:
-            for lemma in (lemma for step in proof.steps for lemma in getattr(step, "lemmas", ())):
-                if not isinstance(lemma, Derivation):
-                    raise InvalidDerivation(f"a lemma is a Derivation, not {lemma!r}")
-                if id(lemma) not in found:
-                    visit(lemma)
-                    found[id(lemma)] = lemma
-
-        visit(self)
-        return tuple(found.values())
+        entered, pending = set(), [(self, False)]
+        while pending:
+            proof, is_ready = pending.pop()
+            if not isinstance(proof, Derivation):
+                raise InvalidDerivation(f"a lemma is a Derivation, not {proof!r}")
+            if is_ready:
+                found[id(proof)] = proof
+            elif id(proof) not in entered:
+                entered.add(id(proof))
+                cited = [lemma for step in proof.steps for lemma in getattr(step, "lemmas", ())]
+                pending += [(proof, True), *((lemma, False) for lemma in reversed(cited))]
+        return tuple(found.values())[:-1]
 
     def check(
         self,

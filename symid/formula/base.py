@@ -197,6 +197,11 @@ def _read_value(value: Any) -> Basic:
     return number
 
 
+def is_constant(value: Basic) -> bool:
+    """Whether a value is text, a fraction or a float, and so can be told from its like."""
+    return isinstance(value, Str) or value.is_Rational or value.is_Float
+
+
 def pairs_repr(pairs: Pairs, printer: Any) -> str:
     """Write pairs for ``srepr``, in names that sympy and symid export (``Str`` is not one)."""
 

@@ -9,7 +9,7 @@ from sympy import Basic, Expr
 
 from symid.arguments import mapping
 from symid.errors import QueryError, unknown_name
-from symid.formula.base import read_pairs
+from symid.formula.base import is_constant, read_pairs
 from symid.formula.nodes import Probability
 from symid.graph import Graph, require_graph
 
@@ -66,6 +66,8 @@ def read_problem(graph: Graph, query: Expr, data: Any = None, states: Any = None
             raise QueryError("in states, " + unknown_name(name, graph.observed, "observed node"))
         listed = as_states(name, range(own) if isinstance(own, int) and own < 10**6 else own)
         known[name] = tuple(read_pairs({name: state})[0][1] for state in listed)
+        if len(listed) < 2 or not all(map(is_constant, known[name])):
+            raise QueryError(f"in states, {name!r} needs two or more, each a number or text")
     if data is None or (isinstance(data, str) and data == EXPERIMENTS):
         return Problem(graph, query, data, known)
     sources = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data

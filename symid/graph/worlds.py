@@ -71,6 +71,10 @@ class Worlds:
             changed |= {p: v for p, v in inputs.items() if self.bits.mask(p) & exposed}
         return Potential(node, changed)
 
+    def value(self, found: Any) -> Any:
+        """The value of what was found for a pinned event."""
+        return self.pins[found] if isinstance(found, Potential) else found
+
     def behind(self, copy: Potential) -> int:
         """The nodes whose noise a copy depends on, its own among them."""
         bits = self.bits

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from symid.calculus import Derivation
 
 
+_JOINED = (*PLAIN_RULES, "consistency", "exclusion")
+"""The rules of which a run is one step."""
+
+
 class Line(NamedTuple):
     """A rule, what a term has become after it, and what the rule cites."""
 
@@ -91,7 +95,7 @@ def derivation_of(query: Expr, lines: Iterable[Line], scribe: Scribe) -> "Deriva
     steps: list[Step] = []
     visited = {query: 0}
     for rule, after, statement, lemmas in lines:
-        if steps and steps[-1].rule == rule and rule in PLAIN_RULES and after not in visited:
+        if steps and steps[-1].rule == rule and rule in _JOINED and after not in visited:
             del visited[steps.pop().after]
         # Cut out any detour that comes back to where the proof has been.
         if after in visited:

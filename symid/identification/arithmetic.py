@@ -1,8 +1,4 @@
-"""Queries with a term that is not identifiable, which need not settle the whole.
-
-Such terms may cancel, or give way to others by the complement. If they do not, the query is not
-identifiable only if it is shown to change with one of them.
-"""
+"""Ways around a term without a formula: it may cancel, or give way to its complement."""
 
 from collections.abc import Callable, Iterator
 from itertools import permutations
@@ -10,15 +6,15 @@ from itertools import permutations
 import sympy
 from sympy import Dummy, Expr, Mul
 
-from symid.calculus.checker import check, core_data
-from symid.calculus.conversion import Converter
+from symid.calculus.checker import check
 from symid.calculus.places import powers
 from symid.calculus.probability import summed_out
 from symid.errors import InvalidDerivation
 from symid.formula.nodes import Expectation, Probability, Summation, Term
 from symid.identification.answers import Line
+from symid.identification.counterfactual.events import by_complement
 from symid.identification.interventional.writing import terms_of
-from symid.identification.obstructions import Conflict, Doubt, Hedge, Obstruction
+from symid.identification.obstructions import Conflict
 from symid.identification.route import Route, Stage
 from symid.identification.terms import Solver
 
@@ -29,115 +25,37 @@ _MOST_COMPLEMENTS = 16
 
 def way_around(solver: Solver, route: Route) -> Route | None:
     """A longer route that the core accepts and that leaves no blocked term, if one is found."""
-    for attempt in _attempts(solver, route):
-        try:
-            check(attempt.derivation(), solver.problem, partial=True)
-        except InvalidDerivation:
-            continue
-        return attempt
-    return None
+    return next((own for own in _attempts(solver, route) if _is_accepted(solver, own)), None)
 
 
-def verdict(solver: Solver, expr: Expr) -> Obstruction | Doubt:
-    """Why an expression with blocked terms has no formula, or why that is not established."""
-    first, *others = solver.blocked(expr)
-    obstruction = solver.obstruction(first)
-    if isinstance(obstruction, Conflict) and _has_complement(solver, obstruction):
-        return Doubt(
-            f"{obstruction} With two states the complement may help, but no way was found."
-        )
-    if obstruction is not None and not others and changes_with(expr, first):
-        return obstruction
-    if (found := _shown_by_models(solver, expr)) is not None:
-        return found
-    shown = first if first.is_counterfactual else type(first)(*first.names)
-    return Doubt(
-        f"The term {shown} is not identifiable, but that does not settle the whole: no formula was "
-        "found for it, nor two models that disagree on it."
-    )
-
-
-def check_refusal(solver: Solver, route: Route, obstruction: Obstruction) -> None:
-    """Raise `InvalidDerivation` unless the obstruction shows that the route's query has no formula.
-
-    The core checks the route, and that the obstruction bars a term that is left.
-    """
-    problem, converter = solver.problem, Converter(solver.graph)
-    check(route.derivation(), problem, partial=True)
-    if not (blocked := solver.blocked(route.end)):
-        raise InvalidDerivation(f"{problem.query} is identifiable in this graph")
-    data, faults = core_data(problem, converter), []
-    for term in blocked:
-        try:
-            obstruction.check(converter.diagram, data, converter.value(term))
-        except InvalidDerivation as error:
-            faults.append(error)
-    if len(faults) == len(blocked):
-        kind = "form a hedge in this graph" if isinstance(obstruction, Hedge) else "bar the query"
-        raise InvalidDerivation(f"the sets do not {kind}: {faults[0]}")
-    if way_around(solver, route) is not None:
-        raise InvalidDerivation(f"{problem.query} is identifiable in this graph")
-    if isinstance(doubt := verdict(solver, route.end), Doubt):
-        raise InvalidDerivation(
-            f"it is not established that {problem.query} is not identifiable. {doubt}"
-        )
-
-
-def changes_with(expr: Expr, term: Term) -> bool:
-    """Whether the expression is one-to-one in the term, for the others as they are in any model.
-
-    It is, if it is a multiple of the term or of its inverse, plus a part without it; and the
-    multiple is a product of numbers and of probabilities that are positive.
-    """
-    if expr == term:
-        return True
-    inside = [part for part in sympy.Add.make_args(expr) if term in part.atoms(Term)]
-    exponents = powers(inside[0])
-    if len(inside) > 1 or exponents.pop(term, 0) not in (1, -1):
+def _is_accepted(solver: Solver, route: Route) -> bool:
+    """Whether the core accepts a route, which it does not if a new divisor may be zero."""
+    try:
+        check(route.derivation(), solver.problem, partial=True)
+    except InvalidDerivation:
         return False
-    return all(
-        exponent.is_Number
-        and (
-            base.is_Number
-            or (type(base) is Probability and (base.is_comparison or not base.is_counterfactual))
-        )
-        for base, exponent in exponents.items()
-    )
+    return True
 
 
-def _shown_by_models(solver: Solver, expr: Expr) -> Obstruction | None:
-    from symid.identification.counterexamples.search import proven_hedge
-
-    if any(term.is_counterfactual for term in terms_of(expr)):
-        return None
-    return proven_hedge(solver.graph, expr)
-
-
-def _has_complement(solver: Solver, conflict: Conflict) -> bool:
-    states = solver.problem.states.get(conflict.variable, ())
-    return len(states) == 2 and conflict.variable in conflict.district
-
-
-def _by_complements(solver: Solver, route: Route) -> Route:
-    from symid.identification.counterfactual.events import by_complement
-
+def by_complements(solver: Solver, route: Route) -> Route:
+    """Turn each event that conflicts with a setting of its binary variable into its opposite."""
     for _ in range(_MOST_COMPLEMENTS):
-        term = next(iter(solver.blocked(route.end)), None)
-        conflict = None if term is None else solver.obstruction(term)
-        if (
-            term is None
-            or not isinstance(conflict, Conflict)
-            or not _has_complement(solver, conflict)
-        ):
+        if not (blocked := solver.blocked(route.end)):
             break
-        node = conflict.variable
-        steps = by_complement(solver.graph, term, node, solver.problem.states[node])
-        route = solver.simplified(route.rewriting(term, steps))
+        conflict = next(solver.obstructions(term := blocked[0]))
+        if not isinstance(conflict, Conflict) or conflict.variable not in conflict.district:
+            break
+        states = solver.problem.states.get(node := conflict.variable, ())
+        if len(states) != 2 or not (steps := by_complement(solver.graph, term, node, states)):
+            break
+        if not _is_accepted(solver, longer := route.rewriting({term: steps})):
+            break
+        route = solver.simplified(longer)
     return route
 
 
 def _attempts(solver: Solver, start: Route) -> Iterator[Route]:
-    if solver.problem.states and not solver.blocked((route := _by_complements(solver, start)).end):
+    if solver.problem.states and not solver.blocked((route := by_complements(solver, start)).end):
         yield route
     if isinstance(start.end, Term):
         return

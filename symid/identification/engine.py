@@ -1,4 +1,4 @@
-"""Answers a query: any arithmetic of probabilities and expectations under interventions."""
+"""Answers a query: any arithmetic of probabilities and expectations, in any worlds."""
 
 from dataclasses import replace
 from typing import Any
@@ -48,9 +48,10 @@ def identify(
 def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Doubt]:
     """The problem as it was answered, with its route to a formula or the reason for none."""
     solver = Solver(problem)
-    route = reduced(solver, problem.query)
+    route = solver.start()
     if solver.blocked(route.end):
-        from symid.identification import arithmetic
+        from symid.identification.arithmetic import way_around
+        from symid.identification.refusals import verdict
 
         if problem.query.has(Summation):
             from symid.calculus.probability import summed_out
@@ -58,21 +59,10 @@ def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Doubt]:
             # A marginal may be identifiable though its joint is not.
             if (query := summed_out(problem.query)) != problem.query:
                 return solve(replace(problem, query=query))
-        if (around := arithmetic.way_around(solver, route)) is None:
-            return problem, arithmetic.verdict(solver, route.end)
+        if (around := way_around(solver, route)) is None:
+            return problem, verdict(solver, route)
         route = around
     return problem, route.then(solver.answers(route.end))
-
-
-def reduced(solver: Solver, query: sympy.Expr) -> Route:
-    """The route up to the point at which the terms that are left must be identified."""
-    route = solver.start(query)
-    if len(terms := terms_of(route.end)) > 1:
-        # The halves of a contrast cancel if the treatment drops out, identifiable or not.
-        shorter = route.then(solver.reduction(route.end))
-        if len(terms_of(shorter.end)) < len(terms):
-            return shorter
-    return route
 
 
 def average_treatment_effect(

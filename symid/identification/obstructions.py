@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from symid.calculus.core import obstructions as core
 from symid.calculus.core.diagram import Diagram
-from symid.calculus.core.syntax import Data, Expression, Rejected
+from symid.calculus.core.syntax import Expression, Rejected, Sources
 from symid.graph import Graph
 from symid.identification.interventional.algorithm import districts, nested_districts
 from symid.identification.interventional.moves import act_on_conditions
@@ -46,10 +46,10 @@ class Hedge:
     def __repr__(self) -> str:
         return f"<Hedge {format_set(self.forest)} around {format_set(self.subforest)}>"
 
-    def check(self, diagram: Diagram, data: Data, term: Expression) -> None:
+    def check(self, diagram: Diagram, sources: Sources, term: Expression) -> None:
         """Have the core verify that this bars the term, which is in the core's own form."""
         core.check_hedge(diagram, self.forest, self.subforest)
-        core.check_factor(diagram, data, term, self.subforest)
+        core.check_factor(diagram, sources, term, self.subforest)
         diagram.require(self.treatments | self.outcomes)
         leads_out = self.subforest <= diagram.ancestors(self.outcomes, self.treatments)
         if not (leads_out and self.forest & self.treatments) or self.treatments & (
@@ -89,11 +89,9 @@ class Conflict:
             f"{variable} at {needs} at once, which no experiment can give them."
         )
 
-    def check(self, diagram: Diagram, data: Data, term: Expression) -> None:
+    def check(self, diagram: Diagram, sources: Sources, term: Expression) -> None:
         """Have the core verify that this bars the term, which is in the core's own form."""
         core.check_conflict(diagram, term, self.district, self.variable, self.witness)
-        if self.variable in self.district and len(data.states.get(self.variable, ())) == 2:
-            raise Rejected("a variable with two states has a complement, which may get round this")
 
 
 @dataclass(frozen=True)

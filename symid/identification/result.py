@@ -1,6 +1,6 @@
 """The answer to a query: a formula with its proof, an obstruction, or "not established"."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from symid.formula.parts import all_terms
 from symid.formula.problem import Problem
 from symid.formula.widths import DEFAULT_WIDTH
 from symid.graph import Graph
-from symid.identification.answers import Line
+from symid.identification.counterfactual.answer import crosses_worlds
 from symid.identification.interventional.methods import Adjustment, BackDoor, FrontDoor, Method
 from symid.identification.interventional.search import alternative_methods
 from symid.identification.interventional.writing import read_term, terms_of
@@ -127,21 +127,18 @@ class Identification:
             self.claims(problem.graph)
 
     def _check_answer(self, problem: Problem) -> None:
-        from symid.identification.arithmetic import check_refusal
-        from symid.identification.engine import reduced
+        from symid.identification.refusals import check_refusal
 
         if self.identifiable is None:
             raise NotEstablished(f"{self.label} is not established, so there is no proof to check")
         if self.unproved and not self.identifiable:
             return self.unproved.check_reason(Identification.of(problem, self.paths))
-        if self.obstruction is None:
-            return self.derivation.check(problem.graph, data=problem.data, states=problem.states)
-        try:
-            route = reduced(solver := Solver(problem), self.query)
-            solver.blocked(route.end)
-        except QueryError as error:
-            raise InvalidDerivation(f"the query: {error}") from None
-        return check_refusal(solver, route, self.obstruction)
+        if self.obstruction is not None:
+            return check_refusal(problem, self.obstruction)
+        proof = self.derivation
+        if (proof.query, proof.formula) != (self.query, self.formula):
+            raise InvalidDerivation("the proof does not lead from this query to this formula")
+        return proof.check(problem.graph, data=problem.data, states=problem.states)
 
     def counterexample(self, *, exact: bool = False) -> "tuple[DiscreteSCM, DiscreteSCM]":
         """Two models of the graph that agree on the data and disagree on the query.
@@ -209,20 +206,12 @@ class Identification:
 
     @property
     def _answers(self) -> Answers:
-        last = self._route.stages[-1] if self._route else {}
-        assert isinstance(last, Mapping)
-        return last
+        return self._route.answers if self._route else {}
 
     @property
     def method(self) -> str:
         """How the formula was found, such as "adjustment for {Z}"."""
-        methods = []
-        for stage in self._route.stages if self._route else ():
-            if not isinstance(stage, Line):
-                methods += [answer.description for answer in stage.values()]
-            elif stage.rule not in ("consistency", "exclusion"):
-                methods.append("the laws of probability")
-        return "; ".join(dict.fromkeys(methods)) or "consistency" * bool(self._route)
+        return self._route.description if self._route else ""
 
     @property
     def covariates(self) -> frozenset[str]:
@@ -243,14 +232,9 @@ class Identification:
     @property
     def cross_world(self) -> bool:
         """Whether the formula needs independence across worlds, which no experiment can test."""
-        from symid.identification.counterfactual.answer import Counterfactual
-
         if self.identifiable and not any(t.is_counterfactual for t in terms_of(self.query)):
             return False
-        steps = [step for step in self.derivation.steps if step.rule == "independence"]
-        split = {term for s in steps for term in s.before.atoms(Term) - s.after.atoms(Term)}
-        questions = (Counterfactual(self.graph, term) for term in split if term.is_counterfactual)
-        return any(joint.crosses_worlds for question in questions for joint in question.joints)
+        return crosses_worlds(self.graph, self.derivation)
 
     @cached_property
     def sources(self) -> dict[Term, Probability]:

@@ -31,6 +31,24 @@ class Route:
     def end(self) -> sympy.Expr:
         return self.expressions[-1]
 
+    @property
+    def answers(self) -> Answers:
+        """What the last stage puts in the place of each term."""
+        last = self.stages[-1]
+        assert not isinstance(last, Line), "a finished route ends with its answers"
+        return last
+
+    @property
+    def description(self) -> str:
+        """The methods of the stages, in words."""
+        methods = []
+        for stage in self.stages:
+            if not isinstance(stage, Line):
+                methods += [answer.description for answer in stage.values()]
+            elif stage.rule not in ("consistency", "exclusion"):
+                methods.append("the laws of probability")
+        return "; ".join(dict.fromkeys(methods)) or "consistency"
+
     def then(self, stage: Stage) -> "Route":
         """The route with one more stage."""
         if isinstance(stage, Line):
@@ -43,11 +61,12 @@ class Route:
             )
         return Route(self.scribe, (*self.expressions, end), (*self.stages, stage))
 
-    def rewriting(self, term: Term, steps: Sequence[tuple[str, sympy.Expr]]) -> "Route":
-        """The route with steps that each put another expression in the place of one term."""
+    def rewriting(self, steps: Mapping[Term, Sequence[tuple[str, sympy.Expr]]]) -> "Route":
+        """The route with steps on some terms, which all take the same rules in the same order."""
         route = self
-        for rule, part in steps:
-            route = route.then(Line(rule, self.end.xreplace({term: part})))
+        for together in zip(*steps.values(), strict=True):
+            parts = {term: part for term, (_, part) in zip(steps, together, strict=True)}
+            route = route.then(Line(together[0][0], self.end.xreplace(parts)))
         return route
 
     def without_last(self) -> "Route":

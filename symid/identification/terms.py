@@ -1,24 +1,25 @@
 """Answers the terms of one problem, each by the method for its kind."""
 
-from collections.abc import Iterable
-from functools import cache
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 from sympy import Expr
 
 from symid.errors import QueryError
+from symid.formula.base import Node
 from symid.formula.nodes import Term
 from symid.formula.problem import Problem
 from symid.identification.answers import Answer, InterventionalAnswer
+from symid.identification.counterfactual.answer import Counterfactual, CounterfactualAnswer
+from symid.identification.counterfactual.events import Rewrites, simplified
+from symid.identification.counterfactual.states import are_distinct
 from symid.identification.interventional import tree
 from symid.identification.interventional.methods import Experiment, Method, Reduction
 from symid.identification.interventional.search import Solution, shortest
 from symid.identification.interventional.writing import Scribe, read_term, terms_of
 from symid.identification.obstructions import Obstruction, find_hedge
 from symid.identification.route import Answers, Route
-
-if TYPE_CHECKING:
-    from symid.identification.counterfactual.answer import Counterfactual
 
 
 class Solver:
@@ -58,42 +59,60 @@ class Solver:
 
     # Any term
 
-    def start(self, query: Expr) -> Route:
-        """The route as far as it goes before any term is identified."""
-        return self.simplified(Route(self.scribe, (query,)))
+    def start(self) -> Route:
+        """The route of the query up to the point at which its terms must be identified."""
+        for term in terms_of(self.problem.query):
+            self._require_states(term)
+        route = self.simplified(Route(self.scribe, (self.problem.query,)))
+        if len(terms := terms_of(route.end)) > 1:
+            # The halves of a contrast cancel if the treatment drops out, identifiable or not.
+            shorter = route.then(self.reduction(route.end))
+            if len(terms_of(shorter.end)) < len(terms):
+                return shorter
+        return route
+
+    def _require_states(self, term: Term) -> None:
+        for node, value in term.assignments:
+            if value.args and value.has(Node):
+                raise QueryError(f"{value} cannot be a state of {node!r}", "use a symbol for it")
+            states = self.problem.states.get(node)
+            if states and all(are_distinct(value, state) for state in states):
+                raise QueryError(f"{value} is not among the states of {node!r}")
 
     def simplified(self, route: Route) -> Route:
         """Rewrite each counterfactual term until it is in one world, or as simple as it gets."""
-        settled: set[Term] = set()
-        while pending := [
-            t for t in terms_of(route.end) if t.is_counterfactual and t not in settled
-        ]:
-            from symid.identification.counterfactual.events import simplified
-
-            steps = simplified(self.graph, pending[0])
-            settled.update(() if steps else pending[:1])
-            route = route.rewriting(pending[0], steps)
+        steps_of = cache(partial(simplified, self.graph))
+        while found := {
+            term: steps
+            for term in terms_of(route.end)
+            if term.is_counterfactual and (steps := steps_of(term))
+        }:
+            # Terms that take the same rules go together, so that 0 / 0 is seen.
+            groups: dict[tuple[str, ...], dict[Term, Rewrites]] = defaultdict(dict)
+            for term, steps in found.items():
+                groups[tuple(rule for rule, _ in steps)][term] = steps
+            route = route.rewriting(next(iter(groups.values())))
         return route
 
     def is_blocked(self, term: Term) -> bool:
         """Whether a term has no formula by itself."""
         if term.is_counterfactual:
-            return self.obstruction(term) is not None
+            return any(self.obstructions(term))
         return not self.is_supplied(read_term(self.graph, term))
 
     def blocked(self, expr: Expr) -> list[Term]:
         return [term for term in terms_of(expr) if self.is_blocked(term)]
 
-    def obstruction(self, term: Term) -> Obstruction | None:
+    def obstructions(self, term: Term) -> Iterator[Obstruction]:
+        """The reasons that a term has no formula by itself, if states are not limited."""
         if not term.is_counterfactual:
-            return self.why_unsupplied(read_term(self.graph, term))
-        if term.is_comparison:
-            return None
-        joints = self._question(term).joints
-        if conflict := next(filter(None, (joint.conflict() for joint in joints)), None):
-            return conflict
-        factors = (f.term for joint in joints for f in joint.factors(self.graph.hidden_mask))
-        return next(filter(None, map(self.why_unsupplied, factors)), None)
+            needed = [read_term(self.graph, term)]
+        else:
+            joints = [] if term.is_comparison else self._question(term).joints
+            yield from (conflicts := [own for joint in joints for own in joint.conflicts()])
+            hidden = self.graph.hidden_mask
+            needed = [] if conflicts else [f.term for own in joints for f in own.factors(hidden)]
+        yield from filter(None, map(self.why_unsupplied, needed))
 
     def answers(self, expr: Expr) -> Answers:
         """A formula for each term, none of which may be blocked."""
@@ -114,15 +133,9 @@ class Solver:
             return InterventionalAnswer(
                 term, self.solution(read_term(self.graph, term)), self.scribe
             )
-        from symid.identification.counterfactual.answer import CounterfactualAnswer
+        return CounterfactualAnswer(self._question(term), self.solution, self.scribe)
 
-        # Shortening may ask for any term under the same actions, which only a full joint supplies.
-        short = self.problem.is_observational or self.problem.has_experiments
-        return CounterfactualAnswer(self._question(term), self.solution, self.scribe, short)
-
-    def _question(self, term: Term) -> "Counterfactual":
-        from symid.identification.counterfactual.answer import Counterfactual
-
+    def _question(self, term: Term) -> Counterfactual:
         if term not in self._questions:
             self._questions[term] = Counterfactual(self.graph, term)
         return self._questions[term]

@@ -26,7 +26,6 @@ from symid import (
     parse,
 )
 from symid.calculus import Step
-from symid.calculus.checker import core_data
 from symid.calculus.conversion import Converter
 from symid.calculus.core.diagram import Diagram
 from symid.calculus.core.syntax import Separation
@@ -294,8 +293,8 @@ def test_no_obstruction_is_accepted_for_a_query_that_has_a_formula():
         if result.identifiable is False:
             result.check()
         # Straight to the core, since the engine would see that it has a formula.
-        converter = Converter(graph)
-        arguments = converter.diagram, core_data(result.problem, converter), converter.value(query)
+        converter = Converter(result.problem)
+        arguments = converter.diagram, converter.sources, converter.probability(query)
         for _ in range(12 * bool(result.identifiable)):
             inner, outer = (
                 frozenset(rng.sample(graph.observed, rng.randint(1, 2))) for _ in range(2)
@@ -321,3 +320,71 @@ def test_a_result_with_another_query_s_obstruction_fails_its_check():
     for query in ("P(Z | do(Y))", "P(Z | do(X), Y)", "P(Y, W | do(X)) / P(Y | do(X))"):
         with pytest.raises(InvalidDerivation):
             Identification(Problem(graph, parse(query)), hedge).check()
+
+
+def test_a_result_with_another_query_s_proof_fails_its_check():
+    result = Identification(Problem(COMPLETE, P("B", do="A")), Derivation(P("B"), P("B")))
+    with pytest.raises(InvalidDerivation, match="from this query"):
+        result.check()
+
+
+def test_a_lemma_brings_in_no_term_whose_condition_may_be_impossible():
+    term, one = parse("P(Y=1 | Y=1, X=x, X=1)"), sympy.S.One
+    lemma = Derivation(term, one, [Step("algebra", term, one)])
+    step = Step("lemma", one, term.subs("x", 0), lemmas=(lemma,))
+    assert not accepted(Graph("X -> Y"), step)
+    assert accepted(Graph("X -> Y"), replace(step, before=step.after, after=one))
+
+
+def test_a_value_must_be_among_the_known_states():
+    """By the complement P(X=7) would be 0, and by positivity it could divide."""
+    step = Step("algebra", sympy.S.One, parse("P(X=7) / (sum_Y P(X=7, Y))"))
+    assert accepted(Graph("X -> Y"), step)
+    assert not accepted(Graph("X -> Y"), step, states={"X": 2})
+
+
+@pytest.mark.parametrize("state", [sympy.sqrt(2), sympy.pi, sympy.E])
+def test_a_source_at_an_irrational_state_supplies_no_other(state):
+    graph, source = Graph("X -> Y"), P("Y", {"X": state})
+    Derivation(source, source).check(graph, data=[source])
+    with pytest.raises(InvalidDerivation, match="no source supplies"):
+        Derivation(P("Y", {"X": 0}), P("Y", {"X": 0})).check(graph, data=[source])
+
+
+def nested(wrap, depth):
+    expr = P("A", "B")
+    for level in range(depth):
+        expr = wrap(expr, level)
+    return expr
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: 1 + (P("A") + P("B")) ** -(10**9), "over 20,000 terms"),
+        (lambda: sympy.Float(10) ** 10**9 * P("A"), "exponent between"),
+        (lambda: nested(lambda e, _: sympy.Pow(e, e, evaluate=False), 40), "over 1,000,000 parts"),
+        (
+            lambda: nested(lambda e, n: Summation(e**8 * P(*"ABA"[n % 2 :][:2]), "AB"[n % 2]), 6),
+            "does not follow",
+        ),
+    ],
+)
+def test_work_that_would_not_end_is_not_begun(make, message):
+    step = Step("algebra", make(), P("A"))
+    with pytest.raises(InvalidDerivation, match=message):
+        Derivation(step.before, step.after, [step]).check(COMPLETE)
+
+
+def test_lemmas_may_rest_on_each_other_to_any_depth():
+    proof = Derivation(term := P("A"), term)
+    for _ in range(1100):
+        proof = Derivation(term, term, [Step("lemma", term, term, lemmas=(proof,))])
+    proof.check(COMPLETE)
+    assert len(proof.lemmas) == 1100
+
+
+def test_a_sum_does_not_capture_a_symbol_inside_a_value():
+    total, outer = parse("sum_C P(B | A, C)"), Summation.symbol("C")
+    for changed in (total.subs("A", 1 - outer), total.xreplace({sympy.Symbol("A"): 1 - outer})):
+        assert outer in changed.free_symbols

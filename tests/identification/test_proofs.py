@@ -64,12 +64,7 @@ def test_alternatives_are_true_and_no_shorter(kind):
             assert model.evaluate(other.formula, over=axes).to_numpy() == pytest.approx(truth)
             assert mentions(other.formula) >= mentions(result.formula)
             methods.add(other.method.split()[1])
-            try:
-                _ = other.derivation
-            except symid.SymidError as error:
-                assert "not the back-door criterion" in str(error)
-            else:
-                assert_true_by_numbers(other, seed)
+            assert_true_by_numbers(other, seed)
     assert "ID" in methods
 
 
@@ -211,3 +206,25 @@ def test_each_label_is_the_law_that_was_used():
                     "sum out": sums < 0,
                 }.get(step.rule, True), step
     assert {"marginalise", "chain rule", "conditioning", "sum out"} <= seen
+
+
+@pytest.mark.parametrize(
+    ("graph", "covariates"),
+    [
+        ("C -> {X Y}; X -> {D Y}", "CD"),
+        ("C -> {X Y}; X -> {D Y}; D -> F; Y <-> F", "CDF"),
+        ("X -> {D Y}; D -> F; F <-> Y; X -> G", "DFG"),
+    ],
+)
+def test_an_adjustment_set_with_descendants_of_the_treatment_has_a_proof(graph, covariates):
+    others = identify(Graph(graph), "P(Y | do(X))").alternatives()
+    (found,) = [other for other in others if other.covariates == set(covariates)]
+    assert_true_by_numbers(found, seed=0)
+
+
+def test_a_covariate_between_two_treatments_may_have_no_proof():
+    graph = Graph("A -> C -> D -> B -> Y; A -> Y; D <-> Y")
+    others = identify(graph, "P(Y | do(A, B))").alternatives()
+    (found,) = [other for other in others if other.covariates == {"C", "D"}]
+    with pytest.raises(symid.SymidError, match="no step-by-step proof"):
+        found.check()

@@ -9,10 +9,12 @@ It imports nothing from sympy, the kernel or the rest of symid but its errors. R
 ``reading``        from an expression to its normal form, and what it needs to be defined
 ``worlds``         potential outcomes as copies of nodes
 ``rules``          the rules of the do-calculus and of the counterfactual calculus
-``proofs``         chains of steps, lemmas, and formulas that the sources supply
+``sources``        the terms that the data supply
+``proofs``         chains of steps, lemmas and named parts
 ``obstructions``   the reasons that a query has no formula
 =================  ==========================================================================
 
 An accepted equality holds in every structural model of the graph whose single-world probabilities
-are positive, at all states of the variables for which its left side is defined.
+are positive, at all values of its symbols for which its left side is defined. Each value that a
+proof gives a variable is taken to be a state of that variable.
 """

@@ -11,17 +11,18 @@ such as ``("symbol", name)``. Cancelling is sound because `proofs` sees that no 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import count
+from itertools import count, product
+from math import prod
 from typing import Any, NamedTuple
 
 from symid.calculus.core.syntax import Rejected, Variable, node_of, settings_in, with_values
 
 MOST_TERMS = 20_000
-_MOST_COPIES = 8
+_MOST_COPIED = 16
 _MOST_BITS = 100_000
 _FRESH = count()
 
@@ -44,7 +45,7 @@ class Joint:
     """The probability that variables have values, under actions that they all share."""
 
     events: Events
-    actions: Events
+    actions: frozenset[tuple[str, Any]]
 
     @cached_property
     def values(self) -> list[Any]:
@@ -56,13 +57,13 @@ class Joint:
         return _free_in(self.values)
 
     @cached_property
-    def shape(self) -> int:
-        return hash((frozenset(node_of(v) for v, _ in self.events), frozenset(dict(self.actions))))
-
-    @cached_property
     def is_single_world(self) -> bool:
         plain = {variable for variable, _ in self.events if isinstance(variable, str)}
         return len(plain) == len(self.events)
+
+    def with_values(self, change: Callable[[str, Any], Any]) -> "Joint":
+        events = ((with_values(v, change), change(node_of(v), x)) for v, x in self.events)
+        return Joint(frozenset(events), frozenset((n, change(n, x)) for n, x in self.actions))
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,6 @@ class Sum:
     @cached_property
     def free(self) -> frozenset[Any]:
         return _free_in(factor for factor, _ in self.body.powers).difference(dict(self.scope))
-
-    @cached_property
-    def shape(self) -> int:
-        return sum(hash((getattr(f, "shape", 0), power)) for f, power in self.body.powers)
 
 
 @dataclass(frozen=True)
@@ -124,7 +121,7 @@ def atom(factor: Any) -> Form:
     return Form(1, frozenset({(factor, 1)}))
 
 
-def joint(events: Iterable[tuple[Variable, Any]], actions: Events = frozenset()) -> Form:
+def joint(events: Iterable[tuple[Variable, Any]], actions: Iterable[Any] = ()) -> Form:
     """A probability. Potential outcomes that all have the same settings become actions."""
     events = frozenset(events)
     rows = [variable[0] for variable, _ in events if isinstance(variable, tuple)]
@@ -133,9 +130,9 @@ def joint(events: Iterable[tuple[Variable, Any]], actions: Events = frozenset())
     ):
         nodes = {node for node, _ in rows}
         if len(nodes) == len(events) and nodes.isdisjoint(dict(rows[0][1])):
-            actions = frozenset(rows[0][1])
+            actions = rows[0][1]
             events = frozenset((node_of(variable), value) for variable, value in events)
-    return atom(Joint(events, actions)) if events else ONE
+    return atom(Joint(events, frozenset(actions))) if events else ONE
 
 
 def times(*forms: Form) -> Form:
@@ -164,36 +161,52 @@ def _is_bracket(factor: Any) -> bool:
     return isinstance(factor, Call) and factor.function == "+"
 
 
+def _terms(form: Form) -> list[Form]:
+    """The terms of a multiple of one bracket; or else the form itself."""
+    match list(form.powers):
+        case [(factor, 1)] if _is_bracket(factor):
+            return [
+                term for own in factor.arguments for term in _terms(times(Form(form.number), own))
+            ]
+    return [form]
+
+
 def plus(forms: Iterable[Form]) -> Form:
     """The total of the forms, with like terms collected."""
-    weights, pending = Counter[Any](), list(forms)
-    while pending:
-        number, powers = pending.pop()
-        factor, exponent = next(iter(powers), (Call("", ()), 0))
-        if len(powers) == exponent == 1 and _is_bracket(factor):
-            pending += [times(Form(number), term) for term in factor.arguments]
-        else:
-            weights[powers] += number
-    terms = frozenset(Form(n, powers) for powers, n in weights.items() if n)
+    terms = _collected(term for form in forms for term in _terms(form))
     if len(terms) > 1:
         return atom(Call("+", terms, all(map(is_positive, terms))))
     return next(iter(terms), ZERO)
 
 
-def expanded(form: Form, scope: Scope | None = None) -> list[Form]:
+def _collected(terms: Iterable[Form]) -> frozenset[Form]:
+    weights = Counter[Any]()
+    for number, powers in terms:
+        weights[powers] += number
+    return frozenset(Form(number, powers) for powers, number in weights.items() if number)
+
+
+def expanded(forms: Iterable[Form], scope: Scope | None = None) -> list[Form]:
     """The distributive law: terms with no bracket above the line, or none that `scope` reaches."""
-    done, pending = [], [form]
-    for _ in range(MOST_TERMS):
+    done, pending, size = [], list(forms), 0
+    while pending:
         term = pending.pop()
-        brackets = [f for f, exponent in term.powers if _is_bracket(f) and exponent >= 1]
-        if brackets := [f for f in brackets if scope is None or not f.free.isdisjoint(scope)]:
-            rest = times(term, power(atom(brackets[0]), -1))
-            pending += [times(rest, part) for part in brackets[0].arguments]
-        else:
+        brackets = {
+            factor: int(exponent)
+            for factor, exponent in term.powers
+            if _is_bracket(factor) and exponent >= 1
+            if scope is None or not factor.free.isdisjoint(scope)
+        }
+        if not brackets:
             done.append(term)
-        if not pending:
-            return done
-    raise Rejected(f"multiplying out its brackets takes over {MOST_TERMS:,} terms")
+            continue
+        size += prod(max(len(f.arguments), 2) ** min(n, 64) for f, n in brackets.items())
+        if size > MOST_TERMS:
+            raise Rejected(f"multiplying out its brackets takes over {MOST_TERMS:,} terms")
+        rest = times(term, power(Form(1, frozenset(brackets.items())), -1))
+        choices = [factor.arguments for factor, n in brackets.items() for _ in range(n)]
+        pending += [times(rest, *chosen) for chosen in product(*choices)]
+    return done
 
 
 def are_equal(first: Form, second: Form) -> bool:
@@ -202,12 +215,13 @@ def are_equal(first: Form, second: Form) -> bool:
         return True
     shared = power(Form(1, first.powers & second.powers), -1)
     terms = [times(first, shared), times(second, shared, Form(-1))]
-    while (total := plus(part for term in terms for part in expanded(term))) != ZERO:
-        terms = expanded(total)
-        below = [f for term in terms for f, n in term.powers if _is_bracket(f) and n < 0]
+    while (total := plus(expanded(terms))) != ZERO:
+        terms, below = _terms(total), Counter[Any]()
+        for term in terms:
+            below |= Counter({f: -exponent for f, exponent in term.powers if _is_bracket(f)})
         if not below:
             return False
-        terms = [times(term, atom(below[0])) for term in terms]
+        terms = [times(term, Form(1, frozenset(below.items()))) for term in terms]
     return True
 
 
@@ -227,7 +241,7 @@ def summed(scope: Scope, body: Form) -> Form:
             inner = _split({s: name for s, name in scope.items() if s not in outer}, body)
             if dict(inner.powers).get(divisor, 0) > exponent:
                 return summed(outer, inner)
-    if (terms := expanded(body, scope)) != [body]:
+    if (terms := expanded([body], scope)) != [body]:
         return plus(summed(scope, term) for term in terms)
     return _split(scope, body)
 
@@ -236,8 +250,9 @@ def _flattened(scope: dict[Any, str], body: Form) -> Form:
     """Open the inner sums that depend on `scope`, which gains their symbols, made fresh."""
     factors = [body]
     for factor, exponent in body.powers:
-        opens = isinstance(factor, Sum) and exponent in range(1, _MOST_COPIES + 1)
-        for _ in range(int(exponent) if opens and not factor.free.isdisjoint(scope) else 0):
+        opens = isinstance(factor, Sum) and not factor.free.isdisjoint(scope)
+        is_small = opens and (exponent == 1 or exponent * len(factor.scope) <= _MOST_COPIED)
+        for _ in range(int(exponent) if is_small else 0):
             fresh = {label: ("fresh", next(_FRESH)) for label, _ in factor.scope}
             scope.update({fresh[label]: name for label, name in factor.scope})
             factors += [_renamed_form(factor.body, fresh), power(atom(factor), -1)]
@@ -304,31 +319,33 @@ def _height(factor: Any) -> int:
 def _canonical_order(scope: Scope, body: Form, outer: Mapping[Any, Any]) -> list[Any]:
     """Order symbols by variable, and copies of one by where they stand. Any order is sound."""
     colours = {symbol: hash(name) for symbol, name in scope.items()}
-    while (distinct := len(set(colours.values()))) < len(scope):
-        refined = dict(colours)
+    while len(uses := Counter(colours.values())) < len(scope):
+        tied = {symbol for symbol in scope if uses[colours[symbol]] > 1}
+        seen, refined = {**outer, **colours}, dict(colours)
         for factor, exponent in body.powers:
-            free = _free(factor)
-            around = frozenset(colours[s] if s in scope else outer.get(s, s) for s in free)
-            for symbol in free.intersection(scope):
-                refined[symbol] += hash((_role(factor, symbol), exponent, around, colours[symbol]))
-        if len(set(refined.values())) <= distinct:
-            uses = Counter(colours.values())
-            tied = min((s for s in scope if uses[colours[s]] > 1), key=colours.__getitem__)
-            refined = {**colours, tied: max(colours.values()) + 1}
+            for symbol in _free(factor) & tied:
+                place = _shape(factor, seen | {symbol: "here"})
+                refined[symbol] += hash((place, str(exponent), colours[symbol]))
+        if len(set(refined.values())) <= len(uses):
+            refined = {**colours, min(tied, key=colours.__getitem__): max(uses) + 1}
         colours = refined
     return sorted(scope, key=colours.__getitem__)
 
 
-def _role(factor: Any, symbol: Any) -> int:
-    """A hash of a symbol's place in a factor that no renaming of summed symbols changes."""
-    if not isinstance(factor, Joint):
-        return getattr(factor, "shape", 0)
+def _shape(part: Any, seen: Mapping[Any, Any]) -> int:
+    """A hash in which each symbol is replaced as `seen` says, and each label by its variable."""
 
-    def seen(value: Any) -> Any:
-        return value == symbol if _free(value) else value
-
-    pairs = [(with_values(variable, seen), seen(value)) for variable, value in factor.events]
-    return hash((frozenset(pairs), frozenset((n, seen(value)) for n, value in factor.actions)))
+    match part:
+        case Form(number, powers):
+            return hash((str(number), sum(hash((_shape(f, seen), str(n))) for f, n in powers)))
+        case Joint():
+            return hash(part.with_values(lambda _, value: _shape(value, seen)))
+        case Sum(scope, body):
+            return _shape(body, {**seen, **dict(scope)})
+        case Call(function, arguments):
+            order = tuple if isinstance(arguments, tuple) else sum
+            return hash((function, order(_shape(form, seen) for form in arguments)))
+    return hash(repr(seen.get(part, part)))
 
 
 def _renamed_form(form: Form, names: Mapping[Any, Any]) -> Form:
@@ -337,23 +354,15 @@ def _renamed_form(form: Form, names: Mapping[Any, Any]) -> Form:
 
 
 def _renamed(factor: Any, names: Mapping[Any, Any]) -> Any:
-    def value(old: Any) -> Any:
-        return _renamed(old, names)
-
     if isinstance(factor, tuple):
         return names.get(factor, factor)
     if factor.free.isdisjoint(names):
         return factor
     if isinstance(factor, Joint):
-        parts = factor.events, factor.actions
-        return Joint(*(frozenset((with_values(n, value), value(v)) for n, v in p) for p in parts))
+        return factor.with_values(lambda _, value: _renamed(value, names))
     if isinstance(factor, Sum):
         return _labelled(dict(factor.scope), factor.body, names)
     forms = [_renamed_form(form, names) for form in factor.arguments]
-    if factor.function == "+":
-        # Renaming may show that two sums are one, and a set would then lose a term.
-        weights = Counter[Any]()
-        for number, powers in forms:
-            weights[powers] += number
-        forms = [Form(number, powers) for powers, number in weights.items()]
-    return Call(factor.function, type(factor.arguments)(forms), factor.positive)
+    # Renaming may show that two terms of a bracket are one, and a set would then lose one.
+    gather: Any = _collected if _is_bracket(factor) else type(factor.arguments)
+    return Call(factor.function, gather(forms), factor.positive)

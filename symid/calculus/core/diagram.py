@@ -1,10 +1,10 @@
 """Walks in an acyclic graph with directed and bidirected edges."""
 
-from collections.abc import Callable, Iterable
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Callable, Iterable, Mapping
+from graphlib import TopologicalSorter
 from typing import Any
 
-from symid.calculus.core.syntax import Nodes, Rejected, Separation
+from symid.calculus.core.syntax import Expression, Nodes, Rejected, Separation
 
 Edges = Iterable[tuple[Any, Any]]
 
@@ -21,12 +21,20 @@ def closure(start: Iterable[Any], neighbours: Callable[[Any], Iterable[Any]]) ->
 
 
 class Diagram:
-    """A causal diagram. A bidirected edge is a hidden cause of its two ends."""
+    """A causal diagram. A bidirected edge is a hidden cause of its two ends.
+
+    `states` lists the constants that are all the states of a node, where those are known.
+    """
 
     def __init__(
-        self, nodes: Iterable[Any], directed: Edges, bidirected: Edges, hidden: Iterable[Any] = ()
+        self,
+        nodes: Iterable[Any],
+        directed: Edges,
+        bidirected: Edges,
+        hidden: Iterable[Any] = (),
+        states: Mapping[str, tuple[Expression, ...]] | None = None,
     ) -> None:
-        self.hidden = frozenset(hidden)
+        self.hidden, self.states = frozenset(hidden), states or {}
         self.parents: dict[Any, set[Any]] = {node: set() for node in nodes}
         self.children: dict[Any, set[Any]] = {node: set() for node in self.parents}
         self.siblings: dict[Any, set[Any]] = {node: set() for node in self.parents}
@@ -36,11 +44,8 @@ class Diagram:
         for first, second in bidirected:
             self.siblings[first].add(second)
             self.siblings[second].add(first)
-        try:
-            order = TopologicalSorter(self.parents).static_order()
-            self.rank = {node: place for place, node in enumerate(order)}
-        except CycleError:
-            raise Rejected("the graph has a cycle") from None
+        order = TopologicalSorter(self.parents).static_order()
+        self.rank = {node: place for place, node in enumerate(order)}
 
     def require(self, nodes: Iterable[Any]) -> None:
         if unknown := [node for node in nodes if node not in self.parents]:
@@ -48,6 +53,11 @@ class Diagram:
 
     def ancestors(self, nodes: Iterable[Any], cut_incoming: Nodes = frozenset()) -> Nodes:
         return closure(nodes, lambda node: () if node in cut_incoming else self.parents[node])
+
+    def related(self, nodes: Iterable[Any], others: Iterable[Any]) -> Nodes:
+        """Those of the others that a chain of shared ancestors links with the nodes."""
+        area = self.ancestors(others := frozenset(others))
+        return closure(nodes, lambda n: (self.parents[n] | self.children[n]) & area) & others
 
     def ancestors_within(self, nodes: Nodes, within: Nodes) -> Nodes:
         """The ancestors by paths whose observed nodes are all `within`, hidden ones left out."""

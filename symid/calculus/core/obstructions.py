@@ -9,7 +9,8 @@ conditional probability has a formula just when its numerator and its denominato
 conditions that share no cause with the outcomes are set aside.
 
 These theorems are trusted; the code checks that their conditions hold. Each source is taken as the
-joint of all nodes under its actions, which is at least as much as it says.
+joint of all nodes under its actions, which is at least as much as it says. The theorems let a node
+have any number of states, so nothing is accepted where a small known number may matter.
 """
 
 from collections import defaultdict
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 
 from symid.calculus.core.diagram import Diagram, closure
 from symid.calculus.core.reading import Context, Reader
-from symid.calculus.core.syntax import Data, Expression, Nodes, Rejected, are_distinct, is_constant
+from symid.calculus.core.syntax import Expression, Nodes, Rejected, Sources, are_distinct
 from symid.calculus.core.worlds import Worlds
 
 
@@ -36,21 +37,20 @@ def check_conflict(
 ) -> None:
     """Raise `Rejected` unless the query needs these nodes with `variable` at two values."""
     found = [d for d in districts(diagram, query) if d.nodes == nodes]
-    if not any(len(d.values.get(variable, ())) > 1 for d in found):
+    if not (found := [d for d in found if len(d.values.get(variable, ())) > 1]):
         raise Rejected(f"the query has no such district that needs {variable!r} at two values")
     if witness is not None and not any(witness in d.doubled for d in found):
         raise Rejected(f"that district does not need {witness!r} in two worlds")
+    is_binary = len(diagram.states.get(variable, ())) == 2
+    if is_binary and variable in nodes and not any(d.doubled for d in found):
+        raise Rejected(f"{variable!r} has two states, so its complement may give a formula")
 
 
-def check_factor(diagram: Diagram, data: Data, query: Expression, nodes: Nodes) -> None:
+def check_factor(diagram: Diagram, sources: Sources, query: Expression, nodes: Nodes) -> None:
     """Raise `Rejected` unless the query needs the factor of these nodes, and no source gives it."""
-    needed = [district for district in districts(diagram, query) if district.nodes == nodes]
-    if not needed:
+    if not (found := [d for d in districts(diagram, query) if d.nodes == nodes]):
         raise Rejected("the query needs no factor of just these nodes")
-    if data.sources is None or all(
-        any(_may_supply(diagram, source, district) for source in data.sources)
-        for district in needed
-    ):
+    if sources is None or all(any(_may_supply(diagram, s, d) for s in sources) for d in found):
         raise Rejected("a source may supply that factor")
 
 
@@ -85,34 +85,48 @@ def _may_supply(diagram: Diagram, source: Expression, district: District) -> boo
 
 def districts(diagram: Diagram, query: Expression) -> Iterator[District]:
     """The districts of the numerator and of the denominator that bear on the outcomes."""
-    if query[0] == "E":
-        query = "P", ((query[1], ("mean",)),), *query[2:]
-    if query[0] != "P":
-        raise Rejected("an obstruction is for one probability or mean")
     outcomes, conditions, actions = Reader(diagram, {}).term(query, Context())
-    events = [*conditions, *outcomes]
-    given = Worlds(diagram, events, actions, len(conditions))
-    whole = Worlds(diagram, events, actions, len(events))
-    for (_, value), found in zip(events, whole.found, strict=True):
-        other = whole.pins[found] if isinstance(found, int) else found
-        if value != other and is_constant(value) and is_constant(other):
-            raise Rejected("the events contradict each other, so that their probability is 0")
-    # An outcome that the conditions already fix is no more than a comparison of two values.
-    asked = [
-        c for c in given.found[len(conditions) :] if isinstance(c, int) and c not in given.pins
-    ]
-    network = given.network()
-    area = network.ancestors(copy for copy in given.found if isinstance(copy, int))
-    related = closure(asked, lambda n: (network.parents[n] | network.children[n]) & area)
-    kept = [place for place, copy in enumerate(given.found) if copy in related]
-    yield from _grouped(whole, [whole.found[place] for place in kept])
-    yield from _grouped(given, [given.found[place] for place in kept if place < len(conditions)])
+    events, count = [*conditions, *outcomes], len(conditions)
+    given, whole = (Worlds(diagram, events[:end], actions, end) for end in (count, len(events)))
+    # Events that give a copy two values are impossible, or hide that more copies are equal.
+    for worlds in (given, whole):
+        for (_, value), found in zip(events, worlds.found, strict=False):
+            if value != worlds.pins.get(found, found):
+                raise Rejected("the events give one variable two values")
+    # Each event that says something: a condition as the conditions alone show it, an outcome as
+    # all the events do. Conditions that then share no cause with an outcome cancel.
+    seen = {p: given.variable(c) for p, c in enumerate(given.found) if isinstance(c, int)}
+    asked = {
+        place: whole.variable(copy)
+        for place, copy in enumerate(whole.found)
+        if isinstance(copy, int) and copy not in whole.found[:count]
+    }
+    apart = Worlds(diagram, [(own, None) for own in (seen | asked).values()], (), 0)
+    related = apart.network().related(apart.found[len(seen) :], apart.found)
+    kept = [p for p, copy in zip(seen | asked, apart.found, strict=True) if copy in related]
+    yield from _grouped(whole, [whole.found[place] for place in kept], spare=0)
+    yield from _grouped(given, [given.found[place] for place in kept if place < count], spare=1)
 
 
-def _grouped(worlds: Worlds, ends: list[Any]) -> Iterator[District]:
+def _require_room(worlds: Worlds, doubled: list[list[int]], spare: int) -> None:
+    """If X has two states, Y[X=0] = Y[X=1] = 1 rules out Y = 0; and Y[X=1] ≠ Y shows that X = 0."""
+    read: dict[str, set[Any]] = defaultdict(set)
+    for copies in doubled:
+        for inputs in zip(*(worlds.copies[copy][1] for copy in copies), strict=True):
+            if len(set(inputs)) > 1:
+                read[inputs[0][0]].update(source for _, source in inputs)
+    for node, sources in sorted(read.items()):
+        needed = len(sources) + spare * any(isinstance(source, int) for source in sources)
+        if 0 < len(worlds.diagram.states.get(node, ())) < needed:
+            raise Rejected(f"{node!r} has so few states that two worlds may be one")
+
+
+def _grouped(worlds: Worlds, ends: list[Any], spare: int) -> Iterator[District]:
     diagram, copies = worlds.diagram, defaultdict(list)
     for copy in worlds.behind(ends):
         copies[worlds.copies[copy][0]].append(copy)
+    if any(len(worlds.pins.keys() & own) > 1 for own in copies.values()):
+        _require_room(worlds, list(copies.values()), spare)
     left = frozenset(copies) - diagram.hidden
     present = Diagram(
         copies,

@@ -1,4 +1,4 @@
-"""Chains of steps, the lemmas that they cite, and formulas that the sources supply.
+"""Chains of steps, the lemmas that they cite, and the named parts that they use.
 
 A step holds if its two sides have equal normal forms once its rule's identity is used in both, and
 its result is defined wherever the start of the chain is.
@@ -7,54 +7,45 @@ its result is defined wherever the start of the chain is.
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from symid.calculus.core import rules
 from symid.calculus.core.algebra import Form, are_equal, atom, is_positive
 from symid.calculus.core.diagram import Diagram
 from symid.calculus.core.reading import Context, Demand, Reader, Term
-from symid.calculus.core.rules import (
-    COUNTERFACTUAL_RULES,
-    DO_RULES,
-    PLAIN_RULES,
-    complement,
-    counterfactual_rule,
-    do_rule,
-)
+from symid.calculus.core.sources import is_supplied
 from symid.calculus.core.syntax import (
     Chain,
-    Data,
     Expression,
-    Pairs,
     Parts,
     Rejected,
+    Sources,
     Step,
-    is_constant,
-    node_of,
     settings_in,
     with_values,
 )
 
-RULES = (*DO_RULES, *PLAIN_RULES, *COUNTERFACTUAL_RULES, "complement", "lemma", "definition")
+Reading = dict[str, Any]
+"""The options of a `Reader` that use one identity."""
 
 
 def check_proof(
-    diagram: Diagram, data: Data, parts: Parts, chains: Sequence[Chain], partial: bool = False
+    diagram: Diagram, sources: Sources, parts: Parts, chains: Sequence[Chain], partial: bool = False
 ) -> None:
     """Raise `Rejected` unless each chain holds. The last is the theorem, and the rest are lemmas.
 
-    Unless the proof is `partial`, the theorem must end in terms that the data supply.
+    Unless the proof is `partial`, the theorem must end in terms that the sources supply.
     """
     defined: dict[str, Any] = {}
+    inside: dict[str, list[Expression]] = {}
     for name, (parameters, body) in parts.items():
-        reader = Reader(diagram, defined)
-        form = reader.form(body)
-        symbols = {s for factor, _ in form.powers for s in getattr(factor, "free", [factor])}
-        if not (is_positive(form) and symbols <= set(parameters)) or any(
-            not is_positive(Reader(diagram, defined).form(d.expression, d.context)) or not d.divisor
-            for d in reader.demands
-        ):
-            raise Rejected(f"the part {name} is not a positive function of its parameters")
-        defined[name] = parameters, body
+        form = (reader := Reader(diagram, defined)).form(body)
+        checker = _Checker(diagram, defined, ())
+        is_defined = all(checker.is_met(demand, {}) for demand in reader.demands)
+        is_closed = is_positive(form) and all(f.free <= set(parameters) for f, _ in form.powers)
+        if not (is_defined and is_closed and all(own[0] == "symbol" for own in parameters)):
+            raise Rejected("a named part is not a positive function of its parameters")
+        defined[name], inside[name] = (parameters, body), reader.seen
     for number, chain in enumerate(chains):
-        checker, before = _Checker(diagram, data, parts, chains[:number]), chain.start
+        checker, before = _Checker(diagram, parts, chains[:number]), chain.start
         for place, step in [(None, Step("algebra", before)), *enumerate(chain.steps)]:
             try:
                 checker.check(before, step)
@@ -62,85 +53,98 @@ def check_proof(
                 error.step, error.lemma = place, number if number < len(chains) - 1 else None
                 raise
             before = step.after
-    for term in () if partial else terms_in(chains[-1].end, parts, set()):
-        if not is_supplied(diagram, data, term):
+    pending = [] if partial else checker.seen_in(chains[-1].end)
+    for term in pending:
+        if term[0] == "part":
+            pending += inside.pop(term[1], [])
+        elif not is_supplied(diagram, sources, term):
             refusal = Rejected("no source supplies a term of the formula")
             refusal.term = term
             raise refusal
 
 
 class _Checker:
-    def __init__(self, diagram: Diagram, data: Data, parts: Parts, lemmas: Sequence[Chain]) -> None:
-        self.diagram, self.data, self.parts, self.lemmas = diagram, data, parts, lemmas
-        # What the chain has divided by, or taken a function of, so far. All of it is defined.
-        self.known: set[tuple[bool, Form]] = set()
-        self.pending: list[tuple[Demand, dict[str, Any]]] = []
+    """Checks the steps of one chain in turn.
+
+    Each expression so far is defined, so its demands are known to be met. They are put in normal
+    form only once a later demand needs them.
+    """
+
+    def __init__(self, diagram: Diagram, parts: Parts, lemmas: Sequence[Chain]) -> None:
+        self.diagram, self.parts, self.lemmas = diagram, parts, lemmas
+        self.unread: list[tuple[Demand, Reading]] = []
+        self.known: dict[tuple[bool, Form], None] = {}
 
     def check(self, before: Expression, step: Step) -> None:
-        if step.rule not in RULES:
-            raise Rejected(f"there is no rule {step.rule!r}")
-        if (step.separation is None) == (step.rule in DO_RULES):
-            raise Rejected(
-                "plain probability takes no separation"
-                if step.separation
-                else "it states no separation"
-            )
-        for options in self._readings(before, step):
-            old, new = (Reader(self.diagram, self.parts, **options) for _ in range(2))
+        for reading in self._readings(before, step):
+            old, new = (Reader(self.diagram, self.parts, **reading) for _ in range(2))
             if are_equal(old.form(before), new.form(step.after)):
                 break
         else:
             means = "this rule and separation" if step.separation else "this rule"
-            means = "plain probability" if step.rule in PLAIN_RULES else means
+            means = "plain probability" if step.rule in rules.PLAIN_RULES else means
             raise Rejected(f"its result does not follow by {means}")
-        self.pending += [(demand, options) for demand in old.demands + old.met]
+        self.unread += [(demand, reading) for demand in old.demands]
         for demand in new.demands:
-            if not any(self._is_met(demand.divisor, form) for form in self._forms(demand, options)):
-                what = (
-                    "divisor that may be zero" if demand.divisor else "part that may be undefined"
-                )
+            if not self.is_met(demand, reading):
+                what = ("part that may be undefined", "divisor that may be zero")[demand.divisor]
                 raise Rejected(f"it brings in a {what}")
 
-    def _readings(self, before: Expression, step: Step) -> list[dict[str, Any]]:
+    def _readings(self, before: Expression, step: Step) -> list[Reading]:
         """The ways in which the step's rule may be meant. Each is sound, so any will do."""
-        if step.rule in DO_RULES and step.separation:
-            return [{"on_joint": do_rule(self.diagram, step.rule, step.separation)}]
-        if step.rule in COUNTERFACTUAL_RULES:
-            return [{"on_joint": counterfactual_rule(self.diagram, step.rule)}]
-        if step.rule == "complement":
-            binary = [(node, own) for node, own in self.data.states.items() if len(own) == 2]
-            return [
-                {"on_joint": complement(n, *own[::way])} for n, own in binary for way in (1, -1)
+        rule, diagram = step.rule, self.diagram
+        if rule not in rules.RULES:
+            raise Rejected(f"there is no rule {rule!r}")
+        if rule in rules.DO_RULES:
+            if step.separation is None:
+                raise Rejected("it states no separation")
+            return [{"on_joint": rules.do_rule(diagram, rule, step.separation)}]
+        if step.separation is not None:
+            raise Rejected("this rule takes no separation")
+        if rule in rules.COUNTERFACTUAL_RULES:
+            return [{"on_joint": rules.counterfactual_rule(diagram, rule)}]
+        if rule == "complement":
+            binary = [
+                (node, own)
+                for node, own in diagram.states.items()
+                if len(own) == len(set(own)) == 2
             ]
-        if step.rule == "definition":
-            return [{"opened": name} for name in _part_names(before) ^ _part_names(step.after)]
-        if step.rule == "lemma":
+            ways = [(node, own[way], own[1 - way]) for node, own in binary for way in (0, 1)]
+            return [{"on_joint": rules.complement(*way)} for way in ways]
+        if rule == "definition":
+            sides = map(self.seen_in, (before, step.after))
+            old, new = ({own[1] for own in seen if own[0] == "part"} for seen in sides)
+            return [{"opened": name} for name in sorted(old ^ new)]
+        if rule == "lemma":
             if not all(0 <= number < len(self.lemmas) for number in step.lemmas):
                 raise Rejected("it cites a lemma that is not proved before it")
             cited = [self.lemmas[number] for number in step.lemmas]
-            return [{"on_term": _Citation(self.diagram, cited, near)} for near in (True, False)]
+            return [{"on_term": _Citation(diagram, cited, near)} for near in (True, False)]
         return [{}]
 
-    def _forms(self, demand: Demand, options: dict[str, Any]) -> Iterator[Form]:
-        for own in ({}, options):
+    def seen_in(self, expression: Expression) -> list[Expression]:
+        (reader := Reader(self.diagram, self.parts)).form(expression)
+        return reader.seen
+
+    def is_met(self, demand: Demand, reading: Reading) -> bool:
+        return any(self._follows(demand.divisor, form) for form in self._forms(demand, reading))
+
+    def _forms(self, demand: Demand, reading: Reading) -> Iterator[Form]:
+        for own in ({}, reading):
             yield Reader(self.diagram, self.parts, **own).form(demand.expression, demand.context)
 
-    def _is_met(self, divisor: bool, form: Form) -> bool:
+    def _follows(self, divisor: bool, form: Form) -> bool:
         if divisor and is_positive(form):
             return True
-        while self.pending:
-            demand, options = self.pending.pop()
-            for own in self._forms(demand, options):
-                self.known.add((demand.divisor, own))
-                self.known.update(
-                    (True, atom(factor)) for factor, _ in own.powers if demand.divisor
-                )
+        while self.unread:
+            demand, reading = self.unread.pop()
+            for own in self._forms(demand, reading):
+                # A product is not zero just when none of its factors is.
+                wholes = [atom(factor) for factor, _ in own.powers] if demand.divisor else []
+                self.known |= dict.fromkeys((demand.divisor, whole) for whole in [own, *wholes])
         factors = [atom(factor) for factor, _ in form.powers]
-        if (
-            divisor
-            and form.number
-            and all(is_positive(f) or (True, f) in self.known for f in factors)
-        ):
+        is_product = all(is_positive(f) or (True, f) in self.known for f in factors)
+        if (divisor and form.number and is_product) or (divisor, form) in self.known:
             return True
         return any(kind == divisor and are_equal(form, known) for kind, known in self.known)
 
@@ -168,7 +172,7 @@ class _Citation:
         for pattern, right in self.lemmas.get(shape, ()):
             match: dict[Any, Any] = {}
             if all(
-                (own if is_constant(own) else match.setdefault(own, value)) == value
+                (match.setdefault(own, value) if own[0] == "symbol" else own) == value
                 for own, value in zip(pattern, values, strict=True)
             ):
                 others = {("symbol", n): own[-1] for n, own in context.sums.items() if self.near}
@@ -178,68 +182,6 @@ class _Citation:
 
 def _apart(term: Term) -> tuple[Any, list[Any]]:
     """A term's variables with their values taken out, and those values in order."""
-    shape = tuple(tuple(with_values(v, lambda _: None) for v, _ in pairs) for pairs in term)
+    shape = tuple(tuple(with_values(v, lambda *_: None) for v, _ in pairs) for pairs in term)
     pairs = [pair for part in term for pair in part]
     return shape, [x for v, value in pairs for _, x in [*settings_in(v), (v, value)]]
-
-
-def _walk(expression: Expression) -> Iterator[Expression]:
-    """The expression and all that is inside it, down to its terms and parts."""
-    pending = [expression]
-    while pending:
-        yield (part := pending.pop())
-        match part:
-            case ("add" | "mul", inner) | ("call" | "part", _, inner):
-                pending += inner
-            case ("power", *inner) | ("sum", _, *inner):
-                pending += inner
-            case ("P" | "E", outcomes, conditions, actions):
-                pairs = (outcomes if part[0] == "P" else ((outcomes, ("mean",)),)) + conditions
-                inner = [*pairs, *actions, *(pair for v, _ in pairs for pair in settings_in(v))]
-                pending += [value for _, value in inner]
-
-
-def _part_names(expression: Expression) -> frozenset[str]:
-    return frozenset(part[1] for part in _walk(expression) if part[0] == "part")
-
-
-def terms_in(expression: Expression, parts: Parts, seen: set[str]) -> Iterator[Expression]:
-    """The terms and sums of an expression, and of the parts that it uses and are not yet `seen`."""
-    for part in _walk(expression):
-        if part[0] in ("P", "E", "sum"):
-            yield part
-        elif part[0] == "part" and part[1] not in seen:
-            seen.add(part[1])
-            yield from terms_in(parts[part[1]][1], parts, seen)
-
-
-def is_supplied(diagram: Diagram, data: Data, term: Expression) -> bool:
-    """Whether a term is a marginal or a conditional of a source, or a sum is of observed nodes."""
-    if term[0] == "sum":
-        return diagram.hidden.isdisjoint(dict(term[1]))
-    outcomes, conditions, actions = term[1:]
-    outcomes = outcomes if term[0] == "P" else ((outcomes, ("mean",)),)
-    variables = [variable for variable, _ in outcomes + conditions + actions]
-    if not all(isinstance(v, str) and v not in diagram.hidden for v in variables):
-        return False
-    if len(set(variables)) < len(variables):
-        # P(X=a | X=b) is 1 or 0, whatever the data.
-        return len(outcomes) == len(conditions) == 1 and not actions
-    return data.sources is None or any(
-        _follows(outcomes, conditions, actions, *source[1:]) for source in data.sources
-    )
-
-
-def _follows(outcomes: Pairs, conditions: Pairs, actions: Pairs, *source: Pairs) -> bool:
-    shown, given, done = map(dict, source)
-    seen = dict(conditions)
-    asked = {**seen, **dict(outcomes), **dict(actions)}
-    if dict(actions).keys() != done.keys() or not given.keys() <= seen.keys():
-        return False
-    if not asked.keys() <= {*shown, *given, *done}:
-        return False
-    # What the source fixes cannot be summed over: not in the term, nor in its denominator.
-    fixed = {n: value for n, value in {**shown, **given, **done}.items() if is_constant(value)}
-    if seen.keys() != given.keys() and not fixed.keys() <= {*seen, *done}:
-        return False
-    return all(asked.get(node_of(name)) == value for name, value in fixed.items())

@@ -1,6 +1,6 @@
 """From an expression to its normal form, and to what must hold for it to be defined.
 
-P(a | b) is read as P(a, b) / P(b), and E[Y | b] as the sum of Y P(Y | b).
+P(a | b) is read as P(a, b) / P(b).
 """
 
 from collections.abc import Callable, Mapping
@@ -8,22 +8,21 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from symid.calculus.core import algebra
-from symid.calculus.core.algebra import (
-    ONE,
-    ZERO,
-    Call,
-    Form,
-    Joint,
-    atom,
-    is_positive,
-    power,
-    times,
-)
+from symid.calculus.core.algebra import ONE, ZERO, Call, Form, atom, is_positive, power, times
 from symid.calculus.core.diagram import Diagram
-from symid.calculus.core.syntax import Expression, Pairs, Parts, Rejected, Variable, with_values
+from symid.calculus.core.syntax import (
+    Expression,
+    Pairs,
+    Parts,
+    Rejected,
+    Variable,
+    are_distinct,
+    node_of,
+    with_values,
+)
 
 _DEFINED_EVERYWHERE = {"Abs", "sign", "floor", "ceiling", "Min", "Max", "KroneckerDelta", "exp"}
-_DEFINED_EVERYWHERE |= {"sin", "cos", "atan", "sinh", "cosh", "tanh", "asinh", "erf", "erfc"}
+_DEFINED_EVERYWHERE |= {"sin", "cos", "atan", "sinh", "cosh", "tanh", "asinh", "erf", "erfc", "pi"}
 
 Term = tuple[Pairs, Pairs, Pairs]
 
@@ -54,22 +53,24 @@ class Reader:
         self,
         diagram: Diagram,
         parts: Parts,
-        on_joint: Callable[[Joint], Form] = atom,
+        on_joint: Callable[[algebra.Joint], Form] = atom,
         on_term: Callable[[Term, Context], tuple[Expression, Context] | None] | None = None,
         opened: str = "",
     ) -> None:
         self.diagram, self.parts = diagram, parts
         self.on_joint, self.on_term, self.opened = on_joint, on_term, opened
         self.demands: list[Demand] = []
-        self.met: list[Demand] = []
-        """The conditions of terms in one world, whose probability is positive."""
+        self.seen: list[Expression] = []
+        """Each probability, sum and named part that was read."""
 
     def form(self, expression: Expression, context: Context = Context()) -> Form:  # noqa: B008
+        if expression[0] in ("P", "sum", "part"):
+            self.seen.append(expression)
         match expression:
             case ("number", Fraction() as number):
                 return Form(number)
             case ("symbol", str()):
-                value = self.value(expression, context)
+                value = context.values.get(expression, expression)
                 if isinstance(value, Call):
                     return next(iter(value.arguments))
                 return atom(value) if value[0] in ("symbol", "summed") else self.form(value)
@@ -91,35 +92,32 @@ class Reader:
                     values[symbol] = summed = "summed", name, len(sums.get(name, ()))
                     sums[name], scope[summed] = (*sums.get(name, ()), summed), name
                 return algebra.summed(scope, self.form(body, Context(values, sums)))
-            case ("E", variable, conditions, actions):
-                state, node = ("mean",), variable if isinstance(variable, str) else variable[-1][0]
-                term = "P", ((variable, state),), conditions, actions
-                return self.form(("sum", ((node, state),), ("mul", (state, term))), context)
-            case ("mean",):
-                return atom(context.values[expression])
             case ("P", _, _, _):
                 return self._probability(expression, context)
             case ("part", name, arguments) if name in self.parts:
                 parameters, body = self.parts[name]
                 states = [self.value(argument, context) for argument in arguments]
-                if len(states) == len(parameters) and name == self.opened:
-                    inner = Context(dict(zip(parameters, states, strict=True)), context.sums)
+                inner = Context(dict(zip(parameters, states, strict=True)), context.sums)
+                if name == self.opened:
                     return self._plainly(body, inner)
-                if len(states) == len(parameters):
-                    return atom(Call(f"part {name}", tuple(map(atom, states)), True))
+                return atom(Call(f"part {name}", tuple(map(atom, states)), True))
         raise Rejected("it holds something that is not finite arithmetic on probabilities")
 
     def value(self, expression: Expression, context: Context) -> Any:
         """A state: a constant, a symbol, or arithmetic on those."""
-        if expression[0] in ("number", "text", "symbol", "mean"):
+        if expression[0] == "symbol":
             return context.values.get(expression, expression)
-        return Call("value", (self.form(expression, context),))
+        if expression[0] in ("number", "text"):
+            return expression
+        return Call("value", (self._multiplied_out(expression, context),))
 
     def term(self, expression: Expression, context: Context) -> Term:
         """The pairs of a probability, with their values read."""
 
         def read(pairs: Pairs) -> Pairs:
-            return tuple((self._variable(v, context), self.value(x, context)) for v, x in pairs)
+            return tuple(
+                (self._variable(v, context), self._state(node_of(v), x, context)) for v, x in pairs
+            )
 
         outcomes, conditions, actions = map(read, expression[1:])
         acted = {name for name, _ in actions}
@@ -131,30 +129,25 @@ class Reader:
         return outcomes, conditions, actions
 
     def _variable(self, variable: Variable, context: Context) -> Variable:
-        for place, (node, settings) in enumerate(
-            [(variable, ())] if isinstance(variable, str) else variable
-        ):
+        for node, settings in [(variable, ())] if isinstance(variable, str) else variable:
             self.diagram.require([node, *dict(settings)])
-            nested = [(name, row) for name, row in settings if isinstance(row, int)]
-            if len(dict(settings)) < len(settings) or not all(
-                0 <= row < place and variable[row][0] == name for name, row in nested
-            ):
-                raise Rejected(f"the settings of {node!r} are malformed")
-        return with_values(variable, lambda value: self.value(value, context))
+        return with_values(variable, lambda node, value: self._state(node, value, context))
+
+    def _state(self, node: str, expression: Expression, context: Context) -> Any:
+        value, states = self.value(expression, context), self.diagram.states.get(node)
+        if states and all(are_distinct(value, state) for state in states):
+            raise Rejected(f"{value[1]} is not among the states of {node!r}")
+        return value
 
     def _probability(self, expression: Expression, context: Context) -> Form:
         outcomes, conditions, actions = term = self.term(expression, context)
+        if conditions:
+            self.demands.append(Demand(True, ("P", expression[2], (), expression[3]), context))
         if self.on_term and (equal := self.on_term(term, context)):
             return self._plainly(*equal)
         above, below = (
-            algebra.joint(events, frozenset(actions))
+            times(*(self.on_joint(own) for own, _ in algebra.joint(events, actions).powers))
             for events in (outcomes + conditions, conditions)
-        )
-        if conditions:
-            demand = Demand(True, ("P", expression[2], (), expression[3]), context)
-            (self.met if is_positive(below) else self.demands).append(demand)
-        above, below = (
-            times(*(self.on_joint(factor) for factor, _ in form.powers)) for form in (above, below)
         )
         return times(above, power(below, -1))
 
@@ -170,7 +163,7 @@ class Reader:
         self.demands.append(Demand(False, whole, context))
 
     def _multiplied_out(self, expression: Expression, context: Context) -> Form:
-        return algebra.plus(algebra.expanded(self.form(expression, context)))
+        return algebra.plus(algebra.expanded([self.form(expression, context)]))
 
     def _power(self, whole: Expression, base: Form, exponent: Expression, context: Context) -> Form:
         index = self._multiplied_out(exponent, context)
@@ -190,7 +183,7 @@ class Reader:
 def _call(name: str, forms: list[Form]) -> Form:
     """A function, with the few identities that sympy uses unasked when terms become equal."""
     if name == "exp":
-        terms = [term for term in algebra.expanded(forms[0]) if term != ZERO]
+        terms = [term for term in algebra.expanded(forms) if term != ZERO]
         bases = [atom(Call(name, (Form(1, term.powers),), True)) for term in terms]
         return times(*(power(base, term.number) for base, term in zip(bases, terms, strict=True)))
     if name == "Abs":

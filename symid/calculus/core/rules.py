@@ -13,17 +13,18 @@ is known to have two states: P(a, X=0) = P(a) - P(a, X=1).
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
-from symid.calculus.core.algebra import ONE, ZERO, Form, Joint, atom, joint, plus, power, times
-from symid.calculus.core.diagram import Diagram, closure
+from symid.calculus.core.algebra import ZERO, Call, Form, Joint, atom, joint, plus, power, times
+from symid.calculus.core.diagram import Diagram
 from symid.calculus.core.syntax import Nodes, Rejected, Separation, are_distinct, node_of
 from symid.calculus.core.worlds import Worlds, value_order
 
 PLAIN_RULES = ("marginalise", "chain rule", "conditioning", "sum out", "algebra")
 DO_RULES = ("rule 1", "rule 2", "rule 3")
 COUNTERFACTUAL_RULES = ("exclusion", "consistency", "independence")
+RULES = (*DO_RULES, *PLAIN_RULES, *COUNTERFACTUAL_RULES, "complement", "lemma", "definition")
 
 Identity = Callable[[Joint], Form]
 
@@ -67,7 +68,7 @@ def do_rule(diagram: Diagram, rule: str, stated: Separation) -> Identity:
         before = old.events - outcomes
         after = {event for event in before if event[0] not in moved}
         after |= {pair for pair in old.actions if pair[0] in moved and rule == "rule 2"}
-        kept = frozenset(pair for pair in old.actions if pair[0] not in moved)
+        kept = [pair for pair in old.actions if pair[0] not in moved]
         conditional = times(joint(outcomes | after, kept), power(joint(after, kept), -1))
         return times(conditional, joint(before, old.actions))
 
@@ -80,19 +81,24 @@ def counterfactual_rule(diagram: Diagram, rule: str) -> Identity:
     def identity(old: Joint) -> Form:
         events = list(old.events)
         worlds = Worlds(diagram, events, old.actions, len(events) * (rule == "consistency"))
+        # The values that the events give each copy, and those that they say equal a setting.
         values: dict[int, set[Any]] = defaultdict(set)
-        factors = []
+        equal = []
         for (variable, value), found in zip(events, worlds.found, strict=True):
             if isinstance(found, int):
                 values[found].add(value)
             else:
-                factors.append(_all_equal(node_of(variable), {found, value}))
-        factors += [_all_equal(worlds.copies[copy][0], own) for copy, own in values.items()]
-        groups = _unrelated(worlds, values) if rule == "independence" else [frozenset(values)]
-        for group in groups:
+                equal.append((node_of(variable), {found, value}))
+        equal += [(worlds.copies[copy][0], own) for copy, own in values.items()]
+        if any(sum(isinstance(value, Call) for value in own) > 1 for _, own in equal):
+            return atom(old)  # No order says which of them should stand for both.
+        factors, left = [_all_equal(*own) for own in equal], frozenset(values)
+        network = worlds.network() if rule == "independence" else None
+        while group := left and (network.related([min(left)], left) if network else left):
             factors.append(
                 joint((worlds.variable(c), min(values[c], key=value_order)) for c in group)
             )
+            left -= group
         return times(*factors)
 
     return identity
@@ -104,18 +110,7 @@ def _all_equal(node: str, values: set[Any]) -> Form:
     if any(are_distinct(first, other) for other in others):
         return ZERO
     given = power(joint([(node, first)]), -1)
-    return times(ONE, *(times(joint([(node, first), (node, other)]), given) for other in others))
-
-
-def _unrelated(worlds: Worlds, copies: Iterable[int]) -> list[Nodes]:
-    """The copies in groups, of which no two have a common cause."""
-    network, copies = worlds.network(), frozenset(copies)
-    area = network.ancestors(copies)
-    groups: list[Nodes] = []
-    while left := copies.difference(*groups):
-        linked = closure([min(left)], lambda n: (network.parents[n] | network.children[n]) & area)
-        groups.append(linked & copies)
-    return groups
+    return times(*(times(joint([(node, first), (node, other)]), given) for other in others))
 
 
 def complement(node: str, dropped: Any, kept: Any) -> Identity:

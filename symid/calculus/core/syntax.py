@@ -5,13 +5,13 @@ An expression is one of these, where `pairs` is a tuple of (variable, value):
 - ``("number", Fraction)``, ``("symbol", name)``, ``("text", state)``
 - ``("add", terms)``, ``("mul", factors)``, ``("power", base, exponent)``, ``("call", name, args)``
 - ``("P", outcomes, conditions, actions)``, all three being pairs
-- ``("E", variable, conditions, actions)``
 - ``("sum", pairs, body)``, where each value is the symbol that ranges over the variable's states
 - ``("part", name, args)``, which stands for a definition that the proof gives
 
 A variable is the name of a node, or a potential outcome. That is a tuple of rows
 ``(node, settings)``, of which the last is the variable itself. Its settings are pairs, in which a
-value may also be an integer: the place of an earlier row. So Y[X=1, M[X=0]] has two rows.
+value may also be an integer: the place of an earlier row, which is of that node. No node is set
+twice in a row. So Y[X=1, M[X=0]] has two rows.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -55,15 +55,8 @@ class Chain(NamedTuple):
         return self.steps[-1].after if self.steps else self.start
 
 
-class Data(NamedTuple):
-    """What can be estimated: the terms in `sources`; or, if that is None, every experiment.
-
-    `states` lists all the states of the variables for which they are known.
-    """
-
-    sources: tuple[Expression, ...] | None
-    states: Mapping[str, tuple[Expression, ...]] = {}
-
+Sources = tuple[Expression, ...] | None
+"""The terms that can be estimated, none with a symbol twice; or None, for every experiment."""
 
 Parts = Mapping[str, tuple[tuple[Expression, ...], Expression]]
 """The parameters and the body of each named part. A body uses only the parts before it."""
@@ -92,20 +85,17 @@ def settings_in(variable: Variable) -> Iterator[tuple[str, Any]]:
         yield from (pair for pair in settings if not isinstance(pair[1], int))
 
 
-def with_values(variable: Variable, change: Callable[[Any], Any]) -> Variable:
-    """The variable with each value of its settings changed."""
+def with_values(variable: Variable, change: Callable[[str, Any], Any]) -> Variable:
+    """The variable with `change(node, value)` in place of each value of its settings."""
     if isinstance(variable, str):
         return variable
     return tuple(
-        (node, tuple((n, v if isinstance(v, int) else change(v)) for n, v in settings))
+        (node, tuple((n, v if isinstance(v, int) else change(n, v)) for n, v in settings))
         for node, settings in variable
     )
 
 
-def is_constant(value: Any) -> bool:
-    return isinstance(value, tuple) and value[0] in ("number", "text")
-
-
 def are_distinct(first: Any, second: Any) -> bool:
     """Whether two values are surely different states. The text "1" may be the number 1."""
-    return is_constant(first) and is_constant(second) and first[0] == second[0] and first != second
+    kinds = {value[0] if isinstance(value, tuple) else None for value in (first, second)}
+    return kinds in ({"number"}, {"text"}) and first != second

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from symid.calculus.core.diagram import Diagram, closure
-from symid.calculus.core.syntax import Nodes, Pairs, Variable, is_constant
+from symid.calculus.core.syntax import Nodes, Pairs, Variable
 
 Event = tuple[Variable, Any]
 
@@ -89,7 +89,8 @@ class Worlds:
         return Diagram({end for edge in edges for end in edge}, edges, ())
 
 
-def value_order(value: Any) -> tuple[int, str]:
-    """Of two values that an event says are equal, the first stands for both: a constant, if any."""
-    kind, *rest = value if isinstance(value, tuple) else ("", value)
-    return 0 if is_constant(value) else 1 if kind == "symbol" else 2, " ".join(map(str, rest))
+def value_order(value: Any) -> tuple[int, Any]:
+    """Of two values that an event says are equal, the first stands for both. Any order is sound."""
+    if not isinstance(value, tuple):
+        return 3, ()  # Arithmetic on symbols.
+    return ["number", "text", "symbol", "", "summed"].index(value[0]), value[1:]

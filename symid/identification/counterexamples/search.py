@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import count, islice, product
 from typing import Any, NamedTuple
 
@@ -34,6 +34,9 @@ _MOST_POINTS = 16
 _MOST_STEPS = 100_000
 _MOST_COMPARED = 48
 _WIDE_GAP = 1e-2
+
+Known = Mapping[str, tuple[sympy.Basic, ...]]
+"""All the states of some variables, which the models must keep to."""
 
 
 def counterexample(
@@ -86,7 +89,7 @@ def parity_models(
         codings = {v: _coding(states, sizes(v)) for v, states in mentioned(query).items() if states}
         return ParityModel(graph, first, codings), ParityModel(graph, second, codings)
     best = None
-    for found in islice(_disagreements(graph, query, hedge), _MOST_COMPARED):
+    for found in islice(_disagreements(graph, query, hedge, {}), _MOST_COMPARED):
         if best is None or found.gap > best.gap:
             best = found
         if best.gap > _WIDE_GAP:
@@ -100,9 +103,9 @@ def parity_models(
     return ParityModel(graph, first, best.codings), ParityModel(graph, second, best.codings)
 
 
-def proven_hedge(graph: Graph, query: sympy.Expr) -> Hedge | None:
+def proven_hedge(graph: Graph, query: sympy.Expr, known: Known) -> Hedge | None:
     """The hedge behind two models that disagree on the query as a whole, if any are found."""
-    return next((found.hedge for found in _disagreements(graph, query, None)), None)
+    return next((found.hedge for found in _disagreements(graph, query, None, known)), None)
 
 
 def mentioned(query: sympy.Expr) -> dict[str, list[Hashable]]:
@@ -133,12 +136,17 @@ class _Disagreement(NamedTuple):
     gap: sympy.Expr
 
 
-def _disagreements(graph: Graph, query: sympy.Expr, first: Hedge | None) -> Iterator[_Disagreement]:
+def _disagreements(
+    graph: Graph, query: sympy.Expr, first: Hedge | None, known: Known
+) -> Iterator[_Disagreement]:
     """Pairs of models in which the query has different values, by exact arithmetic."""
     query, budget = _with_parameters_fixed(query), Budget(_MOST_STEPS)
     named, ranges = mentioned(query), _ranges(query)
+    named |= {name: list(map(state_of, known[name])) for name in named if name in known}
     try:
         for hedge, systems, shuffler, recoded in _candidates(graph, query, first):
+            if any(systems[0].size(name) > len(own) for name, own in known.items()):
+                continue
             codings = {
                 name: _coding(states, systems[0].size(name), shuffler if name in recoded else None)
                 for name, states in named.items()

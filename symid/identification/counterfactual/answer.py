@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sympy import Basic, Dummy, Expr, S
 
@@ -11,15 +11,19 @@ from symid.formula.nodes import Term as SympyTerm
 from symid.graph import Graph
 from symid.graph.potentials import Potential, node_of
 from symid.identification.answers import Answer, Line
-from symid.identification.counterfactual.events import MEAN, Events
+from symid.identification.counterfactual.events import Events, law_between
 from symid.identification.counterfactual.factors import Factor, Joint
 from symid.identification.counterfactual.layers import Layers
-from symid.identification.interventional.plans import LONG, Plan, polished, scheduled
+from symid.identification.counterfactual.states import MEAN
+from symid.identification.interventional.schedule import LONG, Plan, polished, scheduled
 from symid.identification.interventional.search import Solution
 from symid.identification.interventional.simplify import shorten
 from symid.identification.interventional.trace import UNTRACED, Lemma, Record, Recorder
 from symid.identification.interventional.tree import Sum, Term, Tree, has_names, singletons
 from symid.identification.interventional.writing import Scribe, Writer
+
+if TYPE_CHECKING:
+    from symid.calculus import Derivation
 
 
 class Counterfactual:
@@ -55,6 +59,16 @@ class Counterfactual:
         return self.graph.bits.mask(node) << layer * self.layers.size
 
 
+def crosses_worlds(graph: Graph, proof: "Derivation") -> bool:
+    """Whether a proof uses independence on events that no one experiment shows together."""
+    steps = [step for step in proof.steps if step.rule == "independence"]
+    split = {
+        t for step in steps for t in step.before.atoms(SympyTerm) - step.after.atoms(SympyTerm)
+    }
+    questions = (Counterfactual(graph, term) for term in split if term.is_counterfactual)
+    return any(joint.crosses_worlds for question in questions for joint in question.joints)
+
+
 class CounterfactualAnswer(Answer):
     """The formula of a counterfactual term, all of whose factors `solve` can give."""
 
@@ -65,15 +79,14 @@ class CounterfactualAnswer(Answer):
         question: Counterfactual,
         solve: Callable[[Term], Solution],
         scribe: Scribe,
-        short: bool,
     ) -> None:
-        self.question, self.solve, self.short = question, solve, short
+        self.question, self.solve = question, solve
         self.hidden, products = zip(
             *(j.shortest(question.layers, solve) for j in question.joints), strict=True
         )
         self.products, self.product = products, Sum(0, products[:1], products[1:])
         layers: Any = question.layers
-        tree = shorten(layers, self.product, UNTRACED) if short else self.product
+        tree = shorten(layers, self.product, UNTRACED)
         writer = Writer(scribe, question.term, question.values)
         super().__init__(writer, tree, question.outcomes)
 
@@ -96,15 +109,18 @@ class CounterfactualAnswer(Answer):
         question, mean = self.question, Dummy()
         events, bits = question.events, question.graph.bits
         stages: list[list[Expr]] = []
+        laws = set()
         for joint, hidden, factors in zip(question.joints, self.hidden, self._factors, strict=True):
             own = events.pairs if not stages else events.pairs[: events.count]
             free = {node: Dummy() for node in bits.names(joint.present & ~hidden & ~joint.pinned)}
             copies = [next(iter(joint.copies.get(node) or [Potential(node)])) for node in free]
             summed = [(joint.worlds.plainest(copy), free[copy.variable]) for copy in copies]
             explicit = [event for factor in factors for event in self._events(factor, free)]
+            laws.add(law_between(question.graph, own + summed, explicit))
             plain, *wide = (Probability.of_events(tuple(e)) for e in (own, own + summed, explicit))
             stages.append([plain, *(Summation(term, free) for term in wide)])
-        rules = "conditioning" if events.count else "marginalise", "marginalise", "consistency"
+        law = "consistency" if "consistency" in laws else "exclusion"
+        rules = "conditioning" if events.count else "marginalise", "marginalise", law
         for rule, above, *below in zip(rules, *stages, strict=True):
             if isinstance(question.term, Expectation):
                 above = Summation(
@@ -117,13 +133,10 @@ class CounterfactualAnswer(Answer):
         bits, size = self.question.graph.bits, self.question.layers.size
 
         def pair(node: int) -> tuple[str, Basic]:
-            (name,), layer = (
-                bits.names(node),
-                (factor.places.get(node, node).bit_length() - 1) // size,
-            )
-            return name, free[name] if name in free and not layer else self.question.values[layer][
-                name
-            ]
+            (name,) = bits.names(node)
+            layer = (factor.places.get(node, node).bit_length() - 1) // size
+            values = self.question.values[layer]
+            return name, free[name] if name in free and not layer else values[name]
 
         members, _, acted = factor.term
         for member in singletons(members):
@@ -151,6 +164,5 @@ class CounterfactualAnswer(Answer):
         ]
         start = Record("independence", None, Sum(0, products[:1], products[1:]))
         records = scheduled(Plan(Sum(0, []), (start,)), cite=False)
-        if self.short:
-            shorten(layers, self.product, Recorder(layers, records))
+        shorten(layers, self.product, Recorder(layers, records))
         return polished(records, self.tree)

@@ -4,30 +4,29 @@ Events that repeat or contradict each other go; a term that needs one world beco
 interventional one; and conditions that share no cause with the outcomes are dropped.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sympy import Basic, Dummy, Expr, Integer, Mul, S
+from sympy import Basic, Expr, Mul, S
 from sympy.core.symbol import Str
 
 from symid.errors import QueryError
-from symid.formula.base import Bound, Pairs
+from symid.formula.base import Pairs
 from symid.formula.nodes import Expectation, Probability, Term
 from symid.graph import Graph
 from symid.graph.potentials import Potential, node_of
 from symid.graph.worlds import Worlds
+from symid.identification.counterfactual.states import (
+    MEAN,
+    are_distinct,
+    is_comparable,
+    meaning,
+    spelled_alike,
+    value_order,
+)
 
 Rewrites = list[tuple[str, Expr]]
 """Rules, each with what the term has become after it."""
-
-MEAN = Dummy("mean")
-"""The value of the variable whose mean is taken."""
-
-
-def value_order(value: Any) -> tuple[int, str]:
-    """Of two values that an event says are equal, the core lets the first stand for both."""
-    if not value.free_symbols:
-        return 0, str(value)
-    return 3 if value == MEAN else 2 if isinstance(value, Bound) else 1, str(value)
 
 
 class Events:
@@ -46,7 +45,7 @@ class Events:
         if hidden := graph.latent & stated:
             raise QueryError(f"{min(hidden)!r} is hidden, so a query cannot mention it")
         self.graph, self.term = graph, term
-        outcomes, conditions, actions = term.with_values(_whole_number).parts
+        outcomes, conditions, actions = spelled_alike(term).parts
         if isinstance(term, Expectation):
             outcomes = ((outcomes[0][0], MEAN),)
         self.count = len(conditions)
@@ -59,6 +58,22 @@ class Events:
     def worlds(self, pinned: int) -> Worlds:
         return Worlds(self.graph, self.pairs, pinned, value_order)
 
+    def law(self, pairs: Sequence[Any]) -> str:
+        """The rule by which these events say the same as the term's."""
+        return law_between(self.graph, self.pairs, pairs)
+
+    def clashes(self, worlds: Worlds) -> Iterator[tuple[int, Basic, Basic]]:
+        """The place of each event whose variable has another value, with both values in order."""
+        pinned = self.pairs if worlds is self.whole else self.pairs[: self.count]
+        for place, (_, value) in enumerate(pinned):
+            if (other := worlds.value(worlds.found[place])) != value:
+                yield place, min(value, other, key=value_order), max(other, value, key=value_order)
+
+    def equal(self) -> list[tuple[Basic, Basic]]:
+        """Pairs of values that may be equal, and must be if the events are to be possible."""
+        clashes = [*self.clashes(self.given), *self.clashes(self.whole)]
+        return [(a, b) for _, a, b in clashes if b != MEAN and not are_distinct(a, b)]
+
     def rebuilt(self, pairs: list[Any], kept: list[int], actions: Pairs = ()) -> Expr:
         """A term of the same kind, of those `pairs` whose places are `kept`."""
         outcomes = tuple(pairs[place] for place in kept if place >= self.count)
@@ -68,66 +83,71 @@ class Events:
         return type(self.term).of_events(outcomes, conditions, actions) if outcomes else S.One
 
 
+def law_between(graph: Graph, *sides: Sequence[Any]) -> str:
+    """Exclusion if two lists of events have the same copies whatever holds; else consistency."""
+    first, second = (
+        {(copy, value) for copy, (_, value) in zip(Worlds(graph, own).found, own, strict=True)}
+        for own in sides
+    )
+    return "exclusion" if first == second else "consistency"
+
+
 def simplified(graph: Graph, term: Term) -> Rewrites:
     """The next steps that make a term simpler, if there are any."""
     if term.is_comparison:
         (_, asked), (_, given) = term.parts[0] + term.parts[1]
-        is_known = asked == given or _are_distinct(asked, given)
+        is_known = meaning(asked) == meaning(given) or are_distinct(asked, given)
         if isinstance(term, Expectation) or not is_known:
             return []
     events = Events(graph, term)
     return _without_repeats(events) or _in_one_world(events) or _without_unrelated(events)
 
 
-def _whole_number(_: str, value: Basic) -> Basic:
-    return Integer(value) if value.is_Float and (value % 1).is_zero else value
-
-
-def _are_distinct(first: Basic, second: Basic) -> bool:
-    is_constant = not (first.free_symbols or second.free_symbols)
-    return is_constant and isinstance(first, Str) == isinstance(second, Str) and first != second
-
-
 def _without_repeats(events: Events) -> Rewrites:
     """Drop each event whose variable another event, or its own settings, already give a value."""
-    term, factors = events.term, {}
+    term, count, whole = events.term, events.count, events.whole
+    given, clashes = (list(events.clashes(worlds)) for worlds in (events.given, whole))
+    if count and any(are_distinct(*values) for _, *values in given):
+        raise QueryError(f"{term} is undefined: its conditions contradict each other")
+    if any(are_distinct(*values) for _, *values in clashes):
+        return [("consistency", S.Zero)]
+    for place, first, second in [*given, *clashes]:
+        node = node_of(events.pairs[place][0])
+        if not is_comparable(node, first, second):
+            raise QueryError(
+                f"{term} gives one variable two values that cannot be compared",
+                "use a state or a symbol for one of them",
+            )
+        if second == MEAN:
+            return [("consistency", Expectation.of_events(((node, Str(node)),), ((node, first),)))]
     kept: list[int] = []
     holders: set[Potential] = set()
-    for place, (variable, value) in enumerate(events.pairs):
-        worlds = events.given if place < events.count else events.whole
-        found, node = worlds.found[place], node_of(variable)
-        other = worlds.pins[found] if isinstance(found, Potential) else found
-        if place < events.count and _are_distinct(value, other):
-            raise QueryError(f"{term} is undefined: its conditions contradict each other")
-        if place == events.count:
-            holders = {events.whole.found[own] for own in kept}
-        if isinstance(found, Potential) and value == other and found not in holders:
+    for place, (_, value) in enumerate(events.pairs):
+        worlds = events.given if place < count else whole
+        found = worlds.found[place]
+        if place == count:
+            holders = {whole.found[own] for own in kept}
+        if isinstance(found, Potential) and value == worlds.value(found) and found not in holders:
             holders.add(found)
             kept.append(place)
-        elif value == MEAN:
-            return [("consistency", Expectation.of_events(((node, Str(node)),), ((node, other),)))]
-        elif place >= events.count and value != other:
-            first, second = sorted((value, other), key=value_order)
-            comparison = Probability.of_events(((node, second),), ((node, first),))
-            factors[found if isinstance(found, Potential) else place, value] = comparison
-    clashes = [
-        (value, events.whole.pins[found] if isinstance(found, Potential) else found, place)
-        for place, ((_, value), found) in enumerate(
-            zip(events.pairs, events.whole.found, strict=True)
-        )
-    ]
-    if any(_are_distinct(value, other) for value, other, _ in clashes):
-        return [("consistency", S.Zero)]
-    overruled = [p for value, other, p in clashes if value != other and p in kept]
-    if overruled and isinstance(term, Probability):
+    if any(place in kept for place, *_ in clashes):
         # An outcome gives a condition's copy another value, so the two sides need their own events.
-        whole, given = (Probability.of_events(tuple(p)) for p in (events.pairs, term.parts[1]))
-        return [("conditioning", whole / given)]
-    for found, (_, value) in zip(events.whole.found, events.pairs[: events.count], strict=False):
-        factors.pop((found, value), None)  # The conditions already say as much.
+        above, below = (Probability.of_events(tuple(events.pairs[:end])) for end in (None, count))
+        return [("conditioning", above / below)]
     if len(kept) == len(events.pairs):
         return []
-    return [("consistency", Mul(*factors.values()) * events.rebuilt(events.pairs, kept))]
+    chance = _comparisons(events, whole) / (_comparisons(events, events.given) if count else 1)
+    return [("consistency", chance * events.rebuilt(events.pairs, kept))]
+
+
+def _comparisons(events: Events, worlds: Worlds) -> Expr:
+    """1 where the events agree on the value of each copy, and else 0."""
+    factors = {}
+    for place, first, second in events.clashes(worlds):
+        (variable, value), found = events.pairs[place], worlds.found[place]
+        node, about = node_of(variable), found if isinstance(found, Potential) else variable
+        factors[about, value] = Probability.of_events(((node, second),), ((node, first),))
+    return Mul(*factors.values())
 
 
 def _in_one_world(events: Events) -> Rewrites:
@@ -146,47 +166,46 @@ def _in_one_world(events: Events) -> Rewrites:
     every, given = slice(None), slice(events.count)
     if not (agree(events.whole, len(plain), every) and agree(events.given, events.count, given)):
         return []
-    rule = "exclusion" if agree(events.worlds(0), 0, every) else "consistency"
+    rule = events.law(plain)
     return [(rule, events.rebuilt(nodes, list(range(len(nodes))), tuple(actions.items())))]
 
 
 def _without_unrelated(events: Events) -> Rewrites:
-    worlds, places = events.given, range(len(events.pairs))
+    """Drop the conditions that share no cause with an outcome, once all the events are known."""
+    worlds, places = events.whole, range(len(events.pairs))
     if not events.count:
         return []
+    copies = events.given.found[: events.count] + worlds.found[events.count :]
     kept, reach = list(places[events.count :]), 0
     for place in kept:  # The list grows while it is read.
-        reach |= (behind := worlds.behind(worlds.found[place])) | worlds.bits.siblings(behind)
-        kept += [p for p in places if p not in kept and worlds.behind(worlds.found[p]) & reach]
+        reach |= (behind := worlds.behind(copies[place])) | worlds.bits.siblings(behind)
+        kept += [p for p in places if p not in kept and worlds.behind(copies[p]) & reach]
     if len(kept) == len(places):
         return []
-    pairs = [
-        (worlds.plainest(c), value)
-        for c, (_, value) in zip(worlds.found, events.pairs, strict=True)
-    ]
+    pairs = [(worlds.plainest(copies[place]), events.pairs[place][1]) for place in places]
     return [
-        ("consistency", events.rebuilt(pairs, list(places))),
+        (events.law(pairs), events.rebuilt(pairs, list(places))),
         ("independence", events.rebuilt(pairs, kept)),
     ]
 
 
 def by_complement(graph: Graph, term: Term, node: str, states: tuple[Basic, ...]) -> Rewrites:
     """For a node with two states: P(a, X=0) is P(a) - P(a, X=1), if the term has such an event."""
-    events = Events(graph, term)
-    pairs, places = events.pairs, list(range(len(events.pairs)))
-    own = [
-        p
-        for p, (variable, value) in enumerate(pairs)
-        if node_of(variable) == node and value in states
-    ]
+    events, (first, second) = Events(graph, term), states
+    opposites = {meaning(first): second, meaning(second): first}
+    own = [(v, x) for v, x in events.pairs if node_of(v) == node and meaning(x) in opposites]
     if len(own) != 1:
         return []
-    (place,), rest = own, [p for p in places if p not in own]
-    variable, value = pairs[place]
-    flipped = [*pairs[:place], (variable, states[value == states[0]]), *pairs[place + 1 :]]
-    without, opposite = events.rebuilt(pairs, rest), events.rebuilt(flipped, places)
-    if place >= events.count:
-        return [("complement", without - opposite)]
-    given = tuple(pairs[p] for p in rest if p < events.count)
-    chance, other = (Probability.of_events((own[place],), given) for own in (pairs, flipped))
-    return [("complement", (without - opposite * other) / chance)]
+    (event,), pairs = own, events.pairs
+    opposite, place = (event[0], opposites[meaning(event[1])]), pairs.index(event)
+    rest = [p for p in range(len(pairs)) if p != place]
+    without, given = events.rebuilt(pairs, rest), tuple(pairs[p] for p in rest if p < events.count)
+    if isinstance(term, Probability):
+        other = events.rebuilt([*pairs, opposite], [*rest, len(pairs)])
+    else:
+        mean = events.rebuilt(
+            [opposite if pair == event else pair for pair in pairs], [place, *rest]
+        )
+        other = mean * Probability.of_events((opposite,), given)
+    chance = Probability.of_events((event,), given) if place < events.count else S.One
+    return [("complement", (without - other) / chance)]

@@ -72,25 +72,26 @@ class Joint:
             if node & self.present & ~self.pinned:
                 self.bits = self.bits.without_edges(node, reduce(or_, own.values()))
 
-    def conflict(self) -> Conflict | None:
-        """The first district that needs a variable at two values, if there is one."""
+    def conflicts(self) -> Iterator[Conflict]:
+        """Districts that need a variable at two values, or the first node in two worlds."""
         graph, hidden = self.graph, self.graph.hidden_mask
         bits = graph.bits
-        projected = bits.project(hidden, self.present)
-        doubled = [node for node, own in self.copies.items() if len(own) > 1]
-        if doubled:
+
+        def district(nodes: int) -> frozenset[str]:
+            projected = bits.project(hidden, self.present)
+            return graph.named(projected.district(nodes & -nodes, self.present & ~hidden))
+
+        if doubled := [node for node, own in self.copies.items() if len(own) > 1]:
             witness = bits.names(bits.mask(doubled))[0]
-            first, second, *_ = self.copies[witness]
             parents = bits.names(bits.parents(bits.mask(witness)))
-            inputs = ([copy.do.get(p, Potential(p)) for copy in (first, second)] for p in parents)
-            variable = next(p for p, (a, b) in zip(parents, inputs, strict=True) if a != b)
-            entered = self._entered(bits.mask(witness), hidden)
-            district = projected.district(entered & -entered, self.present & ~hidden)
-            return Conflict(graph.named(district), variable, witness)
-        for node, clash in self._clashes(hidden):
-            district = projected.district(clash & -clash, self.present & ~hidden)
-            return Conflict(graph.named(district), bits.names(node)[0])
-        return None
+            inputs = (
+                {copy.do.get(p, Potential(p)) for copy in self.copies[witness]} for p in parents
+            )
+            variable = next(p for p, own in zip(parents, inputs, strict=True) if len(own) > 1)
+            yield Conflict(district(self._entered(bits.mask(witness), hidden)), variable, witness)
+        else:
+            for node, clash in self._clashes(hidden):
+                yield Conflict(district(clash), bits.names(node)[0])
 
     @property
     def crosses_worlds(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from symid._kernel import BitGraph
 from symid.identification.interventional.moves import drop_conditions
-from symid.identification.interventional.plans import Plan, scheduled
+from symid.identification.interventional.schedule import Plan, scheduled
 from symid.identification.interventional.trace import UNTRACED, Lemma, Record, route
 from symid.identification.interventional.tree import Named, Sum, Term, Tree, singletons
 

@@ -84,15 +84,24 @@ class Adjustment(Method):
     description = "adjustment for {}"
 
     def derive(self, graph: BitGraph, query: Term, trace: Trace) -> Tree:
+        if not trace.recording:
+            return _adjust(query, self.nodes, trace)
+        # The nodes that X does not affect are a back-door set, which the others then join.
         y, _, x = query
-        if trace.recording and (
-            self.nodes & graph.descendants(x) or not graph.separated(y, x, self.nodes, None, 0, x)
-        ):
+        nodes = self.nodes & ~graph.descendants(x)
+        tree = None
+        if graph.separated(y, x, nodes, None, 0, x):
+            tree = _adjust(query, nodes, trace)
+        while tree and (left := self.nodes & ~nodes):
+            added = left if graph.separated(y, left, x | nodes) else left & -left
+            tree = _widen(graph, Term(y, x), nodes, added, trace)
+            nodes |= added
+        if tree is None:
             raise SymidError(
-                f"{format_set(graph.names(self.nodes))} meets the adjustment criterion but not the "
-                "back-door criterion, and only back-door sets get a step-by-step proof"
+                f"symid has no step-by-step proof for the set {format_set(graph.names(self.nodes))}"
+                ", which holds a node that one of several treatments affects"
             )
-        return _adjust(query, self.nodes, trace)
+        return tree
 
 
 class FrontDoor(Method):
@@ -168,6 +177,23 @@ def _marginalise(term: Term, nodes: int, trace: Trace) -> list[Tree]:
     ]
     trace.record("marginalise", Sum(nodes, factors))
     return factors
+
+
+def _widen(graph: BitGraph, term: Term, nodes: int, added: int, trace: Trace) -> Tree | None:
+    """Adjust for more nodes, which say nothing more of the outcomes, or else of the treatments."""
+    (y, x, _), wider = term, nodes | added
+    narrow, wide = Term(y, x | nodes), Term(y, x | wider)
+    if graph.separated(y, added, x | nodes):
+        trace.record("marginalise", Sum(wider, [narrow, Term(wider)]))
+        trace.at(wider, [narrow, Term(wider)], [], 0).convert(narrow, wide)
+    elif graph.separated(x, added, nodes):
+        factors: list[Tree] = [wide, Term(added, x | nodes), *[Term(nodes)] * bool(nodes)]
+        trace.record("marginalise", Sum(wider, factors))
+        trace.at(wider, factors, [], 1).convert(Term(added, x | nodes), Term(added, nodes))
+        trace.record("chain rule", Sum(wider, [wide, Term(wider)]))
+    else:
+        return None
+    return Sum(wider, [wide, Term(wider)])
 
 
 def _adjust(term: Term, covariates: int, trace: Trace) -> Tree:

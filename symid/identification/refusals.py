@@ -1,0 +1,136 @@
+"""Whether a term without a formula shows that the whole query has none."""
+
+from dataclasses import replace
+
+from sympy import Expr
+
+from symid.calculus.checker import check
+from symid.calculus.conversion import Converter
+from symid.errors import InvalidDerivation, QueryError
+from symid.formula.nodes import Probability, Term
+from symid.formula.problem import Problem
+from symid.identification.arithmetic import by_complements, way_around
+from symid.identification.counterfactual.events import Events
+from symid.identification.interventional.writing import terms_of
+from symid.identification.obstructions import Doubt, Hedge, Obstruction
+from symid.identification.route import Route
+from symid.identification.terms import Solver
+
+
+def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
+    """Why the solver's query, whose route ends in blocked terms, has no formula, or may have."""
+    if isinstance(instance := _instance(solver.problem), Doubt):
+        return instance
+    if instance is not solver.problem:
+        return _verdict_by(instance)
+    doubts = []
+    for end in (own.end for own in _routes(solver, route)):
+        term, *others = solver.blocked(end)
+        for obstruction in solver.obstructions(term) if not others and _changes(end, term) else ():
+            # With known states, the core alone says whether the theorems apply.
+            if not instance.states or not (fault := _fault(instance, obstruction, term)):
+                return obstruction
+            doubts.append(Doubt(f"{obstruction} But {fault}. Neither answer was proved."))
+    if doubts:
+        return doubts[0]
+    first = solver.blocked(expr := route.end)[0]
+    if not any(term.is_counterfactual for term in terms_of(expr)):
+        from symid.identification.counterexamples.search import proven_hedge
+
+        if hedge := proven_hedge(solver.graph, expr, solver.problem.states):
+            return hedge
+    shown = first if first.is_counterfactual else type(first)(*first.names)
+    return Doubt(
+        f"The term {shown} is not identifiable, but that does not settle the whole: no formula was "
+        "found for it, nor two models that disagree on it."
+    )
+
+
+def check_refusal(problem: Problem, obstruction: Obstruction) -> None:
+    """Raise `InvalidDerivation` unless the obstruction shows that the query has no formula.
+
+    The core checks the route to the terms that are blocked, and that the obstruction bars one.
+    """
+    query = problem.query
+    try:
+        if not isinstance(instance := _instance(problem), Doubt):
+            problem = instance
+        route = (solver := Solver(problem)).start()
+        routes = _routes(solver, route)
+        blocked = [term for own in routes for term in solver.blocked(own.end)]
+    except QueryError as error:
+        raise InvalidDerivation(f"the query: {error}") from None
+    check(routes[-1].derivation(), problem, partial=True)
+    if blocked and all(faults := [_fault(problem, obstruction, term) for term in blocked]):
+        kind = "form a hedge in this graph" if isinstance(obstruction, Hedge) else "bar the query"
+        raise InvalidDerivation(f"the sets do not {kind}: {faults[0]}")
+    if not blocked or way_around(solver, route) is not None:
+        raise InvalidDerivation(f"{problem.query} is identifiable in this graph")
+    if isinstance(doubt := verdict(solver, route), Doubt):
+        raise InvalidDerivation(f"it is not established that {query} is not identifiable. {doubt}")
+
+
+def _routes(solver: Solver, route: Route) -> list[Route]:
+    """The route; and a longer one, if complements lead to other terms that are blocked."""
+    longer = by_complements(solver, route) if solver.problem.states else route
+    return [route, longer] if longer is not route and solver.blocked(longer.end) else [route]
+
+
+def _fault(problem: Problem, obstruction: Obstruction, term: Term) -> str | None:
+    """Why the core does not accept that the obstruction bars the term, if it does not."""
+    converter = Converter(problem)
+    try:
+        obstruction.check(converter.diagram, converter.sources, converter.probability(term))
+    except InvalidDerivation as error:
+        return str(error)
+    return None
+
+
+def _instance(problem: Problem) -> Problem | Doubt:
+    """The problem with x for x', wherever events such as X=x and X=x' can hold only so.
+
+    A query that has no formula at some values of its symbols has none for all of them.
+    """
+    for term in terms_of(query := problem.query):
+        for first, second in Events(problem.graph, term).equal() if term.is_counterfactual else ():
+            free = query.free_symbols
+            if second not in free or not first.free_symbols <= free:
+                return Doubt(f"The events of {term} hold only where two of its values are equal.")
+            try:
+                return _instance(replace(problem, query=query.xreplace({second: first})))
+            except QueryError as error:
+                return Doubt(f"Its events hold only where {second} is {first}, and then {error}.")
+    return problem
+
+
+def _verdict_by(instance: Problem) -> Obstruction | Doubt:
+    try:
+        route = (solver := Solver(instance)).start()
+        if solver.blocked(route.end) and way_around(solver, route) is None:
+            return verdict(solver, route)
+    except QueryError as error:
+        return Doubt(f"Its events hold only where some of its values are equal, and then {error}.")
+    return Doubt(
+        "Its events hold only where some of its values are equal. "
+        f"There it is {instance.query}, which has a formula."
+    )
+
+
+def _changes(expr: Expr, term: Term) -> bool:
+    """Whether the expression is one-to-one in the term, for the others as they are in any model.
+
+    It is, if it comes from the term by adding, inverting, and multiplying by what is never zero.
+    """
+    inside = [part for part in expr.args if term in part.atoms(Term)]
+    if expr == term or len(inside) != 1:
+        return expr == term
+    rest = [part for part in expr.args if part is not inside[0]]
+    is_multiple = expr.is_Mul and all(map(_is_nonzero, rest))
+    is_inverse = expr.is_Pow and expr.exp == -1
+    return (expr.is_Add or is_multiple or is_inverse) and _changes(inside[0], term)
+
+
+def _is_nonzero(expr: Expr) -> bool:
+    base, exponent = expr.as_base_exp()
+    is_positive = type(base) is Probability and not base.is_counterfactual
+    return bool(exponent.is_Number and (is_positive or (base.is_Number and base.is_nonzero)))

@@ -5,14 +5,14 @@ from symid.lazy import lazy_exports
 __getattr__ = lazy_exports(
     globals(),
     {
-        "arms": ["Arm", "find_arms"],
-        "bandit": ["FormulaBandit", "Request", "select_formula"],
-        "confidence": ["AsymptoticSequence", "FiniteSampleSequence"],
+        "bandit.arms": ["Arm", "find_arms"],
+        "bandit.confidence": ["AsymptoticSequence", "FiniteSampleSequence"],
+        "bandit.rounds": ["FormulaBandit", "Request", "select_formula"],
+        "bandit.selection": ["ArmEstimate", "Selection"],
+        "bandit.variance": ["split_sample_variance"],
         "discrete": ["fold_scores"],
         "effects": ["estimate"],
         "influence": ["InfluenceFunction", "influence_function", "rank_formulas"],
         "result": ["EffectEstimate", "Overlap", "OverlapWarning"],
-        "selection": ["ArmEstimate", "Selection"],
-        "variance": ["split_sample_variance"],
     },
 )

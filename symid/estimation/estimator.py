@@ -37,6 +37,7 @@ class Findings:
     freedom: float = math.inf
     basis: str = "delta method"
     learners: dict[str, str] = field(default_factory=lambda: {"all": "cell frequencies"})
+    scores: list[Scores] = field(default_factory=list)
     overlap: Overlap | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -93,6 +94,7 @@ class Estimator:
                 scores, means = self._by_learners(task, folds, found)
             else:
                 scores, means = _by_cells(task, size, found)
+            found.scores += scores
             overlaps.append(Overlap.of(scores, counts[task.members]))
             for names, mean in zip(task.means, means, strict=True):
                 found.means |= dict.fromkeys(names, mean)

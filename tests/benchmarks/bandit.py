@@ -1,76 +1,143 @@
-"""The bandit experiments: linear, non-linear, and growth with the number of formulas.
+"""How often the bandit is right, and how many observations each of its methods takes.
 
-Run as ``python -m tests.benchmarks.bandit [--plots FOLDER] [EXPERIMENT ...]``.
+Run as ``python -m tests.benchmarks.bandit studies`` for the generated studies, or with ``paper``
+for the experiments of Malek and Chiappa, which also draws the manual's plots.
 """
 
 import argparse
-import time
+import sys
+from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
+import pandas as pd
 from matplotlib import pyplot
 from threadpoolctl import threadpool_limits
 
-from symid import adjustment
-from symid.estimation import Arm, find_arms, select_formula
-from symid.estimation.strategies import METHODS
+from symid import Graph
+from symid.estimation import find_arms, select_formula, split_sample_variance
+from symid.estimation.bandit.strategies import METHODS
+from tests.benchmarks.harness import print_table
 from tests.estimation.bandit_models import LINEAR, LinearModel, NonLinearModel, ever_missed
-from tests.estimation.bandit_replay import Streams, replay
+from tests.studies.formulas import FAMILIES, SHAPES, FormulaStudy
 
-# The smaller experiments settle for less, to keep the command short.
-FINE, COARSE = 0.1, 0.5
-BUDGET = 4_000_000
+FIRST_SEED = 100_000  # The defaults were chosen on seeds below 1,000.
 
 
-def paired(model, seed, tolerance, learners):
-    """All three methods on the same rows, so that each fit is made once."""
-    arms = find_arms(model.graph, "A", "Y", costs=model.costs)
-    streams = Streams(model, arms, seed, **learners)
-    return {method: replay(arms, streams.at, method, tolerance, BUDGET) for method in METHODS}
+def play(graph, treatment, sampler, **options):
+    """Run each method on the same streams of rows, and make each fit only once.
 
+    Uniform sampling draws every arm's rows, but does not refit an arm that is plainly beaten. That
+    can only stop it sooner, so the other methods' savings are not overstated.
+    """
+    fits, runs = {}, {}
 
-def played(model, seed, **options):
-    options |= {"costs": model.costs, "columns": model.columns, "seed": seed, "progress": False}
-    return {
-        method: select_formula(model.graph, "A", "Y", model.sampler(seed), method=method, **options)
-        for method in METHODS
-    }
+    def variance(arm, rows, *rest):
+        least = min((other.cost * found.upper for other, found in last.items()), default=np.inf)
+        if method != "uniform" or arm not in last or arm.cost * last[arm].lower <= least:
+            key = arm, hash(rows.data.column(rows.outcome).values().tobytes())
+            if key not in fits:
+                fits[key] = split_sample_variance(arm, rows, *rest)
+            last[arm] = fits[key]
+        return last[arm]
 
-
-def compare(title, models, play, **options):
-    """Print a row for each method, and return its runs."""
-    each = Parallel()(delayed(play)(model, seed, **options) for seed, model in enumerate(models))
-    runs = {method: [found[method] for found in each] for method in METHODS}
-    arms = runs["uniform"][0].arms
-    truths = [{arm: arm.cost * model.variance(arm) for arm in arms} for model in models]
-    uniform = np.array([s.samples for s in runs["uniform"]])
-    print(f"\n{title}: {len(models)} instances, {len(arms)} arms")
-    print("method       best  undecided  missed  mean rows  of uniform (median)  mean cost  excess")
-    for method, found in runs.items():
-        pairs = list(zip(found, truths, strict=True))
-        excess = [t[s.best] / min(t.values()) - 1 for s, t in pairs]
-        rows = np.array([s.samples for s in found])
-        print(
-            f"{method:12} {excess.count(0):4} {sum(not s.decided for s in found):10} "
-            f"{sum(ever_missed(s, t) for s, t in pairs):7} {rows.mean():10,.0f} "
-            f"{rows.sum() / uniform.sum():13.2f} ({np.median(rows / uniform):.2f}) "
-            f"{np.mean([s.cost for s in found]):10,.0f} ",
-            *(f"{e:.1%}" for e in excess if e),
-            flush=True,
-        )
+    with patch("symid.estimation.bandit.rounds.split_sample_variance", variance):
+        for method in METHODS:
+            last = {}
+            runs[method] = select_formula(
+                graph, treatment, "Y", sampler(), method=method, progress=False, **options
+            )
     return runs
 
 
-def plot_runs(runs, path):
+def judged(runs, truths):
+    """A record for each method."""
+    return [
+        {
+            "method": method,
+            "excess": truths[s.best] / min(truths.values()) - 1,
+            "undecided": not s.decided,
+            "missed": ever_missed(s, truths),
+            "rows": s.samples,
+            "uniform": runs["uniform"].samples,
+            "rounds": s.rounds,
+        }
+        for method, s in runs.items()
+    ]
+
+
+def print_records(title, groups, tolerance):
+    header = [title, "Runs", "Within tolerance", "Undecided", "An interval missed", "Median rows"]
+    rows = [
+        [
+            name,
+            len(g),
+            (g.excess <= tolerance).sum(),
+            g.undecided.sum(),
+            g.missed.sum(),
+            f"{g.rows.median():,.0f}",
+            f"{g.rows.sum() / g.uniform.sum():.2f} ({(g.rows / g.uniform).median():.2f})",
+            f"{g.rounds.median():.0f}",
+        ]
+        for name, g in groups
+    ]
+    print_table([*header, "Of uniform's rows (median)", "Median rounds"], rows)
+
+
+def play_study(family, shape, seed):
+    study = FormulaStudy(family, shape, seed)
+    graph, values = Graph(study.graph_text), study.values()
+    truths = {arm: values[arm.nodes] for arm in find_arms(graph, "X", "Y", costs=study.costs)}
+    print(study, file=sys.stderr, flush=True)
+    options = {"costs": study.costs, "columns": study.columns}
+    # Without a predictor no arm covers another, so sharing changes nothing.
+    return [
+        record | {"family": family, "arms": len(truths), "share": share, "nested": "P" in shape}
+        for share in ([False, True] if "P" in shape else [False])
+        for record in judged(play(graph, "X", study.sampler, share=share, **options), truths)
+    ]
+
+
+def report_studies(records):
+    every = pd.DataFrame(records)
+    apart, shared = every[~every.share], every[every.share]
+    default = every[(every.share == every.nested) & (every.method == "lucb")]
+    print_records(
+        "Default settings", [*default.groupby("family", sort=False), ("all", default)], 0.05
+    )
+    print_records("Without sharing", apart.groupby("method", sort=False), 0.05)
+    print_records(
+        "LUCB without sharing, by arms", apart[apart.method == "lucb"].groupby("arms"), 0.05
+    )
+    print_records("Nested arms, with sharing", shared.groupby("method", sort=False), 0.05)
+
+
+def studies(arguments):
+    seeds = range(FIRST_SEED, FIRST_SEED + arguments.seeds)
+    cases = product(seeds, SHAPES, FAMILIES)
+    report_studies([r for seed, shape, family in cases for r in play_study(family, shape, seed)])
+
+
+def experiment(title, models, tolerance, **options):
+    """Print a row for each method, and return each model's runs."""
+    each, records = [], []
+    for model in models:
+        options |= {"costs": model.costs, "columns": model.columns, "tolerance": tolerance}
+        each.append(runs := play(model.graph, "A", model.sampler, **options))
+        records += judged(runs, {arm: arm.cost * model.variance(arm) for arm in runs["lucb"].arms})
+    print_records(title, pd.DataFrame(records).groupby("method", sort=False), tolerance)
+    return each
+
+
+def plot_runs(each, path):
     figure, (left, right) = pyplot.subplots(
         1, 2, figsize=(12, 3.8), layout="constrained", width_ratios=(3, 2)
     )
-    by_length = sorted(runs["lucb"], key=lambda s: s.rounds)
-    by_length[len(by_length) // 2].plot(left)
-    uniform = [s.samples for s in runs["uniform"]]
+    sorted((runs["lucb"] for runs in each), key=lambda s: s.rounds)[len(each) // 2].plot(left)
+    uniform = [runs["uniform"].samples for runs in each]
     for method, marker in zip(METHODS[:2], "ox", strict=True):
-        right.loglog(uniform, [s.samples for s in runs[method]], marker, label=method)
+        right.loglog(uniform, [runs[method].samples for runs in each], marker, label=method)
     right.loglog(*[[min(uniform), max(uniform)]] * 2, color="0.6", label="no saving")
     right.set(xlabel="observations of uniform sampling", ylabel="observations")
     right.tick_params(axis="x", which="minor", labelbottom=False)
@@ -78,35 +145,22 @@ def plot_runs(runs, path):
     figure.savefig(path, dpi=75)
 
 
-def linear(folder):
-    models = [LinearModel(seed, 3) for seed in range(20)]
-    runs = compare("Linear", models, paired, tolerance=FINE, learners=LINEAR)
-    plot_runs(runs, folder / "bandit-linear.png")
-
-
-def sharing(folder):
-    models = [LinearModel(seed, 2) for seed in range(10)]
-    arms = [*adjustment.all_sets(models[0].graph, "A", "Y"), Arm.front_door("Z0")]
-    compare("Every valid set, shared", models, played, arms=arms, tolerance=COARSE, **LINEAR)
-
-
-def nonlinear(folder):
-    models = [NonLinearModel(seed, 3) for seed in range(5)]
-    runs = compare("Non-linear", models, paired, tolerance=COARSE, learners={})
-    plot_runs(runs, folder / "bandit-nonlinear.png")
-
-
-def growth(folder):
-    rows = {method: {} for method in METHODS}
+def paper(arguments):
+    folder, seeds = arguments.plots, range(FIRST_SEED, FIRST_SEED + 10)
+    folder.mkdir(parents=True, exist_ok=True)
+    each = experiment("Linear", [LinearModel(seed, 3) for seed in seeds], 0.1, **LINEAR)
+    plot_runs(each, folder / "bandit-linear.png")
+    each = experiment("Non-linear", [NonLinearModel(seed, 3) for seed in seeds[:5]], 0.5)
+    plot_runs(each, folder / "bandit-nonlinear.png")
+    growth = {}
     for paths in range(1, 7):
-        models = [LinearModel(seed, paths) for seed in range(2)]
-        runs = compare("Growth", models, paired, tolerance=COARSE, learners=LINEAR)
-        for method, found in runs.items():
-            rows[method][len(found[0].arms)] = np.mean([s.samples for s in found])
+        models, count = [LinearModel(seed, paths) for seed in seeds[:2]], 2**paths + 1
+        growth[count] = experiment(f"{count} arms", models, 0.5, **LINEAR)
     figure, axes = pyplot.subplots(figsize=(5.5, 3.6), layout="constrained")
-    for method, means in rows.items():
-        axes.loglog(list(means), list(means.values()), marker="o", label=method)
-    axes.set_xticks(list(means), labels=list(means))
+    for method in METHODS:
+        means = [np.mean([runs[method].samples for runs in each]) for each in growth.values()]
+        axes.loglog(list(growth), means, marker="o", label=method)
+    axes.set_xticks(list(growth), labels=list(growth))
     axes.set_xticks([], minor=True)
     axes.set(xlabel="formulas", ylabel="mean observations")
     axes.legend(frameon=False)
@@ -114,20 +168,14 @@ def growth(folder):
 
 
 def main():
-    experiments = {run.__name__: run for run in (linear, sharing, nonlinear, growth)}
+    commands = {"studies": studies, "paper": paper}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(experiments)}")
+    parser.add_argument("command", choices=commands)
+    parser.add_argument("--seeds", type=int, default=2, help="for each family and shape of study")
     parser.add_argument("--plots", type=Path, default=Path("docs/images"))
-    parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
-    if unknown := set(arguments.experiments) - set(experiments):
-        parser.error(f"there is no experiment {min(unknown)!r}")
-    arguments.plots.mkdir(parents=True, exist_ok=True)
-    with threadpool_limits(1), parallel_config(n_jobs=arguments.jobs):
-        for name in arguments.experiments or experiments:
-            start = time.perf_counter()
-            experiments[name](arguments.plots)
-            print(f"{name} took {time.perf_counter() - start:.0f} s", flush=True)
+    with threadpool_limits(1):
+        commands[arguments.command](arguments)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
-"""Random models on Malek and Chiappa's graph, with each formula's true asymptotic variance.
+"""Models for the bandit's tests: a small one, and random ones on Malek and Chiappa's graph.
 
-For each m, Vm -> A and Vm -> Zm -> Y; and A -> Z0 -> Y. The truths use the mechanisms alone.
+In that graph, for each m, Vm -> A and Vm -> Zm -> Y; and A -> Z0 -> Y. Each formula's true
+asymptotic variance comes from the mechanisms alone.
 """
+
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,20 @@ from sklearn.base import BaseEstimator
 from symid import Graph
 
 Z_NOISE = 0.1
+GRAPH = Graph("X <- V -> Z -> Y; X -> Y")
+
+
+def sampler(seed=0, frame=pd.DataFrame, link=lambda z: 2 * z, chance=lambda v: expit(v / 2)):
+    """Draws the nodes of `GRAPH`."""
+    rng = np.random.default_rng(seed)
+
+    def sample(variables, n):
+        v = rng.normal(size=n)
+        z, x = v + rng.normal(size=n), (rng.random(n) < chance(v)).astype(int)
+        rows = {"V": v, "Z": z, "X": x, "Y": x + link(z) + rng.normal(size=n)}
+        return frame({name: rows[name] for name in variables})
+
+    return sample
 
 
 class LeastSquares(BaseEstimator):
@@ -55,6 +72,7 @@ def ever_missed(selection, truths):
 
 class Model:
     def __init__(self, seed, paths):
+        self.seed = seed
         self.rng = rng = np.random.default_rng(seed)
         self.paths = range(1, paths + 1)
         edges = "".join(f"V{m} -> A; V{m} -> Z{m} -> Y; " for m in self.paths)
@@ -84,11 +102,15 @@ class Model:
         z0 = np.searchsorted(steps, a + rng.random(n)) % 10
         return rows | {"A": a, "Z0": z0, "Y": y + self.effects[z0]}
 
-    def sampler(self, seed):
-        rng = np.random.default_rng([seed, 1])
+    def sampler(self, seed=0):
+        """Each list of variables has a stream of its own, so methods can be run on equal rows."""
+        streams = {}
 
         def sample(variables, n):
-            rows = self.draw(n, rng)
+            key = crc32(" ".join(variables).encode())
+            rows = self.draw(
+                n, streams.setdefault(key, np.random.default_rng([self.seed, seed, key]))
+            )
             if "Z0" in variables:
                 rows["Z0"] = np.array(list("abcdefghij"), object)[rows["Z0"]]
             return pd.DataFrame(

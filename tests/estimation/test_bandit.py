@@ -1,4 +1,5 @@
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -14,46 +15,120 @@ from symid.estimation import (
     AsymptoticSequence,
     FiniteSampleSequence,
     FormulaBandit,
+    estimate,
     find_arms,
     select_formula,
 )
-from symid.estimation.selection import ArmEstimate
-from symid.estimation.strategies import Strategy
-from tests.estimation.bandit_models import LINEAR, LinearModel, ever_missed
-from tests.estimation.bandit_replay import replay
-
-GRAPH = Graph("X <- V -> Z -> Y; X -> Y")
+from symid.estimation.bandit.selection import ArmEstimate
+from symid.estimation.bandit.strategies import METHODS, Strategy
+from tests.estimation.bandit_models import GRAPH, LINEAR, LinearModel, ever_missed, sampler
+from tests.studies.formulas import FormulaStudy
 
 
-def sampler(seed=0, frame=pd.DataFrame, log=None, link=lambda z: 2 * z):
-    rng = np.random.default_rng(seed)
-
-    def sample(variables, n):
-        if log is not None:
-            log.append((set(variables), n))
-        v = rng.normal(size=n)
-        z, x = v + rng.normal(size=n), (rng.random(n) < expit(v / 2)).astype(int)
-        rows = {"V": v, "Z": z, "X": x, "Y": x + link(z) + rng.normal(size=n)}
-        return frame({name: rows[name] for name in variables})
-
-    return sample
-
-
-@pytest.mark.parametrize("method", ["lucb", "elimination", "uniform"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_costs_decide_and_only_an_arms_variables_are_asked(method, frame):
     for costs, best in (({"Z": 2}, {"Z"}), ({"Z": 60}, {"V"})):
-        log = []
-        s = select_formula(GRAPH, "X", "Y", sampler(0, frame, log), costs=costs, method=method)
+        draw = Mock(wraps=sampler(0, frame))
+        s = select_formula(GRAPH, "X", "Y", draw, costs=costs, method=method)
+        log = [(set(call.args[0]), call.args[1]) for call in draw.call_args_list]
         assert s.decided and s.best.covariates == best
         assert s.samples == sum(n for _, n in log)
         assert s.cost == sum(n * sum(costs.get(v, 1) for v in asked) for asked, n in log)
         assert all(asked in ({"X", "Y", "V"}, {"X", "Y", "Z"}) for asked, _ in log)
 
 
-def test_default_learners_see_a_non_linear_outcome():
-    s = select_formula(GRAPH, "X", "Y", sampler(link=lambda z: z**2), costs={"Z": 7})
+LINKS = {
+    "wave": lambda z: 3 * np.sin(3 * z),
+    "fast wave": lambda z: 3 * np.sin(9 * z),
+    "steps": lambda z: 4.0 * (np.floor(2 * z) % 2),
+    "square": lambda z: z**2,
+}
+
+
+@pytest.mark.parametrize("link", LINKS.values(), ids=LINKS)
+def test_a_shape_that_estimate_can_fit_does_not_count_against_an_arm(link):
+    for seed in range(2):
+        s = select_formula(GRAPH, "X", "Y", sampler(seed, link=link), costs={"Z": 5})
+        assert s.decided and s.best.covariates == {"Z"}
+
+
+@pytest.mark.parametrize("kind", ["codes", "interaction"])
+def test_nor_do_coded_categories_or_an_interaction(kind):
+    rng = np.random.default_rng(0)
+    effects = 2.5 * rng.normal(size=50)
+
+    def sample(variables, n):
+        v, (a, b) = rng.normal(size=n), rng.normal(size=(2, n))
+        codes, x = (rng.integers(49, size=n) + (v > 0)), rng.random(n) < expit(v / 2)
+        y = x + (effects[codes] if kind == "codes" else 2.5 * a * b) + rng.normal(size=n)
+        return pd.DataFrame({"V": v, "a": a, "b": b, "region": codes, "X": x, "Y": y})
+
+    columns = {"Z": ["region"] if kind == "codes" else ["a", "b"]}
+    s = select_formula(GRAPH, "X", "Y", sample, costs={"Z": 5}, columns=columns)
     assert s.decided and s.best.covariates == {"Z"}
+
+
+@pytest.mark.parametrize("family", ["coded categories", "interactions", "waves"])
+def test_an_arms_value_is_the_variance_that_estimate_states_and_the_true_one(family):
+    study = FormulaStudy(family, "V1 V2 M", 0)
+    graph, truths = Graph(study.graph_text), study.values()
+    frame = study.frame(graph.nodes, 6000, np.random.default_rng(0))
+    arms = [{"V1", "Z2"}, {"Z1", "V2"}, Arm.front_door("M")]
+    bandit = FormulaBandit(graph, "X", "Y", arms=arms, costs=study.costs, batch=6000)
+    bandit.tell(frame)
+    for e in bandit.result().estimates:
+        sets = {"mediators" if e.arm.mediators else "covariates": e.arm.nodes}
+        stated = estimate(graph, frame[[*e.arm.nodes, "X", "Y"]], "X", "Y", **sets).standard_error
+        assert e.value == pytest.approx(e.arm.cost * 6000 * stated**2, rel=0.12)
+        assert e.lower < truths[e.arm.nodes] < e.upper < 3 * e.value
+
+
+def test_the_default_method_takes_the_fewest_rows():
+    graph = Graph("X <- V -> Z -> Y; X -> Y <- P")
+
+    def rows(seed, **options):
+        draw, rng = sampler(seed, link=lambda z: z), np.random.default_rng([seed, 1])
+
+        def sample(variables, n):
+            frame = draw("VZXY", n).assign(P=rng.normal(size=n))
+            return frame.assign(Y=frame.Y + frame.P)
+
+        s = select_formula(graph, "X", "Y", sample, costs={"Z": 2, "P": 3}, **options, **LINEAR)
+        assert s.decided and s.best.covariates == {"Z", "P"}
+        return s.samples
+
+    for share, most in ((False, 0.65), (True, 0.85)):
+        default, elimination, uniform = (
+            sum(rows(seed, share=share, **method) for seed in range(2))
+            for method in ({}, {"method": "elimination"}, {"method": "uniform"})
+        )
+        assert default <= min(elimination, most * uniform)
+
+
+CHANCES = {
+    "threshold": lambda v: v > 0,
+    "one end": lambda v: 0.5 * (v > -1.7),
+    "steep": lambda v: expit(4 * v),
+}
+
+
+@pytest.mark.parametrize("learners", [{}, LINEAR], ids=["default", "own"])
+@pytest.mark.parametrize("chance", CHANCES.values(), ids=CHANCES)
+def test_an_arm_without_overlap_is_given_up_however_cheap(chance, learners):
+    sample = sampler(link=lambda z: z / 4, chance=chance)
+    s = select_formula(GRAPH, "X", "Y", sample, costs={"Z": 30}, **learners)
+    assert s.decided and s.best.covariates == {"Z"} and s.samples < 30_000
+    assert "where V" in s.ranking[1].problem
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_nothing_is_decided_if_every_arm_lacks_overlap(method):
+    def sample(variables, n, draw=sampler(chance=lambda v: v > 0)):  # noqa: B008
+        return draw("VXY", n).eval("Z = V")
+
+    s = select_formula(GRAPH, "X", "Y", sample, method=method, **LINEAR)
+    assert not s.decided and s.samples < 30_000 and "every formula lacks overlap" in str(s)
 
 
 def test_intervals_hold_the_true_variances():
@@ -75,7 +150,7 @@ def test_intervals_hold_in_all_rounds_despite_heavy_fitted_weights():
         model = LinearModel(instance, 1)
         arms = find_arms(model.graph, "A", "Y", ["V1", Arm.front_door("Z0")], model.costs)
         truths = {arm: arm.cost * model.variance(arm) for arm in arms}
-        options = {"arms": arms, "columns": model.columns, "epsilon": 0, "budget": 9000, **LINEAR}
+        options = {"arms": arms, "columns": model.columns, "epsilon": 0, "budget": 4000, **LINEAR}
         for seed in range(4):
             sample = model.sampler(4 * instance + seed)
             s = select_formula(model.graph, "A", "Y", sample, method="uniform", **options)
@@ -83,26 +158,19 @@ def test_intervals_hold_in_all_rounds_despite_heavy_fitted_weights():
     assert misses <= 2  # 5% of 40
 
 
-@pytest.mark.parametrize("method", ["lucb", "elimination", "uniform"])
-def test_the_experiments_replay_what_select_formula_does(method):
-    model = LinearModel(1, 2)
-    options = {"costs": model.costs, "columns": model.columns, "tolerance": 0.5, **LINEAR}
-    s = select_formula(model.graph, "A", "Y", model.sampler(0), method=method, **options)
-    seen = {(e.arm, e.rows): e for row in s.history for e in row}
-    assert replay(s.arms, lambda *look: seen[look], method, 0.5, 2_000_000) == s and s.rounds > 2
-
-
-def test_elimination_rests_a_rival_that_is_within_epsilon():
-    bounds = [(9, 11), (10.5, 12.5), (9.5, 11.5), (12, 14)]
-    estimates = [ArmEstimate(Arm.adjustment(), 100, low + 1, low, up) for low, up in bounds]
-    strategy = Strategy("elimination", epsilon=1, tolerance=0)
-    assert strategy.next_arms(estimates) == [0, 2] and strategy.dropped == {3}
+def test_rivals_that_are_beaten_or_within_epsilon_rest():
+    bounds = [(9, 11), (10.5, 12.5), (9.5, 11.5), (9.7, 11.7), (12, 14)]
+    found = [ArmEstimate(Arm.adjustment(), 100, low + 1, low, up) for low, up in bounds]
+    found[0] = ArmEstimate(Arm.adjustment(), 400, 10, 9, 11)
+    assert Strategy("lucb", 1, 0, share=True).next_arms(found) == [found[2]]
+    assert Strategy("elimination", 1, 0, share=True).next_arms(found) == [found[0], *found[2:4]]
 
 
 def test_a_covering_arm_is_drawn_only_where_it_costs_no_more():
     def asked(cost):
         arms = ["V", "Z", Arm.adjustment(["V", "Z"], cost)]
-        bandit = FormulaBandit(GRAPH, "X", "Y", arms=arms, costs={"Z": 13}, **LINEAR)
+        options = {"method": "elimination", **LINEAR}
+        bandit = FormulaBandit(GRAPH, "X", "Y", arms=arms, costs={"Z": 13}, **options)
         bandit.tell(sampler()("VZXY", 1000))
         assert [e.arm.nodes for e in bandit.result().ranking][2] == {"V", "Z"}
         return [set(request.arm.nodes) for request in bandit.ask()]
@@ -111,7 +179,7 @@ def test_a_covering_arm_is_drawn_only_where_it_costs_no_more():
     assert asked(40) == [{"V"}, {"Z"}]
 
 
-@pytest.mark.parametrize("method", ["lucb", "elimination", "uniform"])
+@pytest.mark.parametrize("method", METHODS)
 def test_a_tie_ends_by_tolerance_or_is_undecided(method):
     rng = np.random.default_rng(0)
 
@@ -119,7 +187,7 @@ def test_a_tie_ends_by_tolerance_or_is_undecided(method):
         v, x = rng.normal(size=n), rng.integers(2, size=n)
         return pd.DataFrame({"V": v, "Z": v, "X": x, "Y": v + rng.normal(size=n)})[variables]
 
-    assert select_formula(GRAPH, "X", "Y", twins, method=method, **LINEAR).decided
+    assert select_formula(GRAPH, "X", "Y", twins, method=method, tolerance=0.3, **LINEAR).decided
     s = select_formula(GRAPH, "X", "Y", twins, method=method, epsilon=0, budget=9000, **LINEAR)
     assert not s.decided and s.samples <= 9000 and str(s).startswith("undecided")
 
@@ -143,37 +211,6 @@ def test_ask_and_tell_through_pickles_equals_one_call():
     assert bandit.result() == whole and whole.rounds > 1
     axes = whole.plot(Figure().subplots())
     assert list(axes.lines[0].get_ydata()) == [row[1].value for row in whole.history]
-
-
-def test_text_columns_serve_as_categories():
-    def sample(variables, n, draw=sampler()):  # noqa: B008
-        rows = draw("VZXY", n)
-        text = {"X": np.where(rows.X, "drug", "none"), "V": np.where(rows.V > 0, "hi", "lo")}
-        return rows.assign(**text)
-
-    assert select_formula(GRAPH, "X", "Y", sample).best.covariates == {"Z"}
-
-
-@pytest.mark.parametrize(
-    ("spoil", "message"),
-    [
-        (lambda f: f.drop(columns="Y"), "no column 'Y'"),
-        (lambda f: f[:-1], "asked for 1,000 rows"),
-        (lambda f: f.assign(Y=np.nan), "missing values"),
-        (lambda f: f.assign(Y=np.inf), "infinite"),
-        (lambda f: f.assign(Y=f.Y.round().astype(str)), "numbers"),
-        (lambda f: f.assign(X=f.Y), "two values"),
-        (lambda f: f.to_numpy(), "frame"),
-    ],
-)
-def test_bad_frames_are_refused(spoil, message):
-    with pytest.raises(DataError, match=message):
-        select_formula(GRAPH, "X", "Y", lambda *asked: spoil(sampler()(*asked)))
-
-
-def test_repeated_rows_are_refused():
-    with pytest.raises(DataError, match="same rows"):
-        select_formula(GRAPH, "X", "Y", lambda *asked: sampler()(*asked), costs={"Z": 12})
 
 
 @pytest.mark.parametrize("constant", [{"X": 1}, {"Y": 0}])
@@ -202,6 +239,13 @@ def test_a_value_not_yet_seen_decides_nothing(constant):
         {"columns": {"V": ["Y"]}},
         {"columns": {"Y": ["a", "b"]}},
         {"outcome_learner": "forest"},
+        {"active": []},
+        {"active": 1, "reference": 1},
+        {"state": {}},
+        {"share": "no"},
+        {"categorical": "Q"},
+        {"missing": "fill"},
+        {"weights": 5},
     ],
 )
 def test_bad_options_are_refused_before_sampling(options):
@@ -237,17 +281,3 @@ def test_the_finite_sample_sequence_is_labelled_and_checks_its_bound():
         select_formula(GRAPH, "X", "Y", sampler(), sequence=FiniteSampleSequence(1))
     s = select_formula(GRAPH, "X", "Y", sampler(), sequence=FiniteSampleSequence(200), budget=4000)
     assert s.sequence == "finite-sample" and not s.decided
-
-
-def test_two_of_several_treatments_are_compared():
-    draw, rng = sampler(), np.random.default_rng(1)
-
-    def sample(variables, n):
-        rows = draw(variables, n)
-        return rows.assign(X=np.where(rng.random(n) < 0.5, 2, rows.X))
-
-    two = select_formula(GRAPH, "X", "Y", draw, batch=8000).estimates[1]
-    three = select_formula(GRAPH, "X", "Y", sample, active=1, reference=0, batch=8000).estimates[1]
-    assert three.value == pytest.approx(2 * two.value, rel=0.2)
-    with pytest.raises(DataError, match="no treatment is 7"):
-        select_formula(GRAPH, "X", "Y", sample, active=7, reference=0)

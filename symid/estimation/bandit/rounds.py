@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, cast
 
+from symid.arguments import brief, flag, one_of, real_number, whole_number
+from symid.data import Columns, Dataset, Weights
+from symid.data.batches import BatchReader
 from symid.errors import DataError, PositivityError, SymidError
-from symid.estimation.arms import Arm, find_arms
-from symid.estimation.confidence import AsymptoticSequence, ConfidenceSequence, check_delta
-from symid.estimation.data import Columns
+from symid.estimation.bandit.arms import Arm, find_arms
+from symid.estimation.bandit.confidence import AsymptoticSequence, ConfidenceSequence
+from symid.estimation.bandit.observations import Observations
+from symid.estimation.bandit.selection import ArmEstimate, Selection
+from symid.estimation.bandit.strategies import METHODS, Strategy, leader_of
+from symid.estimation.bandit.variance import TooFewRows, split_sample_variance
 from symid.estimation.learners import Learners
-from symid.estimation.observations import Observations
-from symid.estimation.selection import ArmEstimate, Selection
-from symid.estimation.strategies import Strategy
-from symid.estimation.variance import split_sample_variance
 from symid.extras import needs_extra
 from symid.graph import Graph
 from symid.names import Names
@@ -26,6 +27,10 @@ DEFAULT_TOLERANCE = 0.05
 LEAST_BATCH = 40
 # Looks that grow by half keep all of an arm's refits within three times its last one.
 _GROWTH = 0.5
+# In fewer rows, overlap that is only weak is often taken for a gap.
+_ROWS_TO_GIVE_UP = 10_000
+
+Sampler = Callable[[list[str], int], Any]
 
 
 @dataclass(frozen=True)
@@ -61,9 +66,8 @@ class FormulaBandit:
         Asymptotic by default.
     share : bool
         Whether an observation serves every arm whose variables it covers.
-    columns : mapping of node to column names, optional
-    active, reference : optional
-        The values to compare, if the treatment has more than two.
+    columns, weights, categorical, missing, active, reference, state : optional
+        As for `estimate`, but of two values none need be named.
     outcome_learner, propensity_learner : scikit-learn estimators, optional
     seed : int
 
@@ -91,39 +95,45 @@ class FormulaBandit:
         sequence: ConfidenceSequence | None = None,
         share: bool = True,
         columns: Columns | None = None,
+        weights: Weights = None,
+        categorical: Names = (),
+        missing: str = "error",
         active: Any = None,
         reference: Any = None,
+        state: Any = None,
         outcome_learner: Any = None,
         propensity_learner: Any = None,
         seed: int = 0,
     ) -> None:
         self.arms = find_arms(graph, treatment, outcome, arms, costs)
-        check_delta(delta)
+        self._delta = real_number("delta", delta, above=0, below=1) / len(self.arms)
+        self._share = flag("share", share)
         if epsilon is None and tolerance is None:
             tolerance = DEFAULT_TOLERANCE
-        self._strategy = Strategy(
-            method, _slack("epsilon", epsilon), _slack("tolerance", tolerance)
-        )
+        slack = _slack("epsilon", epsilon), _slack("tolerance", tolerance)
+        self._strategy = Strategy(one_of("method", method, METHODS), *slack, self._share)
         self.budget = _count("budget", budget, LEAST_BATCH * len(self.arms))
         self._batch = min(_count("batch", batch, LEAST_BATCH), self.budget // len(self.arms))
         if sequence is not None and not isinstance(sequence, ConfidenceSequence):
             raise SymidError(
                 "sequence must be AsymptoticSequence() or FiniteSampleSequence(bound), "
-                f"not {sequence!r}"
+                f"not {brief(sequence)}"
             )
         self._sequence = sequence or AsymptoticSequence()
-        self._delta = delta / len(self.arms)
-        self._share = share
-        seed = _count("seed", seed, 0)
-        self._data = Observations(
-            graph, treatment, outcome, self.arms, columns, (active, reference), seed
-        )
+        seed = _count("seed", seed, 0, 2**32 - 1)
+        reader = BatchReader(graph.observed, graph.latent, columns, weights, categorical)
+        named = {"active": active, "reference": reference, "state": state}
+        self._data = Observations(reader, treatment, outcome, self.arms, named, missing, seed)
         self._learners = Learners(outcome_learner, propensity_learner, seed)
         self._estimates = [ArmEstimate(arm) for arm in self.arms]
         self._history: list[tuple[ArmEstimate, ...]] = []
-        self.samples = 0
         self._cost = 0.0
         self._plan()
+
+    @property
+    def samples(self) -> int:
+        """How many observations have been told."""
+        return self._data.total
 
     @property
     def done(self) -> bool:
@@ -133,7 +143,7 @@ class FormulaBandit:
     def ask(self) -> list[Request]:
         """What the present round still needs. Asking changes nothing."""
         requests: list[Request] = []
-        lacking = {arm: rows - self._data.rows(arm) for arm, rows in self._targets.items()}
+        lacking = {arm: rows - self._data.rows[arm] for arm, rows in self._targets.items()}
         # Wide arms first, since their rows may be all that narrower ones need.
         for arm in sorted(self.arms, key=lambda arm: -len(arm.nodes)):
             served = {other: lacking[other] for other in self._served(arm) if other in lacking}
@@ -143,33 +153,39 @@ class FormulaBandit:
         return requests if self.samples + sum(r.n for r in requests) <= self.budget else []
 
     def tell(self, frame: Any, request: Request | None = None) -> None:
-        """Take new observations, in any number. A frame that is refused changes nothing.
+        """Take new observations, in any number, as a frame or a file. A refusal changes nothing.
 
         With a `request`, only its variables are read. Without, the rows serve every arm whose
         columns the frame has, and are charged at the dearest of those.
         """
-        if request is None:
-            if not self._share:
-                raise SymidError("with share=False, tell needs the request that it answers")
-            served = self._data.covered(frame)
-        elif not isinstance(request, Request) or request.arm not in self.arms:
-            raise SymidError(f"{request!r} is not one of this bandit's requests")
-        else:
-            served = self._served(request.arm)
-        paid = [request.arm] if request else served
-        rows = self._data.add(frame, served)
-        self.samples += rows
-        self._cost += rows * max(cast(float, arm.cost) for arm in paid)
-        if self._targets and all(self._data.rows(a) >= n for a, n in self._targets.items()):
+        if request is None and not self._share:
+            raise SymidError("with share=False, tell needs the request that it answers")
+        if request is not None and not (isinstance(request, Request) and request.arm in self.arms):
+            raise SymidError(f"{brief(request)} is not one of this bandit's requests")
+        arm = request.arm if request else None
+        self._add(self._data.read(frame, arm), arm)
+
+    def _draw(self, sample: Sampler, request: Request) -> None:
+        data = self._data.read(sample(list(request.variables), request.n), request.arm)
+        if (rows := int(data.counts().sum())) != request.n:
+            raise DataError(f"sample was asked for {request.n:,} rows, and gave {rows:,}")
+        self._add(data, request.arm)
+
+    def _add(self, data: Dataset, drawn: Arm | None) -> None:
+        served = self._served(drawn) if drawn else self._data.covered(data)
+        price = max(cast(float, arm.cost) for arm in ([drawn] if drawn else served))
+        self._cost += price * self._data.add(data, served)
+        if self._targets and all(self._data.rows[a] >= n for a, n in self._targets.items()):
             self._estimates = [self._updated(estimate) for estimate in self._estimates]
             self._history.append(tuple(self._estimates))
             self._plan()
 
     def result(self) -> Selection:
         """What is known after the last full round."""
+        leader = leader_of(self._estimates)
         return Selection(
-            best=self.arms[self._strategy.leader(self._estimates)],
-            decided=not self._targets,
+            best=leader.arm,
+            decided=not self._targets and not leader.problem,
             samples=self.samples,
             cost=self._cost,
             estimates=tuple(self._estimates),
@@ -182,22 +198,24 @@ class FormulaBandit:
         return [arm for arm in self.arms if arm.nodes <= drawn.nodes] if self._share else [drawn]
 
     def _plan(self) -> None:
-        chosen = [self._estimates[k] for k in self._strategy.next_arms(self._estimates)]
+        chosen = self._strategy.next_arms(self._estimates)
         self._targets = {e.arm: next_look(e.rows, self._batch) for e in chosen}
 
     def _updated(self, old: ArmEstimate) -> ArmEstimate:
         # Looks fall at sizes fixed beforehand, so the bandit's own choices cannot bias them.
         arm, look, rows = old.arm, 0, 0
-        while next_look(rows, self._batch) <= self._data.rows(arm):
+        while next_look(rows, self._batch) <= self._data.rows[arm]:
             look, rows = look + 1, next_look(rows, self._batch)
-        if rows == old.rows or self.arms.index(arm) in self._strategy.dropped:
+        if rows == old.rows or math.isinf(old.lower):
             return old
         try:
             found = split_sample_variance(
                 arm, self._data.first(arm, rows), self._learners, self._sequence, look, self._delta
             )
         except PositivityError as error:
-            return ArmEstimate(arm, rows, problem=str(error))
+            lasts = old.problem and rows >= max(_ROWS_TO_GIVE_UP, 10 * self._batch)
+            lower = math.inf if lasts and not isinstance(error, TooFewRows) else 0.0
+            return ArmEstimate(arm, rows, lower=lower, problem=error.problem)
         cost = cast(float, arm.cost)
         return ArmEstimate(arm, rows, cost * found.value, cost * found.lower, cost * found.upper)
 
@@ -206,7 +224,7 @@ def select_formula(
     graph: Graph,
     treatment: str,
     outcome: str,
-    sample: Callable[[list[str], int], Any],
+    sample: Sampler,
     *,
     progress: bool | None = None,
     **options: Any,
@@ -218,8 +236,8 @@ def select_formula(
     graph : Graph
     treatment, outcome : str
     sample : callable
-        ``sample(variables, n)`` returns a pandas or polars frame of `n` new, independent
-        observations of those nodes.
+        ``sample(variables, n)`` returns `n` new, independent observations of those nodes, as a
+        pandas or polars frame or the name of a CSV file.
     progress : bool, optional
         Whether to show a bar. By default only on a terminal or in a notebook.
     **options
@@ -228,7 +246,7 @@ def select_formula(
     Returns
     -------
     Selection
-        Its `decided` is False if the budget ran out first.
+        Its `decided` is False if the budget ran out first, or every arm lacks overlap.
 
     Examples
     --------
@@ -246,16 +264,13 @@ def select_formula(
             "give rows that you already have to FormulaBandit.tell"
         )
     bandit = FormulaBandit(graph, treatment, outcome, **options)
-    hidden = None if progress is None else not progress
+    hidden = None if progress is None else not flag("progress", progress)
     with tqdm(
         total=bandit.budget, desc="budget", unit="obs", unit_scale=True, disable=hidden
     ) as bar:
         while requests := bandit.ask():
             for request in requests:
-                frame = sample(list(request.variables), request.n)
-                if (rows := Observations.count(frame)) != request.n:
-                    raise DataError(f"sample was asked for {request.n:,} rows, and gave {rows:,}")
-                bandit.tell(frame, request)
+                bandit._draw(sample, request)
                 bar.update(request.n)
             bar.set_postfix_str(f"leader: {bandit.result().best}", refresh=False)
     return bandit.result()
@@ -277,13 +292,10 @@ def _rows_worth_drawing(arm: Arm, lacking: Mapping[Arm, int]) -> int:
 
 
 def _slack(name: str, value: Any) -> float:
-    if value is not None and (not isinstance(value, Real) or not 0 <= float(value) < math.inf):
-        raise SymidError(f"{name} must be a finite number, at least 0, not {value!r}")
-    return float(value or 0)
+    return 0.0 if value is None else real_number(name, value, least=0)
 
 
-def _count(name: str, value: Any, least: int) -> int:
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not whole or value < least:
-        raise SymidError(f"{name} must be a whole number, at least {least:,}, not {value!r}")
-    return int(value)
+def _count(name: str, value: Any, least: int, most: int = 2**53) -> int:
+    """A whole number, which may be written as 1e6."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return whole_number(name, int(value) if is_whole else value, least, most)

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
 from statistics import NormalDist
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from symid.errors import DataError, SymidError
+from symid.arguments import real_number, whole_number
+from symid.errors import DataError
+from symid.estimation.bandit.influence import FOLDS
 
 _LARGEST_EXPONENT = 100
 
@@ -72,8 +73,7 @@ class FiniteSampleSequence:
     label: ClassVar[str] = "finite-sample"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.bound, Real) or not 0 < self.bound < math.inf:
-            raise SymidError(f"bound must be a positive, finite number, not {self.bound!r}")
+        real_number("bound", self.bound, above=0)
 
     def interval(
         self, scores: np.ndarray, look: int, delta: float, fitting_error: float | None = None
@@ -90,7 +90,10 @@ class FiniteSampleSequence:
                 "finite-sample sequence assumes"
             )
         deviation = float(scores.std(ddof=1))
-        radius = 2 * self.bound * math.sqrt(2 * math.log(2 / level) / (len(scores) - 1))
+        # Cross-fitted scores are independent only within a fold, so each is bounded apart.
+        folds = 1 if fitting_error is None else FOLDS
+        freedom = max(len(scores) // folds - 1, 1)
+        radius = 2 * self.bound * math.sqrt(2 * math.log(2 * folds / level) / freedom)
         slack = math.exp(fitting_error or 0)
         return max(deviation - radius, 0.0) ** 2 / slack, (deviation + radius) ** 2 * slack
 
@@ -98,17 +101,10 @@ class FiniteSampleSequence:
 ConfidenceSequence = AsymptoticSequence | FiniteSampleSequence
 
 
-def check_delta(delta: Any) -> None:
-    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
-        raise SymidError(f"delta must lie strictly between 0 and 1, not {delta!r}")
-
-
 def _level(look: int, delta: float) -> float:
     """The share of `delta` that a look spends; over all looks the shares add up to it."""
-    check_delta(delta)
-    if not isinstance(look, Integral) or look < 1:
-        raise SymidError(f"looks are numbered from 1, so there is no look {look!r}")
-    return delta * 6 / (math.pi * look) ** 2
+    delta = real_number("delta", delta, above=0, below=1)
+    return delta * 6 / (math.pi * whole_number("look", look, 1)) ** 2
 
 
 def _as_scores(scores: np.ndarray) -> np.ndarray:

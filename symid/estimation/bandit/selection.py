@@ -4,15 +4,16 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from symid.estimation.arms import Arm
-from symid.estimation.plotting import plot_intervals
+from symid.estimation.bandit.arms import Arm
+from symid.estimation.bandit.plotting import plot_intervals
 
 
 @dataclass(frozen=True)
 class ArmEstimate:
     """An arm's cost × variance, with its interval, from `rows` observations.
 
-    The value is infinite until the arm's models can be fitted; `problem` then says why.
+    The value is infinite while the arm cannot be estimated, and `problem` then says why. Once it is
+    given up for lack of overlap, `lower` is infinite too.
     """
 
     arm: Arm
@@ -77,8 +78,11 @@ class Selection:
         if len(self.estimates) == 1:
             return f"best: {self.best}, the only formula"
         verdict = "best:" if self.decided else "undecided; the leader so far is"
+        verdict += f" {self.best}"
+        if all(math.isinf(e.lower) for e in self.estimates):
+            verdict = "undecided; every formula lacks overlap"
         lines = [
-            f"{verdict} {self.best} ({self.method}, {self.samples:,} observations)",
+            f"{verdict} ({self.method}, {self.samples:,} observations)",
             f"cost × variance, with {self.sequence} intervals:",
         ]
         width = max(len(str(arm)) for arm in self.arms)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import islice
-from numbers import Real
 from typing import Any
 
 from symid import adjustment, front_door
+from symid.arguments import brief, instance_of, mapping, real_number
 from symid.criteria.roles import effect_masks
 from symid.errors import NotIdentifiable, QueryError
 from symid.graph import Graph
@@ -93,17 +93,17 @@ def find_arms(
     adjustment {Z} 4.0
     front door {M} 3.0
     """
+    instance_of("graph", graph, Graph, "a Graph", error=QueryError)
     if not isinstance(treatment, str) or not isinstance(outcome, str):
         raise QueryError("choosing a formula takes one treatment and one outcome, each a name")
     effect_masks(graph, treatment, outcome)
-    if costs is not None and not hasattr(costs, "items"):
-        raise QueryError(f"costs must map names to numbers, not be a {type(costs).__name__}")
-    prices = {name: _amount(repr(name), cost) for name, cost in (costs or {}).items()}
+    costs = mapping("costs", costs, error=QueryError)
+    prices = {name: _amount(brief(name), cost) for name, cost in costs.items()}
     graph.bits.mask(prices)
     if arms is None or (isinstance(arms, str) and arms == "minimal"):
         found = _from_graph(graph, treatment, outcome, minimal=arms is not None)
     elif isinstance(arms, str) or not isinstance(arms, Iterable):
-        raise QueryError(f"arms must be None, 'minimal' or a list of arms, not {arms!r}")
+        raise QueryError(f"arms must be None, 'minimal' or a list of arms, not {brief(arms)}")
     else:
         found = _checked(graph, treatment, outcome, arms)
 
@@ -120,14 +120,13 @@ def find_arms(
 def _as_set(names: Names) -> frozenset[str]:
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     if not all(isinstance(name, str) for name in listed):
-        raise QueryError(f"an arm is an Arm, a name or a set of names, not {names!r}")
+        raise QueryError(f"an arm is an Arm, a name or a set of names, not {brief(names)}")
     return frozenset(map(str, listed))
 
 
 def _amount(what: str, cost: Any) -> float:
-    if not isinstance(cost, Real | Decimal) or not 0 <= float(cost) < math.inf:
-        raise QueryError(f"the cost of {what} must be a finite number, at least 0, not {cost!r}")
-    return float(cost)
+    cost = float(cost) if isinstance(cost, Decimal) else cost
+    return real_number(f"the cost of {what}", cost, least=0, error=QueryError)
 
 
 def _checked(graph: Graph, x: str, y: str, given: Iterable[Arm | Names]) -> list[Arm]:

@@ -8,7 +8,7 @@ from symid.errors import SymidError
 from symid.extras import needs_extra
 
 if TYPE_CHECKING:
-    from symid.estimation.selection import Selection
+    from symid.estimation.bandit.selection import Selection
 
 _NAMED_ARMS = 10
 

@@ -24,7 +24,7 @@ from symid.fairness.normal_scores import GroupNoise, NormalScores
 
 with needs_extra("fairness"):
     from scipy.special import expit, logit, ndtri
-    from scipy.stats import qmc
+    from scipy.stats import differential_entropy, qmc
 
 if TYPE_CHECKING:
     from symid.fairness.training import Rows, Trainer
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 # The most that the inputs may move the log spread, the skew and the log weight of the tails.
 _LIMITS = np.array([3.0, 2.0, 1.0], np.float32)
 _LOGISTIC_SPREAD = 1.8
+_SHARES = 0.02, 0.25, 0.5, 0.75, 1.0
 _LEAST_SCALE = 0.005
 _RESOLUTION = 0.002
 _ENCODER_WIDTH = 20
@@ -103,34 +104,48 @@ class States:
 class Amounts:
     """The law of a continuous column. Its head is the location, spread, skew and tails.
 
-    They apply to a blend of the number and its normal score, so that causes may add or multiply.
-    Its own parameters are the blend's logit and the usual log spread. A value that many rows share
-    is censored: it stands for an interval of scores.
+    They apply to a blend of the number and its normal score, which has the weight `share`, so that
+    causes may add or multiply. Its own parameter is the usual log spread. A value that many rows
+    have is censored: it stands for an interval of scores.
     """
 
     column: Input
     scores: NormalScores
+    share: float
     sizes = 4, 1, 1
 
+    @classmethod
+    def learn(
+        cls, column: Input, block: np.ndarray, inputs: np.ndarray, groups: np.ndarray
+    ) -> "Amounts":
+        """Take the blend on which a line fits best, whatever the shape of each group's residuals.
+
+        The decoder's own likelihood would choose a blend for hiding a second peak.
+        """
+        scores = NormalScores.learn(block[:, 0])
+        places = np.random.default_rng(0).random((len(block), 1))
+
+        def fit(law: "Amounts") -> float:
+            ends = law.observe(block)
+            points = ends[:, :1] + places * np.diff(ends)
+            residuals = (points - Line.least_squares(inputs, points)(inputs))[:, 0]
+            entropy = sum(m.mean() * differential_entropy(residuals[m]) for m in groups.T == 1)
+            return np.log(np.diff(ends) + _TINY).mean() - entropy
+
+        return max((cls(column, scores, share) for share in _SHARES), key=fit)
+
     def observe(self, block: np.ndarray) -> np.ndarray:
-        """The number and the normal score at the two ends of a short interval around the value."""
-        number = block[:, :1]
-        low, high = self.scores.span(number)
+        """The blend at the two ends of a short interval around the value."""
+        low, high = self.scores.span(block[:, :1])
         ends = np.hstack([low, high]) + np.where(high > low, 0, [-_RESOLUTION, _RESOLUTION])
-        return np.hstack([self.scores.value(ends), ends])
+        return self._blend(self.scores.value(ends), ends)
 
     def start(self, inputs: np.ndarray, seen: np.ndarray) -> tuple[Line, np.ndarray]:
-        """Least squares, on whichever scale fits better."""
-        fits = []
-        for blend in (-4.0, 0.0, 4.0):
-            ends = _blend(np.array([blend]), seen)
-            middle = ends.mean(axis=1, keepdims=True)
-            line = Line.least_squares(inputs, middle)
-            spread = abs(middle - line(inputs)).mean() * 1.25 + _LEAST_SCALE
-            fit = np.log(np.diff(ends) + _TINY).mean() - np.log(spread)
-            fits.append((fit, line, np.array([blend, np.log(spread)])))
-        _, line, own = max(fits, key=lambda each: each[0])
-        return Line(np.pad(line.weights, ((0, 0), (0, 3))), np.pad(line.biases, (0, 3))), own
+        middle = seen.mean(axis=1, keepdims=True)
+        line = Line.least_squares(inputs, middle)
+        spread = abs(middle - line(inputs)).mean() * 1.25 + _LEAST_SCALE
+        head = Line(np.pad(line.weights, ((0, 0), (0, 3))), np.pad(line.biases, (0, 3)))
+        return head, np.log([spread])
 
     def surprise(self, own: Any, head: Any, seen: Any) -> Any:
         middle = self._residuals(own, head, seen).mean(axis=-1, keepdims=True)
@@ -144,7 +159,7 @@ class Amounts:
 
     def abduct(self, own: Any, head: Any, block: Any, shift: Any, uniform: Any) -> np.ndarray:
         number = block[:, :1]
-        seen = np.hstack([number, number, *self.scores.span(number)])
+        seen = self._blend(number, np.hstack(self.scores.span(number)))
         low, high = np.split(self._residuals(own, head, seen), 2, axis=-1)
         if not self.scores.has_atoms:
             return low[None]
@@ -154,29 +169,26 @@ class Amounts:
     def generate(self, own: Any, head: Any, shift: Any, noise: np.ndarray) -> np.ndarray:
         location, scale, skew, tails = _shape(own, head)
         blended = location + scale * np.sinh((np.arcsinh(noise / _LOGISTIC_SPREAD) + skew) / tails)
-        share, knots = expit(own[0]), self.scores
-        line = (1 - share) * knots.values + share * knots.scores
-        return self.column.expand(np.interp(blended, line, knots.values))
+        knots = self._blend(self.scores.values, self.scores.scores)
+        return self.column.expand(np.interp(blended, knots, self.scores.values))
 
     def summary(self, noise: np.ndarray) -> np.ndarray:
         return noise
 
+    def _blend(self, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return (1 - self.share) * numbers + self.share * scores
+
     def _residuals(self, own: Any, head: Any, seen: Any) -> Any:
         xp = head.__array_namespace__()
         location, scale, skew, tails = _shape(own, head)
-        standard = (_blend(own, seen) - location) / scale
+        standard = (seen - location) / scale
         return _LOGISTIC_SPREAD * xp.sinh(tails * xp.arcsinh(standard) - skew)
-
-
-def _blend(own: Any, seen: Any) -> Any:
-    share = 1 / (1 + own.__array_namespace__().exp(-own[0]))
-    return (1 - share) * seen[..., :2] + share * seen[..., 2:]
 
 
 def _shape(own: Any, head: Any) -> tuple[Any, Any, Any, Any]:
     xp = head.__array_namespace__()
     bounded = _LIMITS * xp.tanh(head[..., 1:] / _LIMITS)
-    scale = xp.exp(bounded[..., :1] + own[1]) + _LEAST_SCALE
+    scale = xp.exp(bounded[..., :1] + own[0]) + _LEAST_SCALE
     return head[..., :1], scale, bounded[..., 1:2], xp.exp(bounded[..., 2:])
 
 
@@ -184,11 +196,17 @@ class Autoencoder:
     """The encoder and decoder of a node's columns, on numpy or JAX arrays."""
 
     def __init__(
-        self, columns: Sequence[Input], values: np.ndarray, curves: Curves, latent_size: int
+        self,
+        columns: Sequence[Input],
+        curves: Curves,
+        latent_size: int,
+        rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     ) -> None:
+        """`rows` holds the inputs, the values and the groups."""
+        inputs, values, groups = curves(rows[0]), *rows[1:]
         self.columns, self.curves, self.latent_size = columns, curves, latent_size
         self.laws: list[States | Amounts] = [
-            States(column) if column.state_count else Amounts(column, NormalScores.learn(own[:, 0]))
+            States(column) if column.state_count else Amounts.learn(column, own, inputs, groups)
             for column, own in zip(columns, split(columns, values), strict=True)
         ]
 

@@ -66,8 +66,9 @@ class Networks:
         sample, settings, trainer = self._sample, self._settings, self._trainer(node)
         causes, columns, blocks = sample.plan.regressors[node], sample.nodes[node], sample.blocks
         curves = self._curves(causes, columns, node, trainer)
-        model = Autoencoder(columns, self._training[node], curves, settings.latent_size)
         rows = gather(blocks, causes), blocks[node], blocks[sample.sensitive]
+        training = rows[0][trainer.training], rows[1][trainer.training], rows[2][trainer.training]
+        model = Autoencoder(columns, curves, settings.latent_size, training)
         parameters = model.train(node, trainer, settings.hidden, float(settings.beta), rows)
         return partial(LatentMechanism, model, parameters, settings.draws, trainer.rng)
 

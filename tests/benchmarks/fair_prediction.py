@@ -153,7 +153,7 @@ def studies(families, seeds, direct_is_fair):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", choices=["adult", "german", "simulated", "studies"])
-    parser.add_argument("--first-seed", type=int, default=100_000)
+    parser.add_argument("--first-seed", type=int, default=200_000)
     parser.add_argument("--seeds", type=int, default=4, help="studies of each family")
     parser.add_argument(
         "--families", nargs="*", choices=FAMILIES + SHAPES, default=FAMILIES + SHAPES

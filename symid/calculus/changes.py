@@ -5,8 +5,8 @@ from itertools import count
 
 from sympy import Add, Expr, Mul, Symbol
 
-from symid.formula.base import free_in
 from symid.formula.nodes import Summation
+from symid.formula.nodes.base import free_in
 
 Change = tuple[Expr, Expr]
 

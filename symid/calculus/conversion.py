@@ -11,9 +11,9 @@ from sympy.core.symbol import Str
 from symid.calculus.core.diagram import Diagram
 from symid.calculus.core.syntax import Expression, Pairs, Sources, Variable
 from symid.errors import InvalidDerivation, unknown_name
-from symid.formula.base import free_in
 from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
-from symid.formula.parts import Definition
+from symid.formula.nodes.base import free_in
+from symid.formula.nodes.parts import Definition
 from symid.formula.problem import Problem
 from symid.graph.potentials import Potential
 

@@ -8,7 +8,7 @@ from sympy import Basic, Expr, Mul, Symbol
 from symid.errors import QueryError, unknown_name
 from symid.formula import parse
 from symid.formula.nodes import Part, Summation, Term
-from symid.formula.style import split_product
+from symid.formula.printing.style import split_product
 from symid.graph import Graph, require_graph
 
 Formula: TypeAlias = str | Expr

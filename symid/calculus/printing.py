@@ -7,12 +7,12 @@ from sympy import Basic, Expr, Symbol, Tuple
 from symid.calculus.changes import Change, changes
 from symid.calculus.places import places
 from symid.calculus.steps import Derivation, Separation, Step
-from symid.formula.base import free_in
-from symid.formula.latex import arbitrary_latex
-from symid.formula.layout import broken_lines
 from symid.formula.nodes import Bound, Term
-from symid.formula.text import to_text
-from symid.formula.widths import DEFAULT_WIDTH, check_width, width_of
+from symid.formula.nodes.base import free_in
+from symid.formula.printing.latex import arbitrary_latex
+from symid.formula.printing.layout import broken_lines
+from symid.formula.printing.text import to_text
+from symid.formula.printing.widths import DEFAULT_WIDTH, check_width, width_of
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import sort_names
 

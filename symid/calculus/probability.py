@@ -20,8 +20,8 @@ from symid.calculus.places import (
 from symid.calculus.rules import read_nodes
 from symid.calculus.steps import Derivation, Step
 from symid.errors import InvalidDerivation, QueryError
-from symid.formula.base import free_in
 from symid.formula.nodes import Probability, Summation, Term
+from symid.formula.nodes.base import free_in
 from symid.graph import Graph, require_graph
 from symid.names import Names, format_set
 

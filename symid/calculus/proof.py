@@ -9,7 +9,7 @@ from symid.calculus import probability, rules
 from symid.calculus.places import Formula, read
 from symid.calculus.steps import Derivation, Step
 from symid.errors import InvalidDerivation
-from symid.formula.base import Assignments
+from symid.formula.nodes.base import Assignments
 from symid.graph import Graph
 from symid.names import Names
 

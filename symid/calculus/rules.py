@@ -23,8 +23,8 @@ from symid.calculus.places import (
 )
 from symid.calculus.steps import Separation, Step
 from symid.errors import InvalidDerivation, QueryError
-from symid.formula.base import Assignments, read_pairs
 from symid.formula.nodes import Bound, Term
+from symid.formula.nodes.base import Assignments, read_pairs
 from symid.graph import Graph
 from symid.names import format_set, sort_names
 

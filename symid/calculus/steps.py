@@ -7,8 +7,8 @@ from typing import Any
 from sympy import Expr
 
 from symid.errors import InvalidDerivation, QueryError
+from symid.formula.printing.text import to_text
 from symid.formula.problem import read_problem
-from symid.formula.text import to_text
 from symid.graph import Graph, require_graph
 from symid.latex_names import name_to_latex
 from symid.names import quote, sort_names

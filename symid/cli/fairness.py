@@ -23,7 +23,7 @@ from symid.files import write_bytes
 from symid.names import sort_names
 
 if TYPE_CHECKING:
-    from symid.fairness.audit_result import Audit
+    from symid.fairness.audits.result import Audit
 
 NAME = "fairness"
 SUMMARY = "split a gap between groups into unfair, fair and non-causal parts"
@@ -98,8 +98,8 @@ def _audit(arguments: argparse.Namespace) -> "Audit":
 
     from symid.estimation.files import Sheet
     from symid.estimation.result import OverlapWarning
-    from symid.fairness.audit_model import audit_predictions
-    from symid.fairness.auditing import audit
+    from symid.fairness.audits.gap import audit
+    from symid.fairness.audits.model import audit_predictions
     from symid.io.data import count_column
 
     weights, scores = arguments.weights, arguments.predictions
@@ -144,7 +144,7 @@ def _save_plot(found: "Audit", path: str) -> None:
 
 def _json(found: "Audit") -> dict[str, Any]:
     from symid.criteria.selection import path_text
-    from symid.fairness.audit_result import PATHS_SHOWN
+    from symid.fairness.audits.result import PATHS_SHOWN
 
     keys = "value", "standard_error", "interval"
     return {

@@ -91,7 +91,7 @@ def run(arguments: argparse.Namespace) -> Answer:
 
 
 def _refuse_experiments(result: "Identification") -> None:
-    from symid.formula.parts import all_terms
+    from symid.formula.nodes.parts import all_terms
 
     if needed := sorted(str(term) for term in all_terms(result.formula) if term.interventions):
         raise SymidError(

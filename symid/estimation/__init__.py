@@ -1,18 +1,5 @@
 """From formula to estimate: influence functions, estimators, and the choice among formulas."""
 
-from symid.lazy import lazy_exports
+import lazy_loader
 
-__getattr__ = lazy_exports(
-    globals(),
-    {
-        "bandit.arms": ["Arm", "find_arms"],
-        "bandit.confidence": ["AsymptoticSequence", "FiniteSampleSequence"],
-        "bandit.rounds": ["FormulaBandit", "Request", "select_formula"],
-        "bandit.selection": ["ArmEstimate", "Selection"],
-        "bandit.variance": ["split_sample_variance"],
-        "discrete": ["fold_scores"],
-        "effects": ["estimate"],
-        "influence": ["InfluenceFunction", "influence_function", "rank_formulas"],
-        "result": ["EffectEstimate", "Overlap", "OverlapWarning"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,13 +12,13 @@ from symid.data import Column, Dataset, read_data
 from symid.data.column import strata_of
 from symid.errors import DataError, PositivityError
 from symid.estimation.influence import Values, influence_function
-from symid.estimation.influence_target import outermost_means, valued, variables_of, weighted
-from symid.estimation.influence_values import influence_at, value_of
+from symid.estimation.influence.target import outermost_means, valued, variables_of, weighted
+from symid.estimation.influence.values import influence_at, value_of
 from symid.estimation.intervals import Mean, is_indicator, limits_of, linearised, undefined
 from symid.formula import Expectation, Summation
+from symid.formula.evaluation.sources import RowSource
 from symid.formula.letters import with_states
 from symid.formula.nodes import Term
-from symid.formula.sources import RowSource
 from symid.names import Names
 
 _SPARSE_BELOW = 30

@@ -11,7 +11,7 @@ from symid.criteria.selection import PathSelection
 from symid.data import Dataset, contrast, outcome_values
 from symid.data.states import plain
 from symid.errors import QueryError
-from symid.estimation.influence_target import outermost_means, variables_of
+from symid.estimation.influence.target import outermost_means, variables_of
 from symid.formula import Expectation, Probability, treatment_symbols
 from symid.formula.letters import with_states
 from symid.formula.nodes import Term

@@ -12,12 +12,12 @@ from symid.data import Dataset, Feature
 from symid.data.states import plain
 from symid.errors import DataError, NotEstablished, NotIdentifiable, QueryError, SymidError
 from symid.estimation.completion import completed
-from symid.estimation.influence_target import valued, variables_of
+from symid.estimation.influence.target import valued, variables_of
 from symid.estimation.plans import Nodes, Part, Planner
 from symid.estimation.questions import Along, Question, named_in
 from symid.formula import Expectation, Probability, Summation
 from symid.formula.nodes import Term
-from symid.formula.parts import written_out
+from symid.formula.nodes.parts import written_out
 from symid.formula.problem import Problem
 from symid.graph import Graph
 from symid.identification import Identification, is_identifiable

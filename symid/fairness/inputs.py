@@ -11,7 +11,7 @@ from symid.data import MOST_STATES, Column, Dataset, Feature, Weights, read_data
 from symid.data.csv_files import FileSheet
 from symid.data.frames import FrameSheet
 from symid.errors import DataError
-from symid.fairness.normal_scores import NormalScores
+from symid.fairness.prediction.normal_scores import NormalScores
 
 Blocks = dict[str, np.ndarray]
 """For each node, an array with its features along the last axis."""

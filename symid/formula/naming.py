@@ -9,14 +9,14 @@ from typing import NamedTuple
 from sympy import Basic, Expr, Function, S, Symbol
 from sympy.core.function import AppliedUndef
 
-from symid.formula.base import Bound, free_in, own_symbol, quotient
-from symid.formula.latex import FormulaPrinter
 from symid.formula.nodes import Summation
-from symid.formula.parts import definitions_in
-from symid.formula.style import split_product
-from symid.formula.summation import renamed
-from symid.formula.unknown import UnknownFunction
-from symid.formula.widths import DEFAULT_WIDTH, check_width, width_of
+from symid.formula.nodes.base import Bound, free_in, own_symbol, quotient
+from symid.formula.nodes.parts import definitions_in
+from symid.formula.nodes.summation import renamed
+from symid.formula.nodes.unknown import UnknownFunction
+from symid.formula.printing.latex import FormulaPrinter
+from symid.formula.printing.style import split_product
+from symid.formula.printing.widths import DEFAULT_WIDTH, check_width, width_of
 from symid.names import name_key
 
 _WORTH_NAMING = 0.6

@@ -9,8 +9,8 @@ from sympy import Basic, Expr
 
 from symid.arguments import mapping
 from symid.errors import QueryError, unknown_name
-from symid.formula.base import is_constant, read_pairs
 from symid.formula.nodes import Probability
+from symid.formula.nodes.base import is_constant, read_pairs
 from symid.graph import Graph, require_graph
 
 EXPERIMENTS = "experiments"

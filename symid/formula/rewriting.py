@@ -6,7 +6,7 @@ from sympy import Dummy, Expr, SympifyError, sympify
 
 from symid.errors import QueryError
 from symid.formula.nodes import Term
-from symid.formula.summation import unbound, with_terms
+from symid.formula.nodes.summation import unbound, with_terms
 
 
 def replace_term(formula: Expr | str, old: Term | str, new: Expr | str | float) -> Expr:

@@ -9,9 +9,9 @@ from sympy.core.symbol import Str
 from symid.criteria.selection import PathSelection, select_paths
 from symid.criteria.unfolding import Notation
 from symid.formula import Expectation, Probability, to_latex, treatment_symbols
-from symid.formula.base import read_pairs
-from symid.formula.style import number_text
-from symid.formula.unknown import Label, UnknownFunction, as_argument
+from symid.formula.nodes.base import read_pairs
+from symid.formula.nodes.unknown import Label, UnknownFunction, as_argument
+from symid.formula.printing.style import number_text
 from symid.graph import Graph
 from symid.identification.obstructions import Conflict
 from symid.latex_names import name_to_latex, text_to_latex

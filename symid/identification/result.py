@@ -9,12 +9,12 @@ import sympy
 
 from symid.errors import InvalidDerivation, NotEstablished, NotIdentifiable, QueryError
 from symid.formula import Expectation, Probability, equation_latex, to_text
-from symid.formula.latex import arbitrary_latex
 from symid.formula.letters import StatesOf, with_states
 from symid.formula.nodes import Term
-from symid.formula.parts import all_terms
+from symid.formula.nodes.parts import all_terms
+from symid.formula.printing.latex import arbitrary_latex
+from symid.formula.printing.widths import DEFAULT_WIDTH
 from symid.formula.problem import Problem
-from symid.formula.widths import DEFAULT_WIDTH
 from symid.graph import Graph
 from symid.identification.counterfactual.answer import crosses_worlds
 from symid.identification.interventional.methods import Adjustment, BackDoor, FrontDoor, Method

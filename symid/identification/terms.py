@@ -7,8 +7,8 @@ from functools import cache, partial
 from sympy import Expr
 
 from symid.errors import QueryError
-from symid.formula.base import Node
 from symid.formula.nodes import Term
+from symid.formula.nodes.base import Node
 from symid.formula.problem import Problem
 from symid.identification.answers import Answer, InterventionalAnswer
 from symid.identification.counterfactual.answer import Counterfactual, CounterfactualAnswer

@@ -7,8 +7,8 @@ import sympy
 from symid.data import Dataset, Weights, read_data
 from symid.errors import QueryError
 from symid.formula import Table, evaluate, treatment_symbols
-from symid.formula.base import read_pairs
 from symid.formula.evaluation import variables_in
+from symid.formula.nodes.base import read_pairs
 from symid.formula.table import read_source
 from symid.identification.interventional.writing import terms_of
 from symid.identification.result import Identification

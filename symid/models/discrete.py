@@ -14,9 +14,9 @@ from symid.criteria.selection import select_paths
 from symid.data.entries import as_exact, check_size
 from symid.data.states import States, find_state
 from symid.errors import DataError, QueryError, unknown_name
-from symid.formula.contraction import Factor, contract, spread
 from symid.formula.evaluation import tabulate
-from symid.formula.sources import Score
+from symid.formula.evaluation.contraction import Factor, contract, spread
+from symid.formula.evaluation.sources import Score
 from symid.formula.table import Table, variable_names
 from symid.graph import Graph
 from symid.graph.potentials import Potential

@@ -7,7 +7,7 @@ from sympy import Basic
 
 from symid.data.states import numeric_states
 from symid.errors import PositivityError
-from symid.formula.factors import Evaluator, Intervene
+from symid.formula.evaluation.factors import Evaluator, Intervene
 from symid.formula.nodes import Expectation, Term
 from symid.graph.potentials import Potential, Variable
 from symid.models.counterfactuals import Question

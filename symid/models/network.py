@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symid.data.entries import as_exact, check_size, each
-from symid.formula.contraction import Factor, contract, spread
+from symid.formula.evaluation.contraction import Factor, contract, spread
 from symid.models.worlds import Axis, Inputs, Network, Value
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from symid.calculus.conversion import Converter
 from symid.calculus.core.algebra import Call, Form, Joint, Sum, is_positive
 from symid.calculus.core.reading import Reader
 from symid.calculus.core.rules import complement, counterfactual_rule
-from symid.formula.parts import Definition
+from symid.formula.nodes.parts import Definition
 from symid.formula.problem import Problem
 from symid.graph.potentials import from_rows
 from tests.identification.counterfactual_queries import random_graph

@@ -14,7 +14,7 @@ from symid import DiscreteSCM, E, Graph, P, Summation, Table, evaluate, identify
 from symid.errors import PositivityError, QueryError
 from symid.estimation.discrete import cross_fit, fold_scores, plug_in
 from symid.estimation.influence import influence_function, rank_formulas
-from symid.estimation.influence_notation import Indicator
+from symid.estimation.influence.notation import Indicator
 from symid.testing import admgs, causal_queries, path_selections
 from tests.tex import compile_formulas
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 from symid import Graph
 from symid.data import Column, Design
 from symid.estimation import estimate
-from symid.estimation.regression import regress
+from symid.estimation.learners.regression import regress
 from tests.estimation.effect_models import coin
 
 

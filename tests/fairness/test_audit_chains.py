@@ -12,7 +12,7 @@ from symid.criteria.selection import select_paths
 from symid.errors import NotIdentifiable
 from symid.estimation.plans import Planner
 from symid.fairness import audit
-from symid.fairness.audit_sequence import find_chain
+from symid.fairness.audits.sequence import find_chain
 from symid.models import DiscreteSCM
 
 NODES = "CAKLMY"

@@ -16,8 +16,8 @@ from symid import Graph
 from symid.data import Column
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
 from symid.fairness import ConstraintNotMet, FairPolicy
-from symid.fairness.policy_actions import read_actions
-from symid.fairness.policy_rows import usual_group
+from symid.fairness.policy.actions import read_actions
+from symid.fairness.policy.rows import usual_group
 from tests.fairness.policy_problems import PROBLEMS, Dose, Menu, Offer, Programme, Tight
 
 ROWS = 20_000

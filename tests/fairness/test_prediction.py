@@ -15,7 +15,7 @@ from symid import Graph, SymidError
 from symid.criteria.selection import select_paths
 from symid.errors import PositivityError
 from symid.fairness import PathSpecificFairClassifier, PathSpecificFairRegressor
-from symid.fairness.mmd import frequencies, squared_mmd
+from symid.fairness.prediction.mmd import frequencies, squared_mmd
 from symid.models.linear import LinearSCM
 from tests.fairness.predictor_models import GRAPH, MODELS, UNFAIR, twin_scores
 

@@ -6,7 +6,7 @@ import sympy
 
 from symid import E, P, QueryError, Summation, parse
 from symid.formula import broken_lines, fitted_latex, named_parts, to_latex
-from symid.formula.widths import width_of
+from symid.formula.printing.widths import width_of
 from tests.formula.brute_force import formulas, value
 from tests.tex import compile_document
 

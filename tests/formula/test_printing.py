@@ -3,7 +3,8 @@ import sympy
 from sympy.printing.latex import LatexPrinter
 
 from symid import E, P, Summation, parse
-from symid.formula import name_to_latex, to_latex, to_text
+from symid.formula import to_latex, to_text
+from symid.latex_names import name_to_latex
 from tests.formula.brute_force import formulas
 from tests.tex import compile_document, compile_formulas
 

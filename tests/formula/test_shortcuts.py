@@ -8,7 +8,7 @@ import sympy
 
 from symid import E, Graph, P, QueryError, Summation, identify, parse
 from symid.formula import equation_latex, to_latex
-from symid.formula.base import quotient
+from symid.formula.nodes.base import quotient
 from symid.testing import admgs, examples
 from tests.formula.brute_force import formulas
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symid import Graph, P, QueryError, SymidError, identify
-from symid.formula.latex import to_latex
 from symid.formula.parser import parse
+from symid.formula.printing.latex import to_latex
 
 GRAPH = Graph('X1 -> Y; X2 -> Y; Z -> Y; "blood pressure" -> Y; alpha -> Y; T_1 -> Y')
 

@@ -7,7 +7,7 @@ import pytest
 
 from symid import DiscreteSCM, Graph, PositivityError, QueryError, Table, identify
 from symid.formula.nodes import Part
-from symid.formula.parts import definitions_in, written_out
+from symid.formula.nodes.parts import definitions_in, written_out
 
 
 def nested_napkin(levels):

@@ -11,8 +11,8 @@ from sympy import Basic, Expr, Mul, S
 from sympy.core.symbol import Str
 
 from symid.errors import QueryError
-from symid.formula.base import Pairs
 from symid.formula.nodes import Expectation, Probability, Term
+from symid.formula.nodes.base import Pairs
 from symid.graph import Graph
 from symid.graph.potentials import Potential, node_of
 from symid.graph.worlds import Worlds

@@ -8,8 +8,8 @@ from sympy.core.symbol import Str
 
 from symid.calculus.conversion import as_fraction
 from symid.errors import QueryError
-from symid.formula.base import Bound, is_constant
 from symid.formula.nodes import Term
+from symid.formula.nodes.base import Bound, is_constant
 
 MEAN = Dummy("mean")
 """The value of the variable whose mean is taken."""

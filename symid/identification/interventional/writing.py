@@ -8,10 +8,10 @@ import sympy
 
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation
-from symid.formula.base import Pairs, free_in, own_symbol, quotient
 from symid.formula.nodes import Part
 from symid.formula.nodes import Term as SympyTerm
-from symid.formula.parts import Definition
+from symid.formula.nodes.base import Pairs, free_in, own_symbol, quotient
+from symid.formula.nodes.parts import Definition
 from symid.graph import Graph
 from symid.identification.interventional.tree import Named, Sum, Term, Tree
 from symid.names import name_key

@@ -12,7 +12,7 @@ from sympy.core.symbol import Str
 
 from symid.errors import ParseError, SymidError
 from symid.formula.nodes import Bound, Summation
-from symid.formula.unknown import Text
+from symid.formula.nodes.unknown import Text
 from symid.io.saved.fields import LATER, typed
 
 MAX_DIGITS = 4_000

@@ -12,7 +12,7 @@ from sympy import Add, Basic, Expr, Float, Mul, Pow, Rational, Symbol
 
 from symid.errors import ParseError, SymidError
 from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
-from symid.formula.parts import Definition
+from symid.formula.nodes.parts import Definition
 from symid.graph.potentials import Potential
 from symid.io.saved.atoms import MAX_BITS, atom_entry, read_atom
 from symid.io.saved.fields import LATER, row, typed

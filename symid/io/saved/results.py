@@ -3,7 +3,7 @@
 from typing import Any
 
 from symid.errors import ParseError
-from symid.formula.base import read_pairs
+from symid.formula.nodes.base import read_pairs
 from symid.formula.problem import EXPERIMENTS, Problem, read_problem
 from symid.graph import Graph
 from symid.identification.obstructions import Conflict, Doubt, Hedge

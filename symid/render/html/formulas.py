@@ -7,11 +7,11 @@ from sympy.core.symbol import Str
 from sympy.printing.precedence import precedence
 from sympy.printing.str import StrPrinter
 
-from symid.formula.base import Node
 from symid.formula.nodes import Part, Summation, Term
-from symid.formula.style import Style, number_text
-from symid.formula.text import term_text
-from symid.formula.unknown import UnknownFunction
+from symid.formula.nodes.base import Node
+from symid.formula.nodes.unknown import UnknownFunction
+from symid.formula.printing.style import Style, number_text
+from symid.formula.printing.text import term_text
 
 
 def name_to_html(name: str) -> str:

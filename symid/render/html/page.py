@@ -9,7 +9,7 @@ from sympy import Expr
 from symid.calculus import Derivation, Step
 from symid.calculus.printing import proof_context, reasons, sections
 from symid.errors import MissingExtra
-from symid.formula.parts import definitions_in
+from symid.formula.nodes.parts import definitions_in
 from symid.identification import Identification
 from symid.render import blocks
 from symid.render.blocks import (

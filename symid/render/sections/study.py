@@ -12,7 +12,7 @@ from symid.criteria.implications import (
 from symid.criteria.instruments import instruments, why_no_instruments
 from symid.criteria.separation import minimal_separator
 from symid.errors import GraphError
-from symid.formula.terms import settings_of
+from symid.formula.nodes.terms import settings_of
 from symid.graph import Graph
 from symid.identification import Hedge, Identification
 from symid.identification.interventional.writing import terms_of

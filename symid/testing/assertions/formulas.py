@@ -14,7 +14,7 @@ from symid.data.entries import check_size
 from symid.data.states import format_stratum, plain
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula import Expectation, Summation, Table, parse, to_text
-from symid.formula.contraction import spread
+from symid.formula.evaluation.contraction import spread
 from symid.formula.nodes import Term
 from symid.graph import Graph, require_graph
 from symid.models import DiscreteSCM, FunctionalSCM

@@ -1,0 +1,14 @@
+from .probability import chain_rule as chain_rule
+from .probability import combine as combine
+from .probability import condition as condition
+from .probability import marginalise as marginalise
+from .probability import rewrite as rewrite
+from .probability import sum_out as sum_out
+from .proof import Proof as Proof
+from .rules import applicable_rules as applicable_rules
+from .rules import apply_rule as apply_rule
+from .rules import rule_applies as rule_applies
+from .rules import why_not_rule as why_not_rule
+from .steps import Derivation as Derivation
+from .steps import Separation as Separation
+from .steps import Step as Step

@@ -1,0 +1,14 @@
+from .column import MOST_STATES as MOST_STATES
+from .column import Column as Column
+from .dataset import Dataset as Dataset
+from .dataset import Strata as Strata
+from .design import MOST_CATEGORIES as MOST_CATEGORIES
+from .design import Design as Design
+from .design import Feature as Feature
+from .frames import make_frame as make_frame
+from .matching import Columns as Columns
+from .reading import Weights as Weights
+from .reading import read_data as read_data
+from .roles import contrast as contrast
+from .roles import outcome_values as outcome_values
+from .roles import yes_state as yes_state

@@ -1,0 +1,230 @@
+"""The regressions and classifiers behind an estimate: the user's, the defaults, or cell means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from symid.data import Design, Feature
+from symid.data.column import strata_of
+from symid.errors import QueryError
+from symid.estimation.intervals import is_indicator
+from symid.extras import needs_extra
+
+with needs_extra("estimation"):
+    from sklearn.base import clone, is_classifier
+    from sklearn.linear_model import LogisticRegression
+
+    from symid.estimation.learners.regression import regress
+
+Predictor = Callable[[Design], np.ndarray]
+
+
+def penalised_logistic(penalty: float, **options: Any) -> LogisticRegression:
+    """Ridge logistic regression. scikit-learn 1.10 replaces ``C`` by its inverse, ``alpha``."""
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    return LogisticRegression(**{"alpha": penalty} if has_alpha else {"C": 1 / penalty}, **options)
+
+
+def assign_folds(strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """A random fold for each row, with each stratum spread evenly over the folds."""
+    order = np.random.default_rng(seed).permutation(len(strata))
+    folds = np.empty(len(strata), int)
+    folds[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % count
+    return folds
+
+
+def cells_of(design: Design) -> np.ndarray:
+    """Number the combinations of values that occur in the rows."""
+    codes = (np.unique(values, return_inverse=True)[1] for values in design.values.T)
+    return strata_of(codes, len(design))[1]
+
+
+def _least_rate(chances: np.ndarray, has_arm: np.ndarray) -> float:
+    """The least rate of an arm among the rows least likely to have it, with one more counted.
+
+    Fitted log odds run on in the tails, far past any rate that the data show.
+    """
+    held = has_arm[np.argsort(chances, kind="stable")].cumsum()
+    return float(((held + 1) / np.arange(2, len(held) + 2)).min())
+
+
+@dataclass(frozen=True)
+class Learners:
+    """How to fit the outcome's mean and the treatment's probabilities.
+
+    The treatment comes as `arms`, a code from 0 up for each row. Each fit returns a function of a
+    `Design`, whose result has a row for each arm and a column for each row of the design.
+
+    Parameters
+    ----------
+    outcome, propensity : scikit-learn estimator, optional
+        Cloned for each fit, and given ``design.matrix()``. A ``random_state`` that is None is set
+        to `seed`. The default is `symid.estimation.learners.regression.regress`.
+    seed : int
+
+    Examples
+    --------
+    >>> from symid.data import Column
+    >>> z, arms = np.arange(20.0), np.arange(20) % 2
+    >>> design = Design.of([Column.of("Z", z)], 20)
+    >>> Learners().means(design, 2 * z + arms, arms, [1, 0])(design[5:6]).round(2).tolist()
+    [[11.0], [10.0]]
+    """
+
+    outcome: Any = None
+    propensity: Any = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for role, needed in (("outcome", "predict"), ("propensity", "predict_proba")):
+            learner = getattr(self, role)
+            if role == "outcome" and self._classifies_outcome:
+                needed = "predict_proba"
+            usable = all(hasattr(learner, name) for name in ("fit", "get_params", needed))
+            if learner is not None and (isinstance(learner, type) or not usable):
+                raise QueryError(
+                    f"the {role} learner must be a scikit-learn estimator with {needed}(), "
+                    f"not {learner!r}"
+                )
+
+    @property
+    def _classifies_outcome(self) -> bool:
+        learner = self.outcome
+        is_estimator = hasattr(learner, "get_params") and not isinstance(learner, type)
+        return is_estimator and is_classifier(learner)
+
+    @property
+    def are_default(self) -> bool:
+        return self.outcome is None and self.propensity is None
+
+    def describe(self) -> dict[str, str]:
+        """Each role's learner, in a few words."""
+        chosen = {"outcome": self.outcome, "propensity": self.propensity}
+        return {
+            role: "adaptive ridge regression" if own is None else " ".join(repr(own).split())
+            for role, own in chosen.items()
+        }
+
+    def means(
+        self,
+        design: Design,
+        y: np.ndarray,
+        arms: np.ndarray,
+        levels: Sequence[int],
+        *,
+        outcome: np.ndarray | None = None,
+    ) -> Predictor:
+        """Fit E[y | design, arm] for each of `levels`, which all occur among `arms`.
+
+        The default fits all arms together, and the user's learner each arm apart. If `y` is itself
+        a prediction, which no classifier can fit, `outcome` is what it predicts.
+        """
+        is_default = self.outcome is None or (outcome is not None and self._classifies_outcome)
+        if not is_default or not design.features or not np.ptp(y):
+            fits = [self._arm_mean(design[arms == k], y[arms == k]) for k in levels]
+            return lambda new: np.array([fit(new) for fit in fits])
+        arm = (Feature("arm", tuple(range(arms.max() + 1))),)
+
+        def given(rows: Design, codes: np.ndarray) -> Design:
+            return rows.join(Design(arm, codes[:, None].astype(float)))
+
+        logistic = is_indicator(y if outcome is None else outcome)
+        fit = regress(given(design, arms), y, logistic=logistic, by_arm=True, seed=self.seed)
+        return lambda new: np.array([fit(given(new, np.full(len(new), k))) for k in levels])
+
+    def _arm_mean(self, design: Design, y: np.ndarray) -> Predictor:
+        if not design.features or not np.ptp(y):
+            return lambda new: np.full(len(new), y.mean())
+        if not self._classifies_outcome:
+            model = self._fresh(self.outcome).fit(design.matrix(), y)
+            return lambda new: model.predict(new.matrix())
+        if not is_indicator(y):
+            raise QueryError("the outcome learner is a classifier, but the outcome is not 0/1")
+        model = self._fresh(self.outcome).fit(design.matrix(), y.astype(int))
+        return lambda new: model.predict_proba(new.matrix())[:, 1]
+
+    def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
+        """Fit P(arm | design) for the arms 0 to `count` - 1. One that does not occur gets 0."""
+        shares = np.bincount(arms, minlength=count) / len(arms)
+        present = np.flatnonzero(shares)
+        if not design.features or len(present) == 1:
+            return lambda new: np.tile(shares[:, None], len(new))
+        if self.propensity is not None:
+            model = self._fresh(self.propensity).fit(design.matrix(), arms)
+            return lambda new: np.eye(count)[:, present] @ model.predict_proba(new.matrix()).T
+        fits = [
+            regress(design, (arms == k) * 1.0, logistic=True, seed=self.seed)
+            for k in present[int(len(present) == 2) :]
+        ]
+
+        def fitted(new: Design) -> np.ndarray:
+            each = np.array([fit(new) for fit in fits])
+            return np.vstack([1 - each, each]) if len(fits) == 1 else each / each.sum(0)
+
+        pairs = zip(fitted(design), present, strict=True)
+        floors = np.array([[_least_rate(chances, arms == k)] for chances, k in pairs])
+
+        def predict(new: Design) -> np.ndarray:
+            each = fitted(new)
+            each = np.maximum(each, floors) + 1e-6 * each  # The last term keeps the rows' order.
+            return np.eye(count)[:, present] @ (each / each.sum(0))
+
+        return predict
+
+    def heaviest_weight(self, size: int, weighted: int) -> float:
+        """The cap on inverse weights, if `weighted` of the `size` rows fitted on have any.
+
+        No sample supports a fitted weight above √weighted times the mean (Ionides 2008). The cap
+        grows with the sample, so estimates stay consistent. The user's learner gets none.
+        """
+        return size / np.sqrt(weighted) if self.propensity is None else np.inf
+
+    def _fresh(self, learner: Any) -> Any:
+        copy = clone(learner)
+        unset = [
+            k for k, v in copy.get_params().items() if k.endswith("random_state") and v is None
+        ]
+        return copy.set_params(**dict.fromkeys(unset, self.seed))
+
+
+@dataclass(frozen=True, eq=False)
+class CellMeans(Learners):
+    """Averages in each cell, which need no cross-fitting: they predict the rows that they fit.
+
+    Each of those rows stands for `counts` observations.
+    """
+
+    counts: np.ndarray = field(kw_only=True)
+
+    def describe(self) -> dict[str, str]:
+        return {"all": "cell frequencies"}
+
+    def means(
+        self,
+        design: Design,
+        y: np.ndarray,
+        arms: np.ndarray,
+        levels: Sequence[int],
+        *,
+        outcome: np.ndarray | None = None,
+    ) -> Predictor:
+        sizes, sums = (self.totals(design, arms, levels, values) for values in (1.0, y))
+        return lambda _: sums / np.maximum(sizes, 1)
+
+    def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
+        sizes = self.totals(design, arms, range(count))
+        return lambda _: sizes / sizes.sum(0)
+
+    def heaviest_weight(self, size: int, weighted: int) -> float:
+        return np.inf
+
+    def totals(
+        self, design: Design, arms: np.ndarray, levels: Sequence[int], values: Any = 1.0
+    ) -> np.ndarray:
+        """For each level and row, the sum of `values` over that arm of the row's cell."""
+        cells = cells_of(design)
+        return np.array(
+            [np.bincount(cells, self.counts * values * (arms == k))[cells] for k in levels]
+        )

@@ -1,0 +1,168 @@
+"""Linear and logistic regression on terms, each with the ridge penalty that the data favour.
+
+The coefficients of a term are taken as draws from a normal distribution, whose variance is set to
+maximise the marginal likelihood (MacKay 1992). A term that explains nothing shrinks away.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import expit
+
+from symid.estimation.learners.basis import Inputs, Levels, Term
+
+_LEAST_VARIANCE, _MOST_VARIANCE = 1e-9, 25.0
+_LEAST_NOISE = 1e-9
+_LEAST_FREEDOM = 0.05
+_MOST_INDICATORS = 1000
+_LONGEST_STEP = 4.0
+
+
+def bounded(variance: float) -> float:
+    """A guess at the variance of a term's coefficients, kept within what can be computed."""
+    return float(min(max(variance, _LEAST_VARIANCE), _MOST_VARIANCE))
+
+
+class Ridge:
+    """A regression of `y`, which lies in [0, 1] if `logistic` and otherwise has variance 1.
+
+    The intercepts of the widest `Levels` are eliminated from the equations, so there may be
+    thousands of them.
+    """
+
+    def __init__(self, rows: Inputs, y: np.ndarray, logistic: bool) -> None:
+        self.logistic, self.noise = logistic, 1.0
+        self.variances: dict[Term, float] = {}
+        self.slopes: dict[Term, np.ndarray] = {}
+        self.levels: Levels | None = None
+        self._level_variance, self._intercepts = 0.0, np.zeros(1)
+        self._constant = float(np.log(y.mean() / (1 - y.mean()))) if logistic else 0.0
+        self.move(rows, y)
+
+    def move(self, rows: Inputs, y: np.ndarray) -> None:
+        """Go on with other rows."""
+        self.rows, self.y, self.index = rows, y, self.function()(rows)
+
+    def add_levels(self, levels: Levels, variance: float) -> None:
+        """Give each level an intercept."""
+        if self.levels is None or levels.count > self.levels.count:
+            old = self.levels, self._level_variance
+            self.levels, self._level_variance = levels, bounded(variance)
+            self._intercepts = np.zeros(levels.count + 1)
+            if old[0] is None:
+                return
+            levels, variance = old[0], old[1]
+        self.variances[levels.indicators(_MOST_INDICATORS)] = bounded(variance)
+
+    def loosen(self, factor: float) -> None:
+        """Divide every penalty by this factor."""
+        self.variances = {term: factor * value for term, value in self.variances.items()}
+        self._level_variance *= factor
+
+    def function(self, without: frozenset[int] = frozenset()) -> Callable[[Inputs], np.ndarray]:
+        """The present fit, as log odds if it is logistic, less the terms in some features."""
+        slopes = {term: own for term, own in self.slopes.items() if not term.features & without}
+        constant = self._constant
+        levels, intercepts = self.levels, self._intercepts
+
+        def index(rows: Inputs) -> np.ndarray:
+            start = intercepts[rows[levels.codes]] if levels else np.zeros(rows.size)
+            return sum((own @ rows[term] for term, own in slopes.items()), start + constant)
+
+        return index
+
+    def errors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's score and information for its own index."""
+        if not self.logistic:
+            return (self.y - self.index) / self.noise, np.full(len(self.y), 1 / self.noise)
+        chance = expit(self.index)
+        return self.y - chance, np.maximum(chance * (1 - chance), 1e-6)
+
+    def fit(self, steps: int, *, tune: bool = True) -> None:
+        """Take Newton steps, and with `tune` update the penalties and the noise between them."""
+        terms, size = list(self.variances), self.rows.size
+        blocks = [np.ones((1, size)), *(self.rows[term] for term in terms)]
+        widths = np.array([len(block) for block in blocks])
+        starts, self._columns = widths.cumsum() - widths, np.vstack(blocks)
+        variances = np.array([1e6, *self.variances.values()])
+        for count in range(steps):
+            if self.logistic or not count:
+                self._weigh()
+            penalties = np.repeat(self.noise / variances, widths)
+            slopes = self._solve(penalties)
+            if tune:
+                freedom = np.add.reduceat(1 - penalties * self._inverse.diagonal(), starts)
+                if count < steps - 1:
+                    found = np.add.reduceat(slopes**2, starts) / np.maximum(freedom, 1e-9)
+                    variances[1:] = np.clip(found, _LEAST_VARIANCE, _MOST_VARIANCE)[1:]
+                    self._tune_rest(freedom.sum())
+        self._constant = slopes[0]
+        self.slopes = dict(zip(terms, np.split(slopes, starts[1:])[1:], strict=True))
+        self.variances = dict(zip(terms, variances[1:], strict=True))
+        if tune:
+            self._idle = [t for t, f in zip(terms, freedom[1:], strict=True) if f < _LEAST_FREEDOM]
+
+    def prune(self, keep: Sequence[Term]) -> None:
+        """Drop the terms that have shrunk away."""
+        for term in self._idle:
+            if term not in keep:
+                del self.variances[term], self.slopes[term]
+
+    def unexplained(self, block: np.ndarray) -> np.ndarray:
+        """The information matrix of new columns, net of what the model could already fit."""
+        rooted = block * np.sqrt(self._weights) if self.logistic else block
+        own, cross = rooted @ rooted.T, rooted @ self._rooted.T
+        if self.levels:
+            sums = self._members @ block.T
+            own -= (sums.T / self._sizes) @ sums
+            cross -= (sums.T / self._sizes) @ self._sums
+        return (own - cross @ self._inverse @ cross.T) / self.noise
+
+    def _weigh(self) -> None:
+        """Set up the weighted least squares of one Newton step."""
+        columns, size = self._columns, self.rows.size
+        self._weights, working, rooted = np.ones(size), self.y, columns
+        if self.logistic:
+            scores, self._weights = self.errors()
+            working = self.index + scores / self._weights
+            rooted = columns * np.sqrt(self._weights)
+        self._rooted, self._gram = rooted, rooted @ rooted.T
+        self._moments = columns @ (self._weights * working)
+        if self.levels:
+            self._members = self.levels.members(self.rows, self._weights)
+            self._sums, self._totals = self._members @ columns.T, self._members @ working
+
+    def _solve(self, penalties: np.ndarray) -> np.ndarray:
+        gram, moments = self._gram + np.diag(penalties), self._moments
+        if self.levels:
+            self._sizes = self._sums[:, 0] + self.noise / self._level_variance
+            shares = self._sums.T / self._sizes
+            gram, moments = gram - shares @ self._sums, moments - shares @ self._totals
+        self._inverse = _inverse(gram)
+        slopes = self._inverse @ moments
+        index = slopes @ self._columns
+        if self.levels:
+            self._intercepts = (self._totals - self._sums @ slopes) / self._sizes
+            index += self._intercepts[self.rows[self.levels.codes]]
+        if self.logistic:  # A full Newton step can overshoot where the classes nearly separate.
+            index = self.index + np.clip(index - self.index, -_LONGEST_STEP, _LONGEST_STEP)
+        self.index = index
+        return slopes
+
+    def _tune_rest(self, freedom: float) -> None:
+        if self.levels:
+            own = max((self._sums[:, 0] / self._sizes).sum(), 1e-9)
+            found = self._intercepts @ self._intercepts / own
+            self._level_variance = bounded(float(found))
+            freedom += own
+        if not self.logistic:
+            errors = self.y - self.index
+            self.noise = max(errors @ errors / max(len(errors) - freedom, 1), _LEAST_NOISE)
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    """Invert a positive definite matrix, which rounding may have left nearly singular."""
+    root = np.linalg.cholesky(matrix + np.diag(1e-11 * matrix.diagonal() + 1e-9))
+    half = lapack.dtrtri(root, lower=True)[0]
+    return half.T @ half

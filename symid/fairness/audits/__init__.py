@@ -1,0 +1,1 @@
+"""Audits: the gap between two groups, split by the paths that carry it."""

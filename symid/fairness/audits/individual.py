@@ -1,0 +1,177 @@
+"""One person's outcome, had the attribute been different along the unfair paths only."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from symid.data.entries import check_size
+from symid.data.states import find_state
+from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError, unknown_name
+from symid.fairness.audits.linear import by_linear_model
+from symid.fairness.audits.setting import Setting
+from symid.formula import Table
+from symid.graph import Graph
+from symid.models import DiscreteSCM, Potential
+from symid.names import format_set, sort_names
+
+_MOST_OUTCOMES = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Individual:
+    """What `Audit.individual` returns.
+
+    Attributes
+    ----------
+    factual, value : float
+        The person's outcome (or its expectation, if it was not given), and the expected outcome
+        had they been in the group `other` along the unfair paths. For a state, probabilities.
+    interval : tuple of float or None
+        The 95% interval of `value`, from the linear model only.
+    group, other
+        The person's own group, and the one switched to.
+    measure, assumes : str
+    """
+
+    factual: float
+    value: float
+    interval: tuple[float, float] | None
+    group: Any
+    other: Any
+    measure: str
+    assumes: str
+
+    @property
+    def change(self) -> float:
+        """`value` less `factual`."""
+        return self.value - self.factual
+
+    def __repr__(self) -> str:
+        interval = " (95% {:.4g} to {:.4g})".format(*self.interval) if self.interval else ""
+        return (
+            f"{self.measure} for this person: {self.factual:.6g} as {self.group}; "
+            f"{self.value:.6g}{interval} if {self.other} along the unfair paths\n"
+            f"  assumes {self.assumes}"
+        )
+
+
+def individual(setting: Setting, person: Any, model: str, noise: str | None) -> Individual:
+    """See `Audit.individual`."""
+    if model not in ("discrete", "linear"):
+        raise QueryError(f"model must be 'discrete' or 'linear', not {model!r}")
+    if noise not in (None, "monotone", "independent") or (noise and model == "linear"):
+        raise QueryError("noise must be 'monotone' or 'independent', and needs the discrete model")
+    facts, x = _read_person(setting, person), setting.attribute
+    if x not in facts:
+        raise DataError(f"the person needs a value for {x!r}")
+    own = find_state(x, setting.groups, facts[x])
+    if own not in setting.levels:
+        raise QueryError(f"the person's group, {facts[x]!r}, is neither of the two compared")
+    groups = setting.groups[own], setting.groups[sum(setting.levels) - own]
+    if model == "linear":
+        return _linear(setting, facts, groups, 1 if own == setting.levels[1] else -1)
+    return _discrete(setting, facts, groups, noise)
+
+
+def _read_person(setting: Setting, person: Any) -> dict[str, Any]:
+    data = setting.data
+    if isinstance(person, Integral):
+        if not len(rows := np.flatnonzero(setting.kept == person)):
+            raise DataError(f"row {person} is not among the rows audited, which count from 0")
+        encoded = {node: data.states(node) for node in data.columns}
+        return {node: states[codes[rows[0]]] for node, (states, codes) in encoded.items()}
+    if not hasattr(person, "items"):
+        raise QueryError(
+            f"a person is the position of a row, or a mapping, not a {type(person).__name__}"
+        )
+    facts = dict(person.items())
+    for name, value in facts.items():
+        if name not in setting.graph.observed:
+            raise QueryError(unknown_name(name, setting.graph.observed, "observed node"))
+        if len(data.columns.get(name, ())) > 1 or np.ndim(value):
+            raise QueryError(f"{name!r} has several values; give the position of the person's row")
+    return {node: value for node, value in facts.items() if node in data.columns}
+
+
+def _linear(
+    setting: Setting, facts: dict[str, Any], groups: tuple[Any, Any], sign: int
+) -> Individual:
+    y = setting.outcome
+    factual = facts.get(y)
+    if factual is not None and setting.state is not None:
+        states = setting.data.states(y)[0]
+        factual = states[find_state(y, states, factual)] == setting.state
+    if not isinstance(factual, Real | np.bool_) or not np.isfinite(float(factual)):
+        raise DataError(f"the linear model shifts the person's own {y!r}, so give it as a number")
+    effect = setting.sample.estimate(by_linear_model(setting).unfair, "linear")
+    low, high = sorted(float(factual) + sign * end for end in effect.interval)
+    value = float(factual) + sign * effect.value
+    assumes = "linear equations, so that the change is the same for everyone"
+    return Individual(float(factual), value, (low, high), *groups, setting.measure, assumes)
+
+
+def _discrete(
+    setting: Setting, facts: dict[str, Any], groups: tuple[Any, Any], noise: str | None
+) -> Individual:
+    x, y, data = setting.attribute, setting.outcome, setting.data
+    graph = setting.graph.subgraph(setting.graph.ancestors([x, y]))
+    # Hidden causes of the attribute and of what it does not affect leave the answer alone.
+    affected = graph.descendants([x]) - {x}
+    hidden = graph.latent | {node for edge in graph.bidirected for node in edge}
+    if tied := affected & (hidden | graph.children(graph.latent)):
+        raise QueryError(
+            f"the discrete model cannot be fitted, since {format_set(tied)} is hidden or has a "
+            'hidden cause; use model="linear"'
+        )
+    encoded = {node: data.states(node) for node in graph.observed}
+    continuous = [node for node in encoded if node != y and data.is_continuous(node)]
+    if continuous := continuous + [y] * (len(encoded[y][0]) > _MOST_OUTCOMES):
+        raise QueryError(
+            f"{format_set(continuous)} is continuous, so the discrete model does not serve; "
+            'to assume a linear one, use model="linear"'
+        )
+    if hidden:
+        edges = [(u, v) for u, v in graph.directed if v in affected]
+        edges += combinations([*sort_names(set(graph.observed) - affected - {x}), x], 2)
+        graph = Graph(nodes=graph.observed, directed=edges)
+    scores = np.zeros(len(encoded[y][0]))
+    scores[encoded[y][1]] = setting.values
+    nested = Potential.along(setting.unfair_in(graph, {}), active=groups[1], reference=groups[0])
+
+    answers = []
+    # A stratum without data is filled in two ways, to see whether the answer depends on it.
+    for end in (0, -1):
+        tables = {node: _table(setting, encoded, graph, node, end) for node in graph.nodes}
+        model = DiscreteSCM(graph, tables)
+        model = model.with_noise(noise) if noise else model
+        try:
+            found = [model.counterfactual({y: asked}, given=facts) for asked in (y, nested)]
+        except NotIdentifiable as error:
+            raise NotIdentifiable(
+                f'{str(error).partition(";")[0]}; assume noise="monotone" (people keep their '
+                'rank) or noise="independent"'
+            ) from None
+        answers.append([float(table.to_numpy() @ scores) for table in found])
+    if not np.allclose(answers[0], answers[1], rtol=1e-9, atol=1e-12):
+        raise PositivityError(
+            "the answer depends on a combination of values that no one in the data has; merge "
+            'rare values, or extrapolate with model="linear"'
+        )
+    assumes = "independent errors, and the data's frequencies as the true tables"
+    assumes += f", with {noise} noise" * bool(noise)
+    return Individual(answers[0][0], answers[0][1], None, *groups, setting.measure, assumes)
+
+
+def _table(setting: Setting, encoded: dict[str, Any], graph: Graph, node: str, end: int) -> Table:
+    """A node's frequencies given its parents; an empty row goes to the state at one end."""
+    names = [*sort_names(graph.parents([node])), node]
+    states = {name: encoded[name][0] for name in names}
+    shape = [len(states[name]) for name in names]
+    check_size(names, shape, False)
+    counts = np.zeros(shape)
+    np.add.at(counts, tuple(encoded[name][1] for name in names), setting.counts)
+    counts[..., end] += counts.sum(-1) == 0
+    return Table(counts / counts.sum(-1, keepdims=True), names, states)

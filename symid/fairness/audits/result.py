@@ -1,0 +1,153 @@
+"""The result of an audit, as text, LaTeX and a picture."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from symid.criteria.selection import PathSelection, path_text
+from symid.estimation.result import Overlap, _number
+from symid.extras import needs_extra
+from symid.fairness.audits.individual import Individual, individual
+from symid.fairness.audits.setting import Setting
+from symid.models.linear.estimates import Estimate
+
+PATHS_SHOWN = 10
+_COLOURS = ("#D55E00", "#0072B2", "#999999", "#333333")
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Audit:
+    """What `audit` returns. Each number is an `Estimate`, with ``value`` and ``interval``.
+
+    Attributes
+    ----------
+    gap, unfair, fair, non_causal : Estimate
+        The last three add up to the first.
+    total : Estimate
+        The causal effect: unfair plus fair.
+    active_mean, reference_mean : Estimate
+        The observed mean of each group.
+    switched_mean : Estimate
+        The mean with the attribute active along the unfair paths, and at reference elsewhere.
+    attribute, outcome : str
+    active, reference, state
+        The two groups, and the outcome's state or None.
+    paths : PathSelection
+        The unfair paths.
+    method, basis : str
+        "cells", "learners" or "linear", and the same in a few more words.
+    rows, dropped : int
+        The people counted, and those left out for missing values.
+    overlap : Overlap or None
+    notes : tuple of str
+    """
+
+    gap: Estimate
+    unfair: Estimate
+    fair: Estimate
+    non_causal: Estimate
+    total: Estimate
+    active_mean: Estimate
+    reference_mean: Estimate
+    switched_mean: Estimate
+    attribute: str
+    outcome: str
+    active: Any
+    reference: Any
+    state: Any
+    paths: PathSelection
+    method: str
+    basis: str
+    rows: int
+    dropped: int
+    overlap: Overlap | None
+    notes: tuple[str, ...]
+    _setting: Setting
+
+    def individual(
+        self, person: Any, *, model: str | None = None, noise: str | None = None
+    ) -> Individual:
+        """One person's outcome, had they been in the other group along the unfair paths only.
+
+        Parameters
+        ----------
+        person : int or mapping
+            The position of a row in the audited frame, or the values known of someone, by node.
+        model : {"discrete", "linear"}, optional
+            By default "linear" after a linear audit, and else "discrete".
+        noise : {"monotone", "independent"}, optional
+            How one person's responses are tied together in the discrete model. Without it, an
+            answer that depends on this is refused.
+        """
+        model = model or ("linear" if self.method == "linear" else "discrete")
+        return individual(self._setting, person, model, noise)
+
+    def _rows(self) -> dict[str, Estimate]:
+        return {
+            "unfair": self.unfair,
+            "fair": self.fair,
+            "non-causal": self.non_causal,
+            "observed gap": self.gap,
+        }
+
+    def _heading(self) -> str:
+        groups = f"{self.attribute} = {self.active} less {self.attribute} = {self.reference}"
+        return f"Gap in {self._setting.measure}: {groups}"
+
+    def details(self) -> str:
+        """The means, the unfair paths and the method, a line each."""
+        shown = [path_text(path) for path in islice(self.paths, PATHS_SHOWN)]
+        more = self.paths.count() - len(shown)
+        paths = ("; ".join(shown) or "none") + f"; and {more:,} more" * bool(more)
+        lines = {
+            "unfair paths": paths + " (every causal path)" * bool(shown and not ~self.paths),
+            "observed": f"{self.active} {self.active_mean.value:.6g}, "
+            f"{self.reference} {self.reference_mean.value:.6g}",
+            "switched": f"{self.switched_mean.value:.6g}, with {self.active} along the unfair "
+            f"paths and {self.reference} along the rest",
+            "method": self.basis,
+            "people": f"{self.rows:,}"
+            + f"; {self.dropped:,} incomplete dropped" * bool(self.dropped),
+            "overlap": self.overlap,
+            "note": "; ".join(self.notes),
+        }
+        return "\n".join(f"  {name:<13} {text}" for name, text in lines.items() if text)
+
+    def latex(self) -> str:
+        """The parts as a ``tabular``, for text mode."""
+        lines = [r"\begin{tabular}{lrr}", r"Part & Estimate & 95\% interval \\", r"\hline"]
+        for name, part in self._rows().items():
+            value, low, high = map(_number, (part.value, *part.interval))
+            lines.append(rf"{name.capitalize()} & ${value}$ & $[{low}, {high}]$ \\")
+        lines.insert(-1, r"\hline")
+        return "\n".join([*lines, r"\end{tabular}"])
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw the parts and the gap as bars with intervals, and return the matplotlib axes."""
+        if axes is None:
+            with needs_extra("fairness"):
+                from matplotlib import pyplot
+            axes = pyplot.subplots(figsize=(7.5, 3.2), layout="constrained")[1]
+        parts = self._rows()
+        labels = [f"{name}\n{part.value:.3g}" for name, part in parts.items()]
+        margins = [part.interval[1] - part.value for part in parts.values()]
+        values = [part.value for part in parts.values()]
+        style = {"ecolor": "black", "capsize": 4}
+        axes.barh(labels, values, 0.6, xerr=margins, color=_COLOURS, alpha=0.75, error_kw=style)
+        axes.axvline(0, color="black", linewidth=0.8)
+        axes.axhline(2.5, color="0.8", linewidth=0.8)
+        axes.use_sticky_edges = False
+        axes.yaxis.set_inverted(True)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_xlabel("difference, with 95% interval")
+        axes.set_title(self._heading().replace("$", r"\$"), fontsize="medium", wrap=True)
+        return axes
+
+    def __repr__(self) -> str:
+        scale = max(abs(part.value) + part.standard_error for part in self._rows().values())
+        style = ".6f" if 1e-3 <= scale < 100 else ".6g"
+        lines = [self._heading(), f"  {'':<13}{'estimate':>12}  95% interval"]
+        for name, part in self._rows().items():
+            value, low, high = (format(n, f"z{style}") for n in (part.value, *part.interval))
+            lines.append(f"  {name:<13}{value:>12}  {low} to {high}")
+        return "\n".join([*lines, "", self.details()])

@@ -1,0 +1,1 @@
+"""Unfairness that a predictor adds to that of its labels."""

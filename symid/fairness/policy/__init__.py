@@ -1,0 +1,1 @@
+"""Policies that bound the disparity that they cause."""

@@ -1,0 +1,1 @@
+"""Predictors that are counterfactually fair along chosen paths."""

@@ -1,0 +1,1 @@
+"""Scores with one distribution in every group."""

@@ -1,0 +1,149 @@
+"""The grammar of queries and formulas, and its errors in plain words."""
+
+import re
+from functools import cache
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+
+from symid.errors import ParseError
+from symid.formula.parser.latex_input import LATEX_NAME, without_fences
+
+MAX_LENGTH = 1_000_000
+
+# The lexer offers only what fits where it stands, so a variable may be called P, do or sum.
+_GRAMMAR = r"""
+?expression: SIGN? product (SIGN product)*
+product: summation | power (power | (TIMES | OVER) SIGN? power)* ((TIMES | OVER)? summation)?
+summation: SUM _index SIGN? product
+_index: NAME | _LBRACE NAME (_COMMA NAME)* _RBRACE
+?power: atom | atom POWER SIGN? power -> raised
+?atom: NUMBER -> number
+     | SYMBOL -> symbol
+     | LPAR expression _RPAR -> group
+     | LSQB expression _RSQB -> group
+     | LCURLY expression _RBRACE -> group
+     | FUNCTION expression _RPAR -> function
+     | FRACTION expression _RBRACE LCURLY expression _RBRACE -> fraction
+     | TERM_ROUND _inside _RPAR -> term
+     | TERM_SQUARE _inside _RSQB -> term
+     | TERM_UNDER _pairs _RBRACE (_ROUND _inside _RPAR | _SQUARE _inside _RSQB) -> term
+_inside: outcomes (_BAR _given (_COMMA _given)*)?
+outcomes: _events
+_given: _event | intervention
+intervention: _DO _pairs _RPAR
+_pairs: pair (_COMMA pair)*
+_events: _event (_COMMA _event)*
+_event: pair | potential
+pair: NAME _value?
+potential: NAME settings _value?
+settings: _SQUARE _events? _RSQB | _ROUND _events _RPAR | _SCRIPT _events? _RBRACE
+_value: _EQUALS (VALUE | LPAR expression _RPAR)
+
+_SIZE: /\\(?:left|right|middle|[bB]igg?[lrm]?)\s*/
+_HEAD: /(?:\\?Pr|[PpEℙ𝔼]|\\(?:math(?:rm|bb|bf|sf)|text|operatorname)(?:\{(?:Pr|[PE])\}| [PE]))/
+_GAP: /(?:\s|\\[,;:! ])*/
+TERM_ROUND.2: _HEAD _GAP _SIZE? "("
+TERM_SQUARE.2: _HEAD _GAP _SIZE? "["
+TERM_UNDER.2: _HEAD /_\{(?=[^|∣]{1,10000}?\}\s*(?:\\left)?[(\[])/
+_ROUND: /(?:\\left\s*)?\(/
+_SQUARE: /(?:\\left\s*)?\[/
+_SCRIPT: /[_^]\{/
+FUNCTION.2: /(?:exp|log|sqrt)\s*\(/
+FRACTION: /\\frac\s*\{/
+SUM.2: /(?:Σ|∑|\\?sum)_/
+_DO.2: /(?:do|Do|DO|\\(?:math(?:rm|it|sf)|text(?:it|rm)?|operatorname)\{do\})/ _GAP _SIZE? "("
+NAME: /(?:\{(?:<latex>)\}(?=_\{)|<latex>|<bare>|"(?:[^"\\]|\\[\s\S])+"|<quoted>)['′]*/
+SYMBOL: /(?:(?!\{)(?:<latex>)|[^\W\d][\w.\u0300-\u036f]*|"(?:[^"\\]|\\[\s\S])+")['′]*/
+VALUE: /(?:- ?)?\\frac\{[0-9]+\}\{[0-9]+\}|<quoted>|<text>|(?:<latex>|<word>)<marks>/
+NUMBER: /(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?/
+SIGN: /[-+−]/
+POWER.2: /\^|\*\*/
+TIMES: /[*·⋅×]|\\cdot|\\times/
+OVER: "/"
+LPAR: _SIZE? "("
+LSQB: _SIZE? "["
+LCURLY: "{"
+_LBRACE: /\{/
+_RPAR: _SIZE? ")"
+_RSQB: _SIZE? "]"
+_RBRACE: "}"
+_BAR: _SIZE? /(?:[|∣]|\\mid(?!dle)|\\vert)/
+_COMMA: ","
+_EQUALS: "="
+%ignore /(?:[\s\ufeff]|\\[,;:! ]|\\q?quad)+/
+"""
+_PATTERNS = {
+    "<latex>": LATEX_NAME.replace('"', r"\x22"),
+    "<bare>": r"(?:(?!_\{)[\w.\u0300-\u036f])+",
+    "<quoted>": r"'[^']+'|`[^`]+`|“[^”]+”|‘[^’]+’",
+    "<text>": r""""(?:[^"\\]|\\[\s\S])*"|'{2}""",
+    "<word>": r"""(?:[^\s,|∣()\[\]{}"'=\\]|\{[^\s,|∣()\[\]{}"'=\\]*\})+""",
+    "<marks>": r"(?:['′*]|\^\*|\^\{\*\})*",
+}
+_BARE_SUBSCRIPT = re.compile(r"(?<=(?<![\w,|(\[=\"])[PE])(?<![,|] [PE])_(\w+'*)(?=[(\[])")
+_AFTER_VALUE = re.compile(r"=\s*[^\s,|∣()\[\]=]+\s*\Z")
+
+_WORDS = {
+    "NAME": "a variable",
+    "VALUE": "a value",
+    "_DO": "'do('",
+    "_EQUALS": "'='",
+    "_COMMA": "','",
+    "_BAR": "'|'",
+    "_LBRACE": "'{'",
+    "OVER": "an operator",
+    "TERM_ROUND": "a term such as P(Y | do(X))",
+    "_RPAR": "')'",
+    "_RSQB": "']'",
+    "_RBRACE": "'}'",
+    "$END": "the end",
+}
+
+
+@cache
+def _parser() -> Lark:
+    grammar = _GRAMMAR
+    for placeholder, pattern in _PATTERNS.items():
+        grammar = grammar.replace(placeholder, pattern)
+    return Lark(grammar, start="expression", parser="lalr", maybe_placeholders=False)
+
+
+def place(token: Token) -> str:
+    """Say where a token stands."""
+    return f"line {token.line}, column {token.column}"
+
+
+def read_tree(text: str) -> Tree:
+    """Parse `text`, or raise a `ParseError` that says where it goes wrong and what would fit."""
+    if not isinstance(text, str):
+        raise ParseError(f"a query or formula is text, not {type(text).__name__}")
+    if len(text) > MAX_LENGTH:
+        raise ParseError(f"the text has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+    # P_X(Y) is P_{X}(Y).
+    text = _BARE_SUBSCRIPT.sub(r"_{\1}", without_fences(text))
+    try:
+        return _parser().parse(text)
+    except (UnexpectedCharacters, UnexpectedToken) as error:
+        raise ParseError(_explain(error, text)) from None
+
+
+def _explain(error: UnexpectedInput, text: str) -> str:
+    accepted = error.interactive_parser.accepts()
+    words = [word for terminal, word in _WORDS.items() if terminal in accepted]
+    words = words or ["'{'" if "LCURLY" in accepted else "the end"]
+    expected = " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+    start = len(text.rstrip()) if at_end else error.pos_in_stream or 0
+    line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
+    found = "the end of the text" if at_end else repr(text[start : start + 12].split()[0])
+    hint = ""
+    if text[start : start + 1] == '"' and text.count('"', start) == 1:
+        hint = "; this quote is never closed"
+    elif not at_end and _AFTER_VALUE.search(text, max(start - 200, 0), start):
+        hint = (
+            "; a value is one number, symbol or state, and cannot depend on a variable; "
+            "a state with spaces or punctuation goes in double quotes"
+        )
+    elif not at_end and "_EQUALS" in accepted:
+        hint = "; a name with spaces or punctuation goes in double quotes"
+    return f"line {line}, column {column}: expected {expected}, but found {found}{hint}"

@@ -1,0 +1,1 @@
+"""Formulas as text, as LaTeX that fits a page, and in two dimensions."""

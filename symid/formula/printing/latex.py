@@ -1,0 +1,173 @@
+"""Formulas as LaTeX."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from sympy import Basic, Symbol
+from sympy.core.symbol import Str
+from sympy.printing.latex import LatexPrinter
+
+from symid.formula.letters import LETTER
+from symid.formula.nodes import Bound, Expectation, Term
+from symid.formula.nodes.base import Node
+from symid.formula.nodes.parts import definitions_in
+from symid.formula.printing.style import Style, number_text
+from symid.latex_names import name_to_latex, text_to_latex
+from symid.names import sort_names
+
+_DOTS = r"\ldots"
+
+
+class LatexStyle(Style[str]):
+    """The style of ``sympy.latex``."""
+
+    def __init__(self, printer: Any, whole: object) -> None:
+        super().__init__(printer, whole)
+        self.unicode = getattr(printer, "unicode", False)
+        names = self.names | set(self.lowered.values())
+        self.labels = {name: name_to_latex(name, unicode=self.unicode) for name in names}
+        # X1 and X_1 are both X with a subscript; when they meet, each is spelled out.
+        if len(set(self.labels.values())) < len(names):
+            uses = Counter(self.labels.values())
+            for name, label in self.labels.items():
+                if uses[label] > 1:
+                    self.labels[name] = text_to_latex(name, unicode=self.unicode)
+        for symbol, label in printer._settings.get("symbol_names", {}).items():
+            if type(symbol) is Symbol:
+                self.labels[symbol.name] = f"{{{label}}}"
+
+    def name(self, name: str) -> str:
+        return self.labels.get(name) or name_to_latex(name, unicode=self.unicode)
+
+    def assignment(self, name: str, value: Basic) -> str:
+        if isinstance(value, Str):
+            text = text_to_latex(value.name, unicode=self.unicode)
+        elif value.is_Symbol and not isinstance(value, Bound):
+            text = self._value_symbol(value.name)
+        elif value.is_Float and "e" not in number_text(value):
+            text = number_text(value)
+        else:
+            text = self.printer._print(value)
+        return f"{self.name(name)} = {text}"
+
+    def _value_symbol(self, name: str) -> str:
+        if name in self.variables or not (match := LETTER.fullmatch(name)):
+            return self.name(name)
+        letter, subscript, marks = match.groups("")
+        if subscript[1:].isalpha():
+            stem = f"{self.name(letter)}_{{{self.name(subscript[1:])}}}"
+        else:
+            stem = self.name(letter + subscript)
+        stars = "*" * marks.count("*")
+        return stem + marks.replace("*", "") + f"^{{{stars}}}" * bool(stars)
+
+    def potential(self, name: str, settings: list[str] | None) -> str:
+        label = self.name(name)
+        label = f"{{{label}}}" if re.search(r"(?<!\\)_", label) else label
+        return f"{label}_{{{_DOTS if settings is None else ', '.join(settings)}}}"
+
+    def atom(self, text: str) -> str:
+        return text
+
+    def term(self, conditions: list[str], interventions: list[str], term: Term) -> str:
+        if interventions:
+            conditions = [rf"\mathrm{{do}}({', '.join(interventions)})", *conditions]
+        inside = self.outcomes(term)
+        if conditions:
+            inside += rf" \mid {', '.join(conditions)}"
+        return rf"\mathrm{{E}}[{inside}]" if isinstance(term, Expectation) else f"P({inside})"
+
+    def summation(self, symbols: list[str], body: str) -> str:
+        # Σ -f would read as a difference.
+        body = self.bracket(body) if body.startswith("-") else body
+        return rf"\sum_{{{', '.join(symbols)}}} {body}"
+
+    def bracket(self, printed: str) -> str:
+        return rf"\left({printed}\right)"
+
+    def join(self, negative: bool, above: list[str], below: list[str]) -> str:
+        text = rf"\frac{{{_row(above)}}}{{{_row(below)}}}" if below else _row(above)
+        return f"- {text}" if negative else text
+
+
+def _row(factors: list[str]) -> str:
+    # Without a dot, 2 times 3^x would read as 23^x.
+    return " ".join(
+        [factors[0], *[rf"\cdot {text}" if text[0].isdigit() else text for text in factors[1:]]]
+    )
+
+
+class FormulaPrinter(LatexPrinter):
+    """sympy's LaTeX, with a variable's symbol written outside terms as it is inside them."""
+
+    def __init__(self, expr: Basic, lower_case: bool, beside: Basic | None, unicode: bool) -> None:
+        super().__init__()
+        self.lower_case, self.beside, self.unicode = lower_case, beside, unicode
+        self.style = LatexStyle.attach(self, expr)
+
+    def write(self, expr: Basic) -> str:
+        return self.style.node(expr) if isinstance(expr, Node) else self._print(expr)
+
+    def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
+        if expr.name in self.style.variables:
+            return self.style.symbol(expr.name)
+        return super()._print_Symbol(expr, style)
+
+
+def to_latex(
+    expr: Basic, lower_case: bool = False, *, beside: Basic | None = None, unicode: bool = False
+) -> str:
+    r"""Write a formula as LaTeX. With no options its terms and sums are as in ``sympy.latex``.
+
+    Parameters
+    ----------
+    expr
+        A formula, or an ``Eq`` of two.
+    lower_case
+        Write values in Pearl's lower case, for one-letter names whose lower case is not in use.
+    beside
+        An expression that will be shown with this one; sums prime its free variables too.
+    unicode
+        Keep characters that pdflatex has no font for; see `name_to_latex`.
+
+    Examples
+    --------
+    >>> from symid import P, Summation
+    >>> print(to_latex(Summation(P("Y", ["X", "Z"]) * P("Z"), "Z"), lower_case=True))
+    \sum_{z} P(y \mid x, z) P(z)
+    """
+    printer = FormulaPrinter(expr, lower_case, beside, unicode)
+    return printer.write(expr) + _where(printer, expr)
+
+
+def _where(printer: FormulaPrinter, expr: Basic) -> str:
+    """The definitions of the named parts, to follow a formula on its line."""
+    equations = []
+    for part in reversed(definitions_in(expr) if printer.style.has_parts else []):
+        printer.style.turn_to(part.head, part.body)
+        equations.append(f"{printer.write(part.head)} = {printer.write(part.body)}")
+    return r", \quad \text{where } " + r", \quad ".join(equations) if equations else ""
+
+
+def arbitrary_latex(left: Basic, right: Basic, lower_case: bool, unicode: bool) -> str:
+    """Write "for any Z" for the symbols that are free on the right alone, as the equation does."""
+    if not (names := sort_names(map(str, right.free_symbols - left.free_symbols))):
+        return ""
+    style = FormulaPrinter(right, lower_case, left, unicode).style
+    return rf"\text{{for any }} {', '.join(map(style.symbol, names))}"
+
+
+def equation_latex(
+    left: Basic, right: Basic, lower_case: bool = False, *, unicode: bool = False
+) -> str:
+    r"""Write ``left = right`` on one line, each side as `to_latex` writes it beside the other.
+
+    Examples
+    --------
+    >>> from symid import P
+    >>> print(equation_latex(P("Y", do="X"), P("Y", "X")))
+    P(Y \mid \mathrm{do}(X)) = P(Y \mid X)
+    """
+    printer = FormulaPrinter(right, lower_case, left, unicode)
+    return f"{printer.write(left)} = {printer.write(right)}{_where(printer, right)}"

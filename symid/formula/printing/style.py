@@ -1,0 +1,324 @@
+"""What text, LaTeX and pretty printing share: primes, lower case and the order of factors."""
+
+import heapq
+import re
+from itertools import starmap
+from typing import Any, Generic, Self, TypeVar
+
+from sympy import Basic, Expr, MatrixBase, Mul, Pow, S, Symbol
+
+from symid.formula.nodes import Bound, Expectation, Part, Summation, Term
+from symid.formula.nodes.base import Node, Pairs, free_in
+from symid.graph.potentials import MOST_MENTIONS, Potential, Variable
+from symid.names import name_key
+
+Output = TypeVar("Output")
+
+LETTER_NAME = re.compile(r"[A-Z]_?[0-9]*")
+"""The names that Pearl's notation writes in lower case."""
+
+
+class Style(Generic[Output]):
+    """Prints the nodes of one whole expression for one sympy printer."""
+
+    def __init__(self, printer: Any, whole: object) -> None:
+        self.printer = printer
+        # The number of primes on each bound symbol in scope, by the symbol's name.
+        self.primes: dict[str, int] = {}
+        # Every name in print, and for each the numbers of primes that are spoken for.
+        self.names: set[str] = set()
+        self.taken: dict[str, set[int]] = {}
+        self.variables: set[str] = set()
+        self.summed: set[str] = set()
+        self.has_parts = False
+        self._survey([whole, getattr(printer, "beside", None)])
+        self.lowered = self._lowered() if getattr(printer, "lower_case", False) else {}
+
+    @classmethod
+    def attach(cls, printer: Any, whole: object) -> Self:
+        """Tell a printer that will print nothing but `whole` what it is about to print."""
+        printer._symid_style = cls(printer, whole)
+        return printer._symid_style
+
+    @classmethod
+    def write(cls, node: Any, printer: Any) -> Output:
+        """Print a node that sympy's `printer` has come upon.
+
+        sympy does not say what surrounds the node, so the node is the whole unless a style is
+        attached. The parts of a sum go back through the printer, and find the sum's style there.
+        """
+        if (style := getattr(printer, "_symid_style", None)) is not None:
+            return style.node(node)
+        try:
+            return cls.attach(printer, node).node(node)
+        finally:
+            printer._symid_style = None
+
+    def turn_to(self, *exprs: Basic) -> None:
+        """Choose primes afresh for other expressions, but write each name as before."""
+        self.primes, self.taken = {}, {}
+        self._survey(list(exprs))
+
+    def _survey(self, pending: list[Any]) -> None:
+        outermost = []
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Node) or (isinstance(item, Expr) and not item.is_Matrix):
+                outermost.append(item)
+            elif isinstance(item, dict):
+                pending.extend(item.items())
+            elif isinstance(item, list | tuple | set | frozenset | MatrixBase):
+                pending.extend(item)
+            elif isinstance(item, Basic):
+                pending.extend(item.args)
+        for expr in outermost:
+            for symbol in free_in(expr):
+                if isinstance(symbol, Bound):
+                    self.primes[symbol.name] = symbol.level + 1
+                    self._take(symbol.variable, symbol.level + 1)
+                elif isinstance(symbol, Symbol):
+                    self._take(symbol.name, 0)
+        unsummed = set()
+        while outermost:
+            expr = outermost.pop()
+            if isinstance(expr, Term):
+                self.variables.update(expr.nodes if expr.is_counterfactual else (), *expr.names)
+                unsummed.update([n for n, value in expr.assignments if type(value) is not Bound])
+            elif isinstance(expr, Part):
+                self.has_parts = True
+                self.variables.update(dict(expr.pairs))
+                unsummed.update([n for n, value in expr.pairs if type(value) is not Bound])
+            elif isinstance(expr, Summation):
+                self.summed.update(dict(expr.bound))
+                outermost.append(expr.body)
+            else:
+                outermost.extend(expr.args)
+        for name in unsummed:
+            self._take(name, 0)
+        self.names |= self.variables | self.summed
+
+    def _take(self, name: str, primes: int) -> None:
+        self.names.add(name)
+        self.taken.setdefault(name, set()).add(primes)
+
+    def _lowered(self) -> dict[str, str]:
+        letters = filter(LETTER_NAME.fullmatch, self.names)
+        return {name: name.lower() for name in letters if name.lower() not in self.names}
+
+    def node(self, node: Basic) -> Output:
+        if isinstance(node, Term):
+            return self.term(self._pairs(node.parts[1]), self._pairs(node.parts[2]), node)
+        if isinstance(node, Part):
+            return self.atom(
+                f"{self.name(node.definition.name)}({', '.join(self._pairs(node.pairs))})"
+            )
+        if not isinstance(node, Summation):
+            return self.atom(self._bound(node))
+        outer = self.enter(node)
+        try:
+            return self.summation(self.indices(node), self.product(node.body))
+        finally:
+            self.leave(node, outer)
+
+    def enter(self, total: Summation) -> dict[str, int]:
+        """Choose the primes of a sum's symbols. Return what `leave` needs to undo that."""
+        outer = self.primes
+        self.primes = outer.copy()
+        for name, symbol in total.bound:
+            taken, primes = self.taken.setdefault(name, set()), int(symbol.primed)
+            while primes in taken:
+                primes += 1
+            taken.add(primes)
+            self.primes[symbol.name] = primes
+        return outer
+
+    def leave(self, total: Summation, outer: dict[str, int]) -> None:
+        for name, symbol in total.bound:
+            self.taken[name].discard(self.primes[symbol.name])
+        self.primes = outer
+
+    def indices(self, total: Summation) -> list[str]:
+        return [self._bound(symbol) for _, symbol in total.bound]
+
+    def _bound(self, symbol: Bound) -> str:
+        return self.symbol(symbol.variable) + "'" * self.primes.get(symbol.name, symbol.level + 1)
+
+    def _pairs(self, pairs: Pairs) -> list[str]:
+        return list(starmap(self._pair, pairs))
+
+    def _pair(self, name: Variable, value: Basic) -> str:
+        if isinstance(name, Potential):
+            plain = self.name(name.variable)
+            if self._pair(name.variable, value) == plain:
+                return self._potential(name)
+            return self._potential(name) + self.assignment(name.variable, value)[len(plain) :]
+        if isinstance(value, Bound):
+            if value.variable == name:
+                return self._bound(value)
+        elif type(value) is Symbol and value.name == name:
+            return self.symbol(name)
+        return self.assignment(name, value)
+
+    def _potential(self, variable: Potential) -> str:
+        if variable.mentions > MOST_MENTIONS:
+            return self.potential(variable.variable, None)
+        return variable.fold(self._pair, lambda name, do: self.potential(name, list(do.values())))
+
+    def potential(self, name: str, settings: list[str] | None) -> str:
+        """Write a variable with its settings, which are None if they are too many to show."""
+        return f"{self.name(name)}[{'…' if settings is None else ', '.join(settings)}]"
+
+    def symbol(self, name: str) -> str:
+        """Write the default value of a variable."""
+        return self.name(self.lowered.get(name, name))
+
+    def outcomes(self, term: Term) -> str:
+        if isinstance(term, Expectation):
+            variable = term.parts[0][0][0]
+            return self.name(variable) if isinstance(variable, str) else self._potential(variable)
+        return ", ".join(self._pairs(term.parts[0]))
+
+    def product(self, expr: Expr) -> Output:
+        """Print a product as textbooks do; a sum needs no brackets as its last factor."""
+        negative, above, below = split_product(expr)
+        rows = []
+        for factors in (above or [S.One], below):
+            row = []
+            for place, factor in enumerate(factors, 1):
+                printed = self.factor(factor)
+                row.append(
+                    self.bracket(printed)
+                    if self.needs_brackets(factor, place, len(factors), bool(below))
+                    else printed
+                )
+            rows.append(row)
+        return self.join(negative, *rows)
+
+    def factor(self, factor: Expr) -> Output:
+        if isinstance(factor, Node):
+            return self.node(factor)
+        return self.printer._print(factor)
+
+    def needs_brackets(self, factor: Expr, place: int, count: int, in_fraction: bool) -> bool:
+        if isinstance(factor, Node):
+            return place < count and isinstance(factor, Summation)
+        open_ended = not (factor.is_Atom or factor.is_Function)
+        return open_ended and not factor.is_Pow and not (in_fraction and count == 1)
+
+    def name(self, name: str) -> str:
+        raise NotImplementedError
+
+    def assignment(self, name: str, value: Basic) -> str:
+        raise NotImplementedError
+
+    def atom(self, text: str) -> Output:
+        raise NotImplementedError
+
+    def term(self, conditions: list[str], interventions: list[str], term: Term) -> Output:
+        raise NotImplementedError
+
+    def summation(self, symbols: list[str], body: Output) -> Output:
+        raise NotImplementedError
+
+    def bracket(self, printed: Output) -> Output:
+        raise NotImplementedError
+
+    def join(self, negative: bool, above: list[Output], below: list[Output]) -> Output:
+        raise NotImplementedError
+
+
+def number_text(number: Basic) -> str:
+    """Write a number in the fewest digits that read back the same."""
+    return repr(float(number)) if number.is_Float else str(number)
+
+
+def split_product(expr: Expr) -> tuple[bool, list[Expr], list[Expr]]:
+    """Return whether a product is negated, and its numerator and denominator in reading order."""
+    negative = False
+    above, below = [], []
+    for factor in Mul.make_args(expr):
+        if isinstance(factor, Node):
+            above.append(factor)
+            continue
+        if factor.is_Number and factor.is_extended_negative:
+            negative, factor = not negative, -factor
+        if factor.is_Rational:
+            above += [S(factor.p)] * (factor.p != 1)
+            below += [S(factor.q)] * (factor.q != 1)
+        elif factor.is_Pow and factor.exp.is_Rational and factor.exp.is_negative:
+            base, power = factor.base, -factor.exp
+            below.append(base if power is S.One else Pow(base, power, evaluate=False))
+        else:
+            above.append(factor)
+    return negative, _reading_order(above), _reading_order(below)
+
+
+def _base(factor: Expr) -> Expr:
+    return factor.base if factor.is_Pow else factor
+
+
+def _reading_order(factors: list[Expr]) -> list[Expr]:
+    if len(factors) < 2:
+        return factors
+    terms, sums, others = [], [], []
+    for factor in factors:
+        base = _base(factor)
+        if isinstance(base, Term):
+            terms.append(factor)
+        elif isinstance(base, Summation):
+            sums.append(factor)
+        else:
+            others.append(factor)
+    if len(terms) > 1:
+        terms = _chain_order(terms)
+    if len(others) > 1:
+        others.sort(key=lambda factor: factor.sort_key())
+    if len(sums) > 1:
+        sums.sort(key=lambda factor: (not factor.is_Pow, factor.sort_key()))
+    if not others:
+        return terms + sums
+    brackets = [factor for factor in others if _base(factor).is_Add]
+    return [f for f in others if not _base(f).is_Add] + terms + brackets + sums
+
+
+def _sorted_terms(factors: list[Expr]) -> list[Expr]:
+    """Sort as by `sort_key`, which is slow to make and needed in full only to break a tie."""
+    by_start = {}
+    for factor in factors:
+        term = _base(factor)
+        outcomes, given, done = term.names
+        by_start[term.class_key(), -len(given) - len(done), tuple(map(name_key, outcomes))] = factor
+    if len(by_start) == len(factors):
+        return [by_start[start] for start in sorted(by_start)]
+    return sorted(factors, key=lambda factor: (_base(factor).sort_key(), factor.is_Pow))
+
+
+def _chain_order(factors: list[Expr]) -> list[Expr]:
+    """Put each term before those whose outcomes it is conditioned on: P(Y | M) P(M | X) P(X)."""
+    factors = _sorted_terms(factors)
+    parts = [_base(factor).parts for factor in factors]
+    providers: dict[str, list[tuple[int, Basic]]] = {}
+    for index, (outcomes, _, _) in enumerate(parts):
+        for name, value in outcomes:
+            providers.setdefault(name, []).append((index, value))
+    waiting = [0] * len(factors)
+    followers: list[list[int]] = [[] for _ in factors]
+    for index, (_, given, done) in enumerate(parts):
+        for name, value in given + done:
+            for provider, provided in providers.get(name, ()):
+                if provided is value or provided == value:
+                    followers[index].append(provider)
+                    waiting[provider] += 1
+    ready = [index for index, count in enumerate(waiting) if not count]
+    unplaced = (index for index, count in enumerate(waiting) if count > 0)
+    ordered: list[Expr] = []
+    while len(ordered) < len(factors):
+        # Nothing is ready if terms are conditioned on each other in a ring.
+        index = heapq.heappop(ready) if ready else next(unplaced)
+        waiting[index] = -1
+        ordered.append(factors[index])
+        for follower in followers[index]:
+            waiting[follower] -= 1
+            if not waiting[follower]:
+                heapq.heappush(ready, follower)
+    return ordered

@@ -1,0 +1,11 @@
+from .effects import controlled_direct_effect as controlled_direct_effect
+from .effects import natural_direct_effect as natural_direct_effect
+from .effects import natural_indirect_effect as natural_indirect_effect
+from .effects import path_specific as path_specific
+from .engine import average_treatment_effect as average_treatment_effect
+from .engine import identify as identify
+from .obstructions import Conflict as Conflict
+from .obstructions import Hedge as Hedge
+from .result import Identification as Identification
+from .result import PathResult as PathResult
+from .verdict import is_identifiable as is_identifiable

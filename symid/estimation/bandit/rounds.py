@@ -165,7 +165,8 @@ class FormulaBandit:
         arm = request.arm if request else None
         self._add(self._data.read(frame, arm), arm)
 
-    def _draw(self, sample: Sampler, request: Request) -> None:
+    def draw(self, sample: Sampler, request: Request) -> None:
+        """Answer a request from a function like that of `select_formula`, and take its rows."""
         data = self._data.read(sample(list(request.variables), request.n), request.arm)
         if (rows := int(data.counts().sum())) != request.n:
             raise DataError(f"sample was asked for {request.n:,} rows, and gave {rows:,}")
@@ -270,7 +271,7 @@ def select_formula(
     ) as bar:
         while requests := bandit.ask():
             for request in requests:
-                bandit._draw(sample, request)
+                bandit.draw(sample, request)
                 bar.update(request.n)
             bar.set_postfix_str(f"leader: {bandit.result().best}", refresh=False)
     return bandit.result()

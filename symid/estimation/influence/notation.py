@@ -7,7 +7,7 @@ from sympy import Basic, Expr, Mul, Symbol
 from symid.formula.nodes import Bound
 from symid.formula.printing.latex import FormulaPrinter, LatexStyle
 from symid.formula.printing.style import Style, split_product
-from symid.formula.printing.text import TextStyle, _TextPrinter
+from symid.formula.printing.text import TextPrinter, TextStyle
 from symid.names import quote
 
 
@@ -75,7 +75,7 @@ def _in_order(terms: list[Expr]) -> list[Expr]:
     return sorted(terms, key=place)
 
 
-class _TextWriter(_TextPrinter):
+class _TextWriter(TextPrinter):
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
         return _in_order(super()._as_ordered_terms(expr, order))
 

@@ -7,7 +7,7 @@ from typing import Any
 from sympy import Basic, Dummy, Expr, Mul, Symbol
 
 from symid.errors import QueryError, unknown_name
-from symid.formula.evaluation import _read_formula
+from symid.formula.evaluation import read_formula
 from symid.formula.evaluation.averaging import Averaged
 from symid.formula.evaluation.moments import as_expectation
 from symid.formula.levels import treatment_symbols
@@ -42,7 +42,7 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
         query, totals = written_out(source.outline), source.totals
         parts = {t: (written_out(f), written_out(totals[t])) for t, f in source.formulas.items()}
     else:
-        query, parts = written_out(_read_formula(source)), {}
+        query, parts = written_out(read_formula(source)), {}
     formulas = {term: f / without_unit_sums(total) for term, (f, total) in parts.items()}
 
     own = query.free_symbols | (source.query.free_symbols if parts else set())

@@ -72,7 +72,7 @@ def evaluate(
     0  1/2
     1  2/5
     """
-    expr = _read_formula(expr)
+    expr = read_formula(expr)
     if formulas:
         expr = expr.xreplace(
             {t: _averaged(f, f.free_symbols - t.free_symbols) for t, f in formulas.items()}
@@ -97,7 +97,7 @@ def tabulate(
     arbitrary: Names,
 ) -> Table:
     """Lay out the value of a formula as a table; the arguments are those of `evaluate`."""
-    formula = _read_formula(expr)
+    formula = read_formula(expr)
     evaluator.read_symbols(formula)
     kept, averaged = _result_axes(formula, evaluator, over, variable_names(arbitrary))
     shape = [len(axis.states) for axis in kept]
@@ -124,7 +124,8 @@ def _averaged(formula: sympy.Expr, symbols: Iterable[sympy.Symbol]) -> sympy.Exp
     return Averaged(formula, *ordered) if ordered else formula
 
 
-def _read_formula(expr: object) -> sympy.Expr:
+def read_formula(expr: object) -> sympy.Expr:
+    """A formula that was given as text, as a number or as an expression."""
     if isinstance(expr, str):
         from symid.formula.parser import parse
 

@@ -84,7 +84,7 @@ class TextStyle(Style[str]):
         return f"-{text}" if negative else text
 
 
-class _TextPrinter(StrPrinter):
+class TextPrinter(StrPrinter):
     """sympy's ``str``, with products and symbols written as they are inside a sum."""
 
     def __init__(self, expr: Basic, lower_case: bool, beside: Basic | None) -> None:
@@ -134,7 +134,7 @@ def to_text(
     >>> to_text(P("Y", "X") * P("X"), lower_case=True)
     'P(y | x) P(x)'
     """
-    lines = [_TextPrinter(expr, lower_case, beside).doprint(expr)]
+    lines = [TextPrinter(expr, lower_case, beside).doprint(expr)]
     for part in reversed(definitions_in(expr) if where else []):
         sides = (
             to_text(e, lower_case, beside=part.head, where=False) for e in (part.head, part.body)

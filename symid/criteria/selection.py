@@ -6,19 +6,18 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
-from types import MappingProxyType
 from typing import Any
 
 from symid.arguments import flag
 from symid.criteria.roles import disjoint_masks
-from symid.criteria.unfolding import Copy, Level, Notation, level_names, unfold
+from symid.criteria.unfolding import Level, Notation, level_names, unfold
 from symid.errors import QueryError
 from symid.graph import Graph, require_graph
 from symid.graph.potentials import Potential
 from symid.latex_names import name_to_latex
 from symid.names import Names, quote, unescape
 
-__all__ = ["Copy", "Level", "PathSelection", "Paths", "endpoints", "path_text", "select_paths"]
+__all__ = ["Level", "PathSelection", "Paths", "endpoints", "path_text", "select_paths"]
 
 Path = str | Sequence[str]
 _STEP = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*)"\s*|((?:(?!->|→).)*))(->|→|\Z)', re.DOTALL)
@@ -41,81 +40,66 @@ class PathSelection:
     graph: Graph
     treatment: str
     outcome: str
-    _copies: tuple[Copy, ...]
+    copies: tuple[Potential, ...]
+    """The copies of nodes in the nested potential outcome: causes first, the outcome last.
 
-    def unfold(self) -> tuple[Copy, ...]:
-        """The nested potential outcome as copies of nodes: causes first, the outcome last.
-
-        Every ancestor of the outcome once the treatment is removed has a copy, and a recanting
-        witness has several.
-        """
-        return tuple(Copy(node, MappingProxyType(inputs)) for node, inputs in self._copies)
+    Each sets all its parents, the treatment to a `Level`. Every ancestor of the outcome once the
+    treatment is removed has a copy, and a recanting witness has several.
+    """
 
     def potential(self, active: Any, reference: Any) -> Potential:
         """The outcome with the treatment at `active` along these paths, and else at `reference`."""
-        values = {Level.ACTIVE: active, Level.REFERENCE: reference}
-        levels: list[set[Level]] = []
-        made: list[Potential] = []
-        for node, inputs in self._copies:
-            reached = {p: i for p, i in inputs.items() if isinstance(i, Level) or levels[i]}
-            levels.append(
-                set().union(*({i} if isinstance(i, Level) else levels[i] for i in reached.values()))
-            )
-            if len(levels[-1]) > 1:
-                do = {p: values[i] if isinstance(i, Level) else made[i] for p, i in reached.items()}
-            else:
-                do = {self.treatment: values[next(iter(levels[-1]))]} if levels[-1] else {}
-            made.append(Potential(node, do))
-        return made[-1]
+        made: dict[Any, Any] = {Level.ACTIVE: active, Level.REFERENCE: reference}
+        levels: dict[Any, set[Level]] = {level: {level} for level in Level}
+        for copy in self.copies:
+            reached = {parent: source for parent, source in copy.do.items() if levels[source]}
+            levels[copy] = own = set().union(*map(levels.__getitem__, reached.values()))
+            if len(own) == 1:
+                reached = {self.treatment: next(iter(own))}
+            made[copy] = Potential(copy.variable, {p: made[v] for p, v in reached.items()})
+        return made[self.copies[-1]]
 
     @cached_property
-    def _counts(self) -> list[int]:
-        counts: list[int] = []
-        for _, inputs in self._copies:
-            sources = inputs.values()
-            counts.append(
-                sum(counts[i] if isinstance(i, int) else i is Level.ACTIVE for i in sources)
-            )
+    def _counts(self) -> dict[Potential | Level, int]:
+        counts: dict[Potential | Level, int] = {Level.ACTIVE: 1, Level.REFERENCE: 0}
+        for copy in self.copies:
+            counts[copy] = sum(counts[source] for source in copy.do.values())
         return counts
 
     def count(self) -> int:
         """The number of paths."""
-        return self._counts[-1]
+        return self._counts[self.copies[-1]]
 
     def __bool__(self) -> bool:
         return self.count() > 0
 
     def __iter__(self) -> Iterator[tuple[str, ...]]:
-        pending: list[tuple[int, tuple[str, ...]]] = [(-1, (self.outcome,))]
+        pending: list[tuple[Potential, tuple[str, ...]]] = [(self.copies[-1], (self.outcome,))]
         while pending:
-            index, rest = pending.pop()
-            inputs = self._copies[index].inputs
-            if inputs.get(self.treatment) is Level.ACTIVE:
-                yield self.treatment, *rest
-            for parent in reversed(list(inputs)):
-                if isinstance(source := inputs[parent], int) and self._counts[source]:
+            copy, rest = pending.pop()
+            for parent in sorted(copy.do, key=self.graph.bits.number, reverse=True):
+                if (source := copy.do[parent]) is Level.ACTIVE:
+                    yield parent, *rest
+                elif self._counts[source]:
                     pending.append((source, (parent, *rest)))
 
     def __contains__(self, path: Path) -> bool:
         names = _names(path)
         if names[-1:] != (self.outcome,):
             return False
-        source: int | Level | None = -1
+        source = self.copies[-1]
         for parent in names[-2::-1]:
-            source = self._copies[source].inputs.get(parent) if isinstance(source, int) else None
+            source = _source(source, parent)
         return source is Level.ACTIVE
 
     def _combine(self, other: object, rule: Callable[[bool, bool], bool]) -> "PathSelection":
         if not isinstance(other, PathSelection):
             return NotImplemented
-        other._require(self.graph, self.treatment, self.outcome)
-        return _read_backward(
-            (self.graph, self.treatment, self.outcome),
-            (-1, -1),
-            lambda pair, _, parent: (
-                self._copies[pair[0]].inputs[parent],
-                other._copies[pair[1]].inputs[parent],
-            ),
+        _require_same(other, ends := (self.graph, self.treatment, self.outcome))
+        return read_backward(
+            ends,
+            (self.copies[-1], other.copies[-1]),
+            lambda pair, _, parent: (pair[0].do[parent], pair[1].do[parent]),
             lambda pair: rule(pair[0] is Level.ACTIVE, pair[1] is Level.ACTIVE),
         )
 
@@ -128,29 +112,20 @@ class PathSelection:
     def __invert__(self) -> "PathSelection":
         return self._combine(self, lambda chosen, _: not chosen)
 
-    def _require(self, graph: Graph, treatment: str, outcome: str) -> None:
-        if self.graph != graph:
-            raise QueryError("the paths were selected in another graph")
-        if (self.treatment, self.outcome) != (treatment, outcome):
-            raise QueryError(
-                f"the paths were selected from {self.treatment!r} to {self.outcome!r}, "
-                f"not from {treatment!r} to {outcome!r}"
-            )
-
     def latex(self) -> str:
         """The nested potential outcome, for mathematics mode. A long one has named parts."""
         active, reference = map(name_to_latex, level_names(self.graph))
-        return Notation(self._copies, active, reference, latex=True).full()
+        return Notation(self.copies, active, reference, latex=True).full()
 
     def __str__(self) -> str:
-        return Notation(self._copies, *level_names(self.graph), latex=False).full()
+        return Notation(self.copies, *level_names(self.graph), latex=False).full()
 
     def __repr__(self) -> str:
         ends = f"from {quote(self.treatment)} to {quote(self.outcome)}"
         return f"<PathSelection of {self.count()} path{'s' * (self.count() != 1)} {ends}>"
 
-    def __hash__(self) -> int:
-        return hash((self.graph, self.treatment, self.outcome, self.count()))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return retraced, (self.graph, self.treatment, self.copies[-1])
 
 
 Paths = PathSelection | Path | Iterable[Path]
@@ -200,7 +175,7 @@ def select_paths(
     ends = graph, treatment, outcome
     chosen = []
     if isinstance(paths, PathSelection):
-        paths._require(*ends)
+        _require_same(paths, ends)
         chosen.append(paths)
     elif paths is not None:
         chosen.append(_listed(ends, _read_paths(graph, paths)))
@@ -243,23 +218,49 @@ def path_text(path: Iterable[str]) -> str:
 _Ends = tuple[Graph, str, str]
 
 
-def _read_backward(
+def read_backward(
     ends: _Ends,
     start: Hashable,
     step: Callable[[Any, str, str], Hashable],
     accepts: Callable[[Any], bool] = bool,
 ) -> PathSelection:
+    """The paths that an automaton accepts. ``step(state, node, parent)`` follows an edge back."""
     return PathSelection(*ends, unfold(*ends, start, step, accepts))
 
 
+def retraced(graph: Graph, treatment: str, copy: Potential) -> PathSelection:
+    """The paths of a graph along which one of a selection's copies gets the active value."""
+    return read_backward(
+        (graph, treatment, copy.variable),
+        copy,
+        lambda state, _, parent: _source(state, parent),
+        lambda level: level is Level.ACTIVE,
+    )
+
+
+def _source(copy: Any, parent: str) -> Any:
+    return copy.do.get(parent) if isinstance(copy, Potential) else None
+
+
+def _require_same(paths: PathSelection, ends: _Ends) -> None:
+    graph, treatment, outcome = ends
+    if paths.graph != graph:
+        raise QueryError("the paths were selected in another graph")
+    if (paths.treatment, paths.outcome) != (treatment, outcome):
+        raise QueryError(
+            f"the paths were selected from {paths.treatment!r} to {paths.outcome!r}, "
+            f"not from {treatment!r} to {outcome!r}"
+        )
+
+
 def _starting(ends: _Ends, heads: set[str]) -> PathSelection:
-    return _read_backward(ends, False, lambda _, node, parent: parent == ends[1] and node in heads)
+    return read_backward(ends, False, lambda _, node, parent: parent == ends[1] and node in heads)
 
 
 def _visiting(ends: _Ends, names: Names) -> PathSelection:
     graph, _, outcome = ends
     nodes = graph.named(graph.bits.mask(names))
-    return _read_backward(ends, outcome in nodes, lambda seen, _, parent: seen or parent in nodes)
+    return read_backward(ends, outcome in nodes, lambda seen, _, parent: seen or parent in nodes)
 
 
 def _listed(ends: _Ends, paths: list[tuple[str, ...]]) -> PathSelection:
@@ -270,7 +271,7 @@ def _listed(ends: _Ends, paths: list[tuple[str, ...]]) -> PathSelection:
         place = 1
         for parent in path[-2::-1]:
             place = trie.setdefault((place, parent), len(trie) + 2)
-    return _read_backward(ends, 1, lambda place, _, parent: trie.get((place, parent), 0))
+    return read_backward(ends, 1, lambda place, _, parent: trie.get((place, parent), 0))
 
 
 def _require_ends(paths: list[tuple[str, ...]], treatment: str, outcome: str) -> None:

@@ -1,17 +1,19 @@
-"""A nested potential outcome as a DAG of copies of nodes: how it is built, and how it prints.
+"""The nested potential outcome of a selection of paths: how it is built, and how it prints.
 
 A selection of paths is read backward from the outcome by an automaton. Each state in which the
-automaton can arrive at a node calls for a copy of that node, and equal copies are shared.
+automaton can arrive at a node calls for a copy of that node. A copy is a `Potential` that sets all
+the node's parents: the treatment to a `Level`, and each other to a copy. Equal copies are one.
 """
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import Enum
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from symid.errors import QueryError
 from symid.graph import Graph, require_graph
+from symid.graph.potentials import Potential
 from symid.latex_names import name_to_latex
 from symid.names import name_key, quote
 
@@ -26,13 +28,6 @@ class Level(Enum):
     ACTIVE = "active"
 
 
-class Copy(NamedTuple):
-    """A node in one world. For each parent: the index of its copy, or the treatment's level."""
-
-    node: str
-    inputs: Mapping[str, int | Level]
-
-
 def unfold(
     graph: Graph,
     treatment: str,
@@ -40,7 +35,7 @@ def unfold(
     start: Hashable,
     step: Callable[[Any, str, str], Hashable],
     accepts: Callable[[Any], bool],
-) -> tuple[Copy, ...]:
+) -> tuple[Potential, ...]:
     """The copies, causes first. ``step(state, node, parent)`` follows one edge backward."""
     bits = graph.bits
     order = bits.names(bits.ancestors(bits.mask(outcome), bits.everything ^ bits.mask(treatment)))
@@ -58,17 +53,16 @@ def unfold(
                 if parent != treatment:
                     arrivals[parent].setdefault(onward[parent], {})
 
-    shared: dict[tuple[str, tuple], int] = {}
-    index: dict[tuple[str, Hashable], int] = {}
+    copies: dict[tuple[str, Hashable], Potential] = {}
     levels = Level.REFERENCE, Level.ACTIVE
     for node in order:
         for state, onward in arrivals.pop(node).items():
-            inputs = tuple(
-                (parent, levels[accepts(after)] if parent == treatment else index[parent, after])
+            inputs = {
+                parent: levels[accepts(after)] if parent == treatment else copies[parent, after]
                 for parent, after in onward.items()
-            )
-            index[node, state] = shared.setdefault((node, inputs), len(shared))
-    return tuple(Copy(node, dict(inputs)) for node, inputs in shared)
+            }
+            copies[node, state] = Potential(node, inputs)
+    return tuple(dict.fromkeys(copies.values()))
 
 
 def level_names(graph: Graph) -> tuple[str, str]:
@@ -82,52 +76,50 @@ def level_names(graph: Graph) -> tuple[str, str]:
 class Notation:
     """Writes copies as Y_ā(M_a, L_a(M_ā)). What the treatment does not affect is left out."""
 
-    def __init__(self, copies: Sequence[Copy], active: str, reference: str, latex: bool) -> None:
-        self.copies, self.latex = copies, latex
+    def __init__(
+        self, copies: Sequence[Potential], active: str, reference: str, latex: bool
+    ) -> None:
+        self.outcome, self.latex = copies[-1], latex
         self.values = {Level.ACTIVE: active, Level.REFERENCE: reference}
-        self.arguments: dict[int, list[int]] = {}
+        self.arguments: dict[Potential, list[Potential]] = {}
         self.mentions = 1
-        self.levels = set(filter(None, map(self._level, range(len(copies)))))
-        sizes: dict[int, int] = {}
-        ranks: dict[int, tuple] = {}
-        for index, (node, inputs) in enumerate(copies):
-            inner = [i for i in inputs.values() if isinstance(i, int) and i in sizes]
-            if inner or self._level(index):
-                self.arguments[index] = sorted(inner, key=ranks.__getitem__)
-                self.mentions = sizes[index] = 1 + sum(sizes[i] for i in inner)
-                depth = 1 + max((ranks[i][0] for i in inner), default=0)
-                ranks[index] = depth, self._level(index) is Level.ACTIVE, name_key(node)
+        self.levels = set(filter(None, map(_level, copies)))
+        sizes: dict[Potential, int] = {}
+        ranks: dict[Potential, tuple] = {}
+        for copy in copies:
+            inner = [source for source in copy.do.values() if source in sizes]
+            if inner or _level(copy):
+                self.arguments[copy] = sorted(inner, key=ranks.__getitem__)
+                self.mentions = sizes[copy] = 1 + sum(sizes[source] for source in inner)
+                depth = 1 + max((ranks[source][0] for source in inner), default=0)
+                ranks[copy] = depth, _level(copy) is Level.ACTIVE, name_key(copy.variable)
 
-    def _level(self, index: int) -> Level | None:
-        return next((i for i in self.copies[index].inputs.values() if isinstance(i, Level)), None)
+    def _name(self, copy: Potential) -> str:
+        return (name_to_latex if self.latex else quote)(copy.variable)
 
-    def _name(self, index: int) -> str:
-        return (name_to_latex if self.latex else quote)(self.copies[index].node)
-
-    def _subscripted(self, index: int, subscript: str) -> str:
-        name = self._name(index)
+    def _subscripted(self, copy: Potential, subscript: str) -> str:
+        name = self._name(copy)
         if not self.latex:
             return f"{name}_{subscript}"
         return f"{name}_{{{subscript}}}" if len(name) == 1 else f"{{{name}}}_{{{subscript}}}"
 
-    def _call(self, index: int, written: Mapping[int, str]) -> str:
-        level = self._level(index)
-        head = self._subscripted(index, self.values[level]) if level else self._name(index)
-        inner = ", ".join(written[i] for i in self.arguments[index])
+    def _call(self, copy: Potential, written: Mapping[Potential, str]) -> str:
+        level = _level(copy)
+        head = self._subscripted(copy, self.values[level]) if level else self._name(copy)
+        inner = ", ".join(written[source] for source in self.arguments[copy])
         return f"{head}({inner})" if inner else head
 
     def brief(self) -> str:
         """The nested form or, if that is long, Y_π(ā, a)."""
-        last = len(self.copies) - 1
         if len(self.levels) == 1:
-            return self._subscripted(last, self.values[next(iter(self.levels))])
+            return self._subscripted(self.outcome, self.values[next(iter(self.levels))])
         if self.mentions > MAX_NESTED_MENTIONS:
-            head = self._subscripted(last, r"\pi" if self.latex else "π")
+            head = self._subscripted(self.outcome, r"\pi" if self.latex else "π")
             return f"{head}({', '.join(self.values.values())})"
-        written: dict[int, str] = {}
-        for index in self.arguments:
-            written[index] = self._call(index, written)
-        return written.get(last) or self._name(last)
+        written: dict[Potential, str] = {}
+        for copy in self.arguments:
+            written[copy] = self._call(copy, written)
+        return written.get(self.outcome) or self._name(self.outcome)
 
     def full(self) -> str:
         """The nested form or, if that is long, a definition of each copy."""
@@ -135,13 +127,15 @@ class Notation:
             return self.brief()
         seen: Counter[str] = Counter()
         labels = {}
-        for index in self.arguments:
-            seen[node := self.copies[index].node] += 1
-            name = self._name(index)
-            labels[index] = (
-                f"{{{name}}}^{{({seen[node]})}}" if self.latex else f"{name}[{seen[node]}]"
-            )
+        for copy in self.arguments:
+            seen[copy.variable] += 1
+            name, number = self._name(copy), seen[copy.variable]
+            labels[copy] = f"{{{name}}}^{{({number})}}" if self.latex else f"{name}[{number}]"
         last, *others = reversed(self.arguments)
-        parts = [f"{labels[index]} = {self._call(index, labels)}" for index in others]
+        parts = [f"{labels[copy]} = {self._call(copy, labels)}" for copy in others]
         where, comma = (r",\ \text{where } ", r",\ ") if self.latex else (", where ", "; ")
         return self._call(last, labels) + (where + comma.join(parts) if parts else "")
+
+
+def _level(copy: Potential) -> Level | None:
+    return next((source for source in copy.do.values() if isinstance(source, Level)), None)

@@ -175,4 +175,4 @@ class Planner(NamedTuple):
 def first_edges(paths: PathSelection) -> dict[str, bool]:
     """The treatment's children on causal paths, each with whether it gets the active value."""
     x = paths.treatment
-    return {node: inputs[x] is Level.ACTIVE for node, inputs in paths.unfold() if x in inputs}
+    return {copy.variable: copy.do[x] is Level.ACTIVE for copy in paths.copies if x in copy.do}

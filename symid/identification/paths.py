@@ -148,7 +148,7 @@ def _inside(paths: PathSelection, values: list[Basic], latex: bool) -> str:
         return to_latex(value) if latex and not value.is_Float else number_text(value)
 
     active, reference, *state = values
-    text = Notation(paths.unfold(), write(active), write(reference), latex).brief()
+    text = Notation(paths.copies, write(active), write(reference), latex).brief()
     if state and state[0] != Symbol(paths.outcome):
         text += (" = " if latex else "=") + write(state[0])
     return text

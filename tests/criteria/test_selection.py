@@ -44,7 +44,7 @@ def test_filters_agree_with_listing(seed):
         assert {path for path in paths if path in selection} == chosen
         assert selection == select_paths(graph, a, y, chosen)
         assert selection == pickle.loads(pickle.dumps(selection))
-        copies = Counter(copy.node for copy in selection.unfold())
+        copies = Counter(copy.variable for copy in selection.copies)
         assert {node for node in copies if copies[node] > 1} == oracles.recanting_witnesses(
             graph, a, y, chosen
         )

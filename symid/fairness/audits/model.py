@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from symid.criteria.selection import Level, Paths, PathSelection, _read_backward
+from symid.criteria.selection import Level, Paths, PathSelection, read_backward
 from symid.data.states import find_state, list_states, plain
 from symid.errors import DataError, QueryError, unknown_name
 from symid.estimation.data import Columns, _gaps, _yes, node_columns
@@ -50,21 +50,21 @@ def prediction_paths(
     >>> sorted(prediction_paths(unfair, ["A", "M", "Z"]))
     [('A', 'Z', 'prediction'), ('A', 'prediction')]
     """
-    x, copies = unfair.treatment, unfair.unfold()
-    last = copies[-1].inputs
+    x, copies = unfair.treatment, unfair.copies
+    last = copies[-1].do
 
     def step(places: frozenset[Any], node: str, parent: str) -> frozenset[Any]:
         """`places` holds the copies of `node` that the path may stand for."""
         if places:
-            return frozenset(copies[place].inputs[parent] for place in places)
+            return frozenset(place.do[parent] for place in places)
         if parent == x:
             return frozenset([last.get(x, Level.ACTIVE) if node == name else Level.ACTIVE])
         if parent in last:
             return frozenset([last[parent]])
-        return frozenset(index for index, copy in enumerate(copies) if copy.node == parent)
+        return frozenset(copy for copy in copies if copy.variable == parent)
 
     ends = prediction_graph(unfair.graph, features, name), x, name
-    return _read_backward(ends, frozenset(), step, lambda levels: Level.ACTIVE in levels)
+    return read_backward(ends, frozenset(), step, lambda levels: Level.ACTIVE in levels)
 
 
 def audit_predictions(

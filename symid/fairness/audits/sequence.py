@@ -30,7 +30,7 @@ class Chain(NamedTuple):
 def find_chain(planner: Planner, paths: PathSelection) -> Chain | None:
     """Order the mediators in few blocks, for paths without a recanting witness."""
     graph, x, y = planner[:3]
-    active = {node for node, inputs in paths.unfold() if inputs.get(x) is Level.ACTIVE}
+    active = {copy.variable for copy in paths.copies if copy.do.get(x) is Level.ACTIVE}
     halves = x, max(graph.nodes, key=len) + "'"
     split = Graph(
         nodes=[*graph.nodes, halves[1]],

@@ -11,8 +11,8 @@ from symid.criteria.selection import (
     Level,
     Paths,
     PathSelection,
-    _read_backward,
     endpoints,
+    read_backward,
     select_paths,
 )
 from symid.data.states import States
@@ -70,11 +70,10 @@ class Setting:
 
     def unfair_in(self, graph: Graph, owners: Mapping[str, str]) -> PathSelection:
         """The unfair paths in a like graph, where `owners` gives the node behind each new name."""
-        copies = self.unfair.unfold()
-        return _read_backward(
+        return read_backward(
             (graph, self.attribute, self.outcome),
-            -1,
-            lambda index, _, parent: copies[index].inputs[owners.get(parent, parent)],
+            self.unfair.copies[-1],
+            lambda copy, _, parent: copy.do[owners.get(parent, parent)],
             lambda level: level is Level.ACTIVE,
         )
 

@@ -239,7 +239,7 @@ class _Optimum:
         asked = {}
         for name in self.names:
             if name == self.sensitive:
-                is_active = paths.unfold()[-1].inputs[name] is Level.ACTIVE
+                is_active = paths.copies[-1].do[name] is Level.ACTIVE
                 asked[name] = Potential(name, {name: active if is_active else reference})
             else:
                 own = paths_to_feature(paths, self.model.graph, name)

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from symid.criteria.selection import Level, Paths, PathSelection, endpoints, select_paths
-from symid.criteria.unfolding import unfold
+from symid.criteria.selection import Paths, PathSelection, endpoints, retraced, select_paths
 from symid.errors import QueryError
 from symid.extras import needs_extra
 from symid.graph import Graph
@@ -34,12 +33,12 @@ def unfair_paths(
         to_prediction = prediction_paths(labels, features, prediction)
     predictions = select_paths(wider, sensitive, prediction, to_prediction, **filters)
     kept = select_paths(wider, sensitive, outcome, **filters)
-    return labels & _retraced(kept, graph, outcome), predictions
+    return labels & retraced(graph, sensitive, kept.copies[-1]), predictions
 
 
 def paths_to_feature(paths: PathSelection, graph: Graph, feature: str) -> PathSelection:
     """The paths that reach the prediction through the edge from `feature`, less that edge."""
-    return _retraced(paths, graph, feature, start=paths.unfold()[-1].inputs[feature])
+    return retraced(graph, paths.treatment, paths.copies[-1].do[feature])
 
 
 def _by_end(wider: Graph, prediction: str, unfair: Any) -> tuple[Any, Any]:
@@ -52,14 +51,3 @@ def _by_end(wider: Graph, prediction: str, unfair: Any) -> tuple[Any, Any]:
     for path in listed:
         ends[endpoints(wider, [path])[1] == prediction].append(path)
     return ends
-
-
-def _retraced(paths: PathSelection, graph: Graph, end: str, start: Any = -1) -> PathSelection:
-    """The paths to `end` that, read backward, follow `paths` from its copy numbered `start`."""
-    copies = paths.unfold()
-
-    def step(copy: Any, node: str, parent: str) -> Any:
-        return copies[copy].inputs.get(parent) if isinstance(copy, int) else None
-
-    ends = graph, paths.treatment, end
-    return PathSelection(*ends, unfold(*ends, start, step, lambda level: level is Level.ACTIVE))

@@ -75,12 +75,12 @@ def plan_corrections(unfair: PathSelection, absent: Collection[str] = ()) -> Cor
         )
     graph = graph.replace(latent=graph.latent.union(absent))
     planner = _Planner(graph.subgraph(graph.ancestors(outcome)).project(), sensitive)
-    sources: list[int | Given] = []
-    levels = {Level.ACTIVE: Given.BASELINE, Level.REFERENCE: Given.OBSERVED}
-    for node, inputs in unfair.unfold():
-        wanted = {p: sources[i] if isinstance(i, int) else levels[i] for p, i in inputs.items()}
+    sources: dict[object, int | Given]
+    sources = {Level.ACTIVE: Given.BASELINE, Level.REFERENCE: Given.OBSERVED}
+    for copy in unfair.copies:
+        node, wanted = copy.variable, {parent: sources[own] for parent, own in copy.do.items()}
         if node != outcome:
-            sources.append(Given.OBSERVED if node in graph.latent else planner.copy(node, wanted))
+            sources[copy] = Given.OBSERVED if node in graph.latent else planner.copy(node, wanted)
     last = planner.step(outcome, wanted)
     return Corrections(tuple(planner.steps), last)
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from symid.criteria.selection import Level, PathSelection, select_paths
-from symid.criteria.unfolding import unfold
+from symid.criteria.selection import Level, PathSelection, read_backward, select_paths
 from symid.errors import ParseError
 from symid.graph import Graph
 from symid.io.saved.fields import row, typed
@@ -13,9 +12,11 @@ _LEVELS = {Level.ACTIVE: "active", Level.REFERENCE: "reference"}
 
 def copies_of(selection: PathSelection) -> list[list[Any]]:
     """Each copy with its inputs: the places of other copies, and the treatment's level."""
+    names: dict[Any, Any] = _LEVELS | {copy: place for place, copy in enumerate(selection.copies)}
+    number = selection.graph.bits.number
     return [
-        [node, {p: _LEVELS[own] if isinstance(own, Level) else own for p, own in inputs.items()}]
-        for node, inputs in selection.unfold()
+        [copy.variable, {parent: names[copy.do[parent]] for parent in sorted(copy.do, key=number)}]
+        for copy in selection.copies
     ]
 
 
@@ -34,5 +35,4 @@ def read_selection(graph: Graph, treatment: Any, outcome: Any, copies: Any) -> P
             return found
         raise ParseError(f"copy {index} does not fit the edge from {parent!r} to {node!r}")
 
-    ends = graph, treatment, outcome
-    return PathSelection(*ends, unfold(*ends, len(copies) - 1, source, "active".__eq__))
+    return read_backward((graph, treatment, outcome), len(copies) - 1, source, "active".__eq__)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from sympy import Expr, S
 
 from symid.criteria.selection import Level, PathSelection
+from symid.graph.potentials import Potential
 from symid.models.linear.closed_form import Steps
 from symid.models.linear.parameters import LinearEquations
 
@@ -53,9 +54,9 @@ def nested_value(
     own_term: Callable[[str], Expr] = lambda node: S.Zero,
 ) -> Expr:
     """The nested potential outcome; by default, without own terms, the effect per unit."""
-    values: dict[int | Level, Expr] = {Level.ACTIVE: active, Level.REFERENCE: reference}
-    for index, copy in enumerate(selection.unfold()):
-        weights = model.inputs[copy.node].items()
-        terms = [weight * values[copy.inputs[cause]] for cause, weight in weights]
-        values[index] = result = steps.total([own_term(copy.node), *terms])
+    values: dict[Potential | Level, Expr] = {Level.ACTIVE: active, Level.REFERENCE: reference}
+    for copy in selection.copies:
+        weights = model.inputs[copy.variable].items()
+        terms = [weight * values[copy.do[cause]] for cause, weight in weights]
+        values[copy] = result = steps.total([own_term(copy.variable), *terms])
     return result

@@ -163,14 +163,15 @@ class Router:
 
     def _along(self, selection: PathSelection) -> Route | str:
         """Follow the copies of the nested potential outcome, passing over the hidden ones."""
-        copies = selection.unfold()
+        copies = {copy: index for index, copy in enumerate(selection.copies)}
         terms: dict[int, Total | Products | str] = {}
         behind: dict[int, dict[str, set[int]]] = {}
         partial: set[int] = set()
-        for index, copy in enumerate(copies):
+        for copy, index in copies.items():
             inputs: dict[str, set[int]] = {}
-            for parent, source in copy.inputs.items():
-                if (parent, copy.node) not in self._edges:
+            for parent in sorted(copy.do, key=selection.graph.bits.number):
+                source = copies.get(copy.do[parent], copy.do[parent])
+                if (parent, copy.variable) not in self._edges:
                     continue
                 if source is Level.REFERENCE or source in partial:
                     partial.add(index)
@@ -180,12 +181,12 @@ class Router:
                     found = behind.get(source, {parent: {source if source in terms else _NOTHING}})
                 for node, sources in found.items():
                     inputs.setdefault(node, set()).update(sources)
-            if copy.node in self.graph.latent:
+            if copy.variable in self.graph.latent:
                 behind[index] = inputs
             elif active := {node: s for node, s in inputs.items() if s != {_NOTHING}}:
-                terms[index] = term = self._products(copy.node, active, terms)
+                terms[index] = term = self._products(copy.variable, active, terms)
                 if index not in partial and (isinstance(term, str) or not self._products_first):
-                    terms[index] = self._total(selection.treatment, copy.node) or term
+                    terms[index] = self._total(selection.treatment, copy.variable) or term
         needed, kept = {len(copies) - 1}, {}
         for index, part in reversed(terms.items()):
             if index in needed:

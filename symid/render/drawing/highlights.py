@@ -103,13 +103,13 @@ def _path(marks: Highlight, path: Path) -> Highlight:
 
 
 def _selection(selection: PathSelection) -> Highlight:
-    reached: set[int | Level] = {Level.ACTIVE}
+    reached: set[object] = {Level.ACTIVE}
     edges = set()
-    for index, (node, inputs) in enumerate(selection.unfold()):
-        for parent, source in inputs.items():
+    for copy in selection.copies:
+        for parent, source in copy.do.items():
             if source in reached:
-                reached.add(index)
-                edges.add((parent, "->", node))
+                reached.add(copy)
+                edges.add((parent, "->", copy.variable))
     ends = frozenset([selection.treatment]), frozenset([selection.outcome])
     return Highlight(*ends, bold=frozenset(edges))
 

@@ -117,11 +117,11 @@ class Table:
         return table
 
     @classmethod
-    def _of(cls, array: np.ndarray, states: Mapping[str, States]) -> "Table":
+    def computed(cls, array: np.ndarray, states: Mapping[str, States]) -> "Table":
         """Wrap a computed array unchecked: an effect, unlike a weight, may be negative."""
         return cls._from_source(ArraySource(array, states), checked=False)
 
-    def _as_weights(self) -> "Table":
+    def as_weights(self) -> "Table":
         """Return the table, refusing a computed one whose entries cannot be weights."""
         return self if self._checked else Table(self.to_numpy(), self.variables, self.states)
 
@@ -179,7 +179,7 @@ class Table:
         if (total := array.sum()) == 0:
             raise DataError("the entries of the table sum to zero")
         dtype = object if array.dtype == object else float
-        return Table._of(np.asarray(array / total, dtype=dtype), self.states)
+        return Table.computed(np.asarray(array / total, dtype=dtype), self.states)
 
     def map(self, function: Callable[[Any], Any]) -> "Table":
         """Apply a function, such as ``float`` or ``sympy.factor``, to every entry.
@@ -189,7 +189,7 @@ class Table:
         >>> Table([1, 3], "X").map(lambda entry: entry / 2).to_numpy().tolist()
         [0.5, 1.5]
         """
-        return Table._of(uniform(each(function, self.to_numpy())), self.states)
+        return Table.computed(uniform(each(function, self.to_numpy())), self.states)
 
     def items(self) -> Iterator[tuple[dict[str, Any], Any]]:
         """Yield each assignment of states with its entry, the last variable changing fastest.
@@ -313,7 +313,7 @@ class Table:
 
     def _part(self, free: Sequence[str], fixed: Mapping[str, int]) -> "Table":
         states = {name: self._source.states(name) for name in free}
-        return Table._of(self._source.mass(free, fixed), states)
+        return Table.computed(self._source.mass(free, fixed), states)
 
 
 class _StatesView(Mapping[str, States]):
@@ -351,7 +351,7 @@ def read_source(
         return RowSource(read_data(data, nodes, hidden=hidden, weights=weights))
     if weights:
         raise DataError("a Table already has its weights", "leave weights out")
-    source = RowSource(data) if isinstance(data, Dataset) else data._as_weights()._source
+    source = RowSource(data) if isinstance(data, Dataset) else data.as_weights()._source
     return RowSource(source.data.named(nodes)) if isinstance(source, RowSource) else source
 
 

@@ -68,19 +68,19 @@ class Question:
     def distribution(self, asked: Mapping[str, Potential]) -> Table:
         """Return the joint distribution of potential outcomes."""
         values = self._answer(list(asked.values()))
-        return Table._of(values, {k: self._model.states[p.variable] for k, p in asked.items()})
+        return Table.computed(values, {k: self._model.states[p.variable] for k, p in asked.items()})
 
     def difference(self, first: Potential, second: Potential) -> Table:
         """Return the difference of the means of two potential values of one variable."""
         name = first.variable
         numeric_states(name, self._model._states_of(name), self._exact)
-        return Table._of(self._answer([first, second], contrast=True), {})
+        return Table.computed(self._answer([first, second], contrast=True), {})
 
     def noise(self, nodes: Sequence[str]) -> Table:
         """Return the distribution of the noise of some nodes."""
         noises = [self._model._mechanisms[name].noise for name in nodes]
         states = {name: noise.states[name] for name, noise in zip(nodes, noises, strict=True)}
-        return Table._of(self._answer([], noise_of=nodes), states)
+        return Table.computed(self._answer([], noise_of=nodes), states)
 
     def _answer(
         self, asked: Sequence[Potential], contrast: bool = False, noise_of: Sequence[str] = ()

@@ -138,7 +138,7 @@ class DiscreteSCM:
         names = self._graph.observed if variables is None else variable_names(variables)
         source = _Marginals(self, frozenset())
         states = {name: source.states(name) for name in names}
-        return Table._of(source.mass(names, {}), states)
+        return Table.computed(source.mass(names, {}), states)
 
     def evaluate(
         self,
@@ -181,7 +181,9 @@ class DiscreteSCM:
                 raise QueryError(unknown_name(name, old.nodes))
             states = self._states[name]
             certain = (np.arange(len(states)) == find_state(name, states, value)).astype(float)
-            tables[name] = Table._of(as_exact(certain) if self._exact else certain, {name: states})
+            tables[name] = Table.computed(
+                as_exact(certain) if self._exact else certain, {name: states}
+            )
         needed = {member for name in old.nodes for member in tables[name].variables}
 
         def survives(u: str, arrow: str, v: str) -> bool:

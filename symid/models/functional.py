@@ -60,7 +60,9 @@ class FunctionalSCM(DiscreteSCM):
         noises = {name: read_noise(name, given) for name, given in noise.items()}
         exact = any(table.to_numpy().dtype == object for table in noises.values())
         if exact:
-            noises = {v: Table._of(as_exact(t.to_numpy()), t.states) for v, t in noises.items()}
+            noises = {
+                v: Table.computed(as_exact(t.to_numpy()), t.states) for v, t in noises.items()
+            }
 
         tables, mechanisms = {}, {}
         hidden: dict[str, list[str]] = {name: [] for name in graph.nodes}
@@ -186,7 +188,7 @@ class FunctionalSCM(DiscreteSCM):
 
 
 def _no_noise(name: str, exact: bool) -> Table:
-    return Table._of(as_exact(np.ones(1)) if exact else np.ones(1), {name: (0,)})
+    return Table.computed(as_exact(np.ones(1)) if exact else np.ones(1), {name: (0,)})
 
 
 def _check_keys(what: str, given: object, known: Iterable[str]) -> None:

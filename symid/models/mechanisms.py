@@ -98,7 +98,7 @@ def random_tables(
         check_size(family, shapes[name], exact)
     rng = random_generator(seed)
     return {
-        name: Table._of(_random_rows(rng, shapes[name], exact), {v: known[v] for v in family})
+        name: Table.computed(_random_rows(rng, shapes[name], exact), {v: known[v] for v in family})
         for name, family in families.items()
     }
 
@@ -144,7 +144,7 @@ def checked_tables(graph: Graph, given: Mapping[str, Table]) -> dict[str, Table]
 
     tables = {}
     for name in [*hidden, *graph.topological_order]:
-        table = given[name]._as_weights()
+        table = given[name].as_weights()
         causes = sort_names(outside.intersection(table.variables) - {name})
         found = set(table.variables) - {name, *causes}
         expected = frozenset() if name in outside else graph.parents(name)
@@ -204,6 +204,6 @@ def _in_one_kind(tables: dict[str, Table]) -> dict[str, Table]:
     arrays = {name: table.to_numpy() for name, table in tables.items()}
     exact = any(array.dtype == object for array in arrays.values())
     return {
-        name: Table._of(as_exact(array) if exact else array.astype(float), tables[name].states)
+        name: Table.computed(as_exact(array) if exact else array.astype(float), tables[name].states)
         for name, array in arrays.items()
     }

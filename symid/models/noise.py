@@ -37,7 +37,7 @@ class Mechanism(NamedTuple):
         sums = np.full((math.prod(shape[:-1]), shape[-1]), Fraction(0))
         rows = np.arange(len(sums))[:, None]
         np.add.at(sums, (rows, self.responses.reshape(len(sums), -1)), as_exact(chances))
-        return Table._of(sums.reshape(shape).astype(chances.dtype), family)
+        return Table.computed(sums.reshape(shape).astype(chances.dtype), family)
 
 
 def read_noise(name: str, given: Any) -> Table:
@@ -55,7 +55,7 @@ def read_noise(name: str, given: Any) -> Table:
     except DataError as error:
         raise DataError(f"the noise of {name!r} is not a distribution: {error}") from None
     array = table.to_numpy()
-    return table if array.dtype == object else Table._of(array.astype(float), table.states)
+    return table if array.dtype == object else Table.computed(array.astype(float), table.states)
 
 
 def read_equation(
@@ -120,7 +120,7 @@ def coupled(table: Table, coupling: str) -> Mechanism:
     name, array = table.variables[-1], table.to_numpy()
     check_size(table.variables, array.shape, exact=True)
     chances, responses = _COUPLINGS[coupling](name, as_exact(array).reshape(-1, array.shape[-1]))
-    noise = Table._of(chances.astype(array.dtype), {name: tuple(range(len(chances)))})
+    noise = Table.computed(chances.astype(array.dtype), {name: tuple(range(len(chances)))})
     return Mechanism(noise, responses.reshape(*array.shape[:-1], -1))
 
 

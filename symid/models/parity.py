@@ -111,4 +111,4 @@ class ParityModel:
             chances = chances * np.array([number(1 - flip), number(flip)])[flipped]
         shape = [len(coding) for coding in codings.values()]
         states = {name: tuple(coding) for name, coding in codings.items()}
-        return Table._of(np.broadcast_to(chances, shape), states)
+        return Table.computed(np.broadcast_to(chances, shape), states)

@@ -116,7 +116,7 @@ def tabulate(
     elif not np.isfinite(values := values.astype(float, copy=False)).all():
         raise DataError("the formula overflows floating point; evaluate it with exact=True")
     values = np.broadcast_to(spread(values, factor.axes, kept), shape)
-    return Table._of(values, {axis.name: axis.states for axis in kept})
+    return Table.computed(values, {axis.name: axis.states for axis in kept})
 
 
 def _averaged(formula: sympy.Expr, symbols: Iterable[sympy.Symbol]) -> sympy.Expr:

@@ -16,9 +16,9 @@ from symid.estimation.influence.target import outermost_means, valued, variables
 from symid.estimation.influence.values import influence_at, value_of
 from symid.estimation.intervals import Mean, is_indicator, limits_of, linearised, undefined
 from symid.formula import Expectation, Summation
-from symid.formula.evaluation.sources import RowSource
 from symid.formula.letters import with_states
 from symid.formula.nodes import Term
+from symid.formula.sources import RowSource
 from symid.names import Names
 
 _SPARSE_BELOW = 30

@@ -11,7 +11,7 @@ from symid.data.entries import as_entries, as_exact, check_size
 from symid.data.frames import read_frame
 from symid.data.states import States, as_states, find_state, plain, sort_states
 from symid.errors import DataError, unknown_name
-from symid.formula.evaluation.sources import Score
+from symid.formula.sources import Score
 
 # What R, dplyr and pandas call the counts of a frequency table.
 _COUNT_COLUMNS = ("Freq", "n", "count")

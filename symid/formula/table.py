@@ -13,7 +13,7 @@ from symid.data.entries import as_entries, as_exact, each, uniform
 from symid.data.frames import make_frame, state_column
 from symid.data.states import States, as_states, find_state, format_stratum
 from symid.errors import DataError
-from symid.formula.evaluation.sources import ArraySource, RowSource, Source
+from symid.formula.sources import ArraySource, RowSource, Source
 from symid.names import Names, format_set, printable, sort_names
 
 _ROWS_SHOWN = 32

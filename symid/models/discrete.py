@@ -16,7 +16,7 @@ from symid.data.states import States, find_state
 from symid.errors import DataError, QueryError, unknown_name
 from symid.formula.evaluation import tabulate
 from symid.formula.evaluation.contraction import Factor, contract, spread
-from symid.formula.evaluation.sources import Score
+from symid.formula.sources import Score
 from symid.formula.table import Table, variable_names
 from symid.graph import Graph
 from symid.graph.potentials import Potential

@@ -19,9 +19,9 @@ from symid.formula.evaluation import tabulate
 from symid.formula.evaluation.averaging import Averaged
 from symid.formula.evaluation.contraction import Factor, explain
 from symid.formula.evaluation.factors import Axis, Evaluator
-from symid.formula.evaluation.sources import RowSource, Source
 from symid.formula.nodes import Probability, Term
 from symid.formula.nodes.base import read_pairs
+from symid.formula.sources import RowSource, Source
 from symid.formula.table import read_source
 from symid.names import format_set, sort_names
 

@@ -19,12 +19,12 @@ from symid.formula.evaluation.averaging import Averaged, average
 from symid.formula.evaluation.contraction import Cell, Factor, cellwise, contract, explain
 from symid.formula.evaluation.moments import as_expectation
 from symid.formula.evaluation.ratios import divide, over_denominators
-from symid.formula.evaluation.sources import Score, Source
 from symid.formula.letters import is_state, with_states
 from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.parts import Definition
 from symid.formula.nodes.unknown import UnknownFunction
+from symid.formula.sources import Score, Source
 
 Intervene = Callable[[frozenset[str]], Source]
 """Gives the normalised distribution of the other variables at each state of some that are set."""

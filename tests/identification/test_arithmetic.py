@@ -221,25 +221,30 @@ def test_the_command_says_so(capsys, tmp_path):
     assert "not established" in capsys.readouterr().err
 
 
+def claim(graph, query, other):
+    """A saved result for the query, with the hedge of another as its answer."""
+    own, refused = (json.loads(to_json(identify(graph, q))) for q in (query, other))
+    kept = ("format", "version", "kind", "graph", "problem", "expressions")
+    return json.dumps({key: own[key] for key in kept} | {"answer": refused["answer"]})
+
+
 @pytest.mark.parametrize(
     ("query", "cause"), [(RATIO, "is identifiable"), (OPEN, "does not settle the whole")]
 )
 def test_a_saved_hedge_certifies_no_false_claim(query, cause, capsys, tmp_path):
-    document = json.loads(to_json(parse(query), BOW))
-    hedge = json.loads(to_json(identify(BOW, "P(Y | do(X))")))["hedge"]
-    document |= {"kind": "identification", "query": document.pop("formula"), "hedge": hedge}
+    text = claim(BOW, query, "P(Y | do(X))")
     with pytest.raises(InvalidDerivation, match=cause):
-        from_json(json.dumps(document)).check()
-    (path := tmp_path / "claim.json").write_text(json.dumps(document))
+        from_json(text).check()
+    (path := tmp_path / "claim.json").write_text(text)
     assert main(["check", str(path)]) == 1
     assert capsys.readouterr().out.startswith("invalid")
 
 
 def test_a_saved_hedge_must_be_about_the_query():
     graph = Graph("X -> Y; X <-> Y; A -> B; A <-> B")
-    own, other = (json.loads(to_json(identify(graph, q))) for q in ("P(Y|do(X))", "P(B|do(A))"))
-    with pytest.raises(InvalidDerivation, match="about no term"):
-        from_json(json.dumps(own | {"hedge": other["hedge"]})).check()
+    from_json(claim(graph, "P(Y | do(X))", "P(Y | do(X))")).check()
+    with pytest.raises(InvalidDerivation, match="needs no factor of just these nodes"):
+        from_json(claim(graph, "P(Y | do(X))", "P(B | do(A))")).check()
 
 
 def test_an_undefined_query_has_no_checked_proof(capsys):

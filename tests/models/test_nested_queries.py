@@ -55,7 +55,7 @@ def test_a_hedge_gives_a_counterexample():
     assert first.joint() == second.joint()
     query = result.query_at(1, 1)
     assert first.evaluate(query) != second.evaluate(query)
-    with pytest.raises(QueryError, match="may agree on this difference"):
+    with pytest.raises(NotEstablished, match="does not settle the whole"):
         result.effect.counterexample()
 
 

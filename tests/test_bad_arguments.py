@@ -163,7 +163,7 @@ def test_no_raw_exception(function, files):
         (lambda: LINEAR.path_table("X", "Y", limit=NAN), "limit must be a whole number"),
         (lambda: LINEAR.sample(10**10), "250,000,000 rows of this model"),
         (lambda: MODEL.sample(10**10), "250,000,000 rows of this model"),
-        (lambda: MODEL.path_effect("X", "Y", active=[]), "no state"),
+        (lambda: MODEL.path_effect("X", "Y", active=[]), "cannot be a state of 'X'"),
         (lambda: symid.select_paths(GRAPH, "X", "Y", indirect="M"), "must be True or False"),
         (lambda: PICTURE.tikz(NAN), "max_width must be a finite number"),
     ],

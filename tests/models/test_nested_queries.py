@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from symid import DiscreteSCM, Graph, SymidError, path_specific
-from symid.errors import NotIdentifiable, QueryError
+from symid.errors import NotEstablished, NotIdentifiable, QueryError
 from symid.models import FunctionalSCM
 
 MEDIATION = Graph("A -> M -> Y; A -> Y")

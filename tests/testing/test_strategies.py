@@ -250,7 +250,7 @@ def test_a_failure_that_needs_the_declared_order_gives_it():
         (lambda: separation_queries(Graph("A")), "at least 2 observed"),
         (lambda: separation_queries(dags), "a strategy such as"),
         (lambda: path_selections(Graph("A <-> B")), "no causal path"),
-        (lambda: discrete_models(max_states=1), "from 2 up"),
+        (lambda: discrete_models(max_states=1), "from 2 to 1,000,000"),
         (lambda: discrete_models(noise_states=3), "needs explicit_noise"),
         (lambda: causal_queries(min_given=3), "min_given=3 is more than max_given=2"),
         (lambda: path_selections(Graph("A -> B"), identifiable=False), "identifiable=False"),

@@ -13,9 +13,11 @@ from symid.arguments import whole_number
 from symid.data.entries import check_size
 from symid.data.states import format_stratum, plain
 from symid.errors import DataError, PositivityError, QueryError
-from symid.formula import Expectation, Summation, Table, parse, to_text
+from symid.formula import Table, parse, to_text
+from symid.formula.evaluation import variables_in
 from symid.formula.evaluation.contraction import spread
 from symid.formula.nodes import Term
+from symid.formula.nodes.parts import all_terms
 from symid.graph import Graph, require_graph
 from symid.models import DiscreteSCM, FunctionalSCM
 from symid.models.mechanisms import StateSpec
@@ -115,28 +117,28 @@ def _read(formula: Formula, graph: Graph | None) -> sympy.Expr:
     return formula
 
 
+def _terms(*formulas: sympy.Expr) -> set[Term]:
+    return set().union(*map(all_terms, formulas))
+
+
 def _variables(*formulas: sympy.Expr) -> set[str]:
-    terms = [term for formula in formulas for term in formula.atoms(Term)]
-    summed = [part.bound for f in formulas for part in f.atoms(Summation)]
-    return {name for pairs in [*summed, *(p for t in terms for p in t.parts)] for name, _ in pairs}
+    return set().union(*map(variables_in, formulas))
 
 
-def _is_nested(formula: sympy.Expr) -> bool:
-    return any(hasattr(part, "selection") for part in sympy.preorder_traversal(formula))
+def _is_counterfactual(formula: sympy.Expr) -> bool:
+    return any(term.is_counterfactual and not term.is_comparison for term in _terms(formula))
 
 
 def _intervenes(formula: sympy.Expr) -> bool:
-    return _is_nested(formula) or any(term.interventions for term in formula.atoms(Term))
+    return any(term.settings for term in _terms(formula))
 
 
 def _named_states(formulas: list[sympy.Expr]) -> dict[str, list[Any]]:
     found: dict[str, set[Any]] = {}
-    for term in (term for formula in formulas for term in formula.atoms(Term)):
-        valued = term.parts[1:] if isinstance(term, Expectation) else term.parts
-        for name, value in (pair for pairs in valued for pair in pairs):
-            if not value.free_symbols:
-                state = float(value) if value.is_number and not value.is_Integer else plain(value)
-                found.setdefault(name, set()).add(state)
+    for name, value in (pair for term in _terms(*formulas) for pair in term.assignments):
+        if not value.free_symbols:
+            state = float(value) if value.is_number and not value.is_Integer else plain(value)
+            found.setdefault(name, set()).add(state)
     return {name: sorted(found[name], key=str) for name in sort_names(found)}
 
 
@@ -148,7 +150,7 @@ def _recipes(
     width = max(
         [
             len({symbol for formula in formulas for symbol in formula.free_symbols}),
-            *(len(_variables(term)) for formula in formulas for term in formula.atoms(Term)),
+            *(len(term.nodes) for term in _terms(*formulas)),
             *(len(graph.parents(v)) + len(graph.siblings(v)) + 1 for v in graph.nodes),
         ]
     )
@@ -177,7 +179,7 @@ def _compare(
     __tracebackhide__ = True
     models, seed = whole_number("models", models, 1, 10**6), whole_number("seed", seed, 0)
     formulas = list(sides.values())
-    kind = FunctionalSCM if any(map(_is_nested, formulas)) else DiscreteSCM
+    kind = FunctionalSCM if any(map(_is_counterfactual, formulas)) else DiscreteSCM
     for turn, recipe in enumerate(islice(_recipes(graph, formulas, states, seed), models)):
         try:
             model, found = _try(kind, graph, recipe, sides)

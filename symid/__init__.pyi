@@ -37,6 +37,7 @@ from .errors import SymidError as SymidError
 from .formula import E as E
 from .formula import Expectation as Expectation
 from .formula import P as P
+from .formula import Policy as Policy
 from .formula import Probability as Probability
 from .formula import Summation as Summation
 from .formula import Table as Table
@@ -49,16 +50,26 @@ from .formula import replace_term as replace_term
 from .formula import to_latex as to_latex
 from .formula import treatment_symbols as treatment_symbols
 from .graph import Graph as Graph
+from .identification import GapParts as GapParts
 from .identification import Hedge as Hedge
 from .identification import Identification as Identification
 from .identification import PathResult as PathResult
 from .identification import average_treatment_effect as average_treatment_effect
 from .identification import controlled_direct_effect as controlled_direct_effect
+from .identification import effect_on_treated as effect_on_treated
+from .identification import effect_on_untreated as effect_on_untreated
+from .identification import gap_parts as gap_parts
 from .identification import identify as identify
 from .identification import is_identifiable as is_identifiable
 from .identification import natural_direct_effect as natural_direct_effect
 from .identification import natural_indirect_effect as natural_indirect_effect
 from .identification import path_specific as path_specific
+from .identification import path_specific_effect as path_specific_effect
+from .identification import probability_of_necessity as probability_of_necessity
+from .identification import (
+    probability_of_necessity_and_sufficiency as probability_of_necessity_and_sufficiency,
+)
+from .identification import probability_of_sufficiency as probability_of_sufficiency
 from .io import from_json as from_json
 from .io import load as load
 from .io import read as read

@@ -11,7 +11,7 @@ from sympy.core.symbol import Str
 from symid.calculus.core.diagram import Diagram
 from symid.calculus.core.syntax import Expression, Pairs, Sources, Variable
 from symid.errors import InvalidDerivation, unknown_name
-from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
+from symid.formula.nodes import Bound, Choice, Expectation, Part, Probability, Summation, Term
 from symid.formula.nodes.base import free_in
 from symid.formula.nodes.parts import Definition
 from symid.formula.problem import Problem
@@ -98,6 +98,8 @@ class Converter:
         if kind is Part:
             values = tuple(self.value(value) for _, value in expr.pairs)
             return "part", self._define(expr.definition), values
+        if kind is Choice:
+            return "call", self._name(expr.args[0]), tuple(self.value(v) for _, v in expr.pairs)
         is_function = expr.is_Function and getattr(sympy, kind.__name__, None) is kind
         is_function |= kind in (sympy.Min, sympy.Max)
         if not (kind in (Add, Mul, Pow) or is_function or kind.__bases__ == (AppliedUndef,)):

@@ -210,6 +210,20 @@ def endpoints(graph: Graph, paths: Paths) -> tuple[str, str]:
     return listed[0][0], listed[0][-1]
 
 
+def by_treatment(graph: Graph, treatments: Sequence[str], paths: Any) -> dict[str, Any]:
+    """Share out some paths or edges among the treatments at which they start."""
+    if paths is None or len(treatments) == 1:
+        return dict.fromkeys(treatments, paths)
+    own: dict[str, Any] = {treatment: [] for treatment in treatments}
+    for path in _read_paths(graph, paths):
+        if path[0] not in own or not own.keys().isdisjoint(path[1:]):
+            raise QueryError(
+                f"the path {path_text(path)} must start at a treatment, and meet no other"
+            )
+        own[path[0]].append(path)
+    return own
+
+
 def path_text(path: Iterable[str]) -> str:
     """Write a path so that `select_paths` reads it back."""
     return " -> ".join(map(quote, path))

@@ -5,6 +5,7 @@ from .naming import named_parts as named_parts
 from .nodes import E as E
 from .nodes import Expectation as Expectation
 from .nodes import P as P
+from .nodes import Policy as Policy
 from .nodes import Probability as Probability
 from .nodes import Summation as Summation
 from .parser import parse as parse

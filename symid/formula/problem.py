@@ -9,8 +9,9 @@ from sympy import Basic, Expr
 
 from symid.arguments import mapping
 from symid.errors import QueryError, unknown_name
-from symid.formula.nodes import Probability
+from symid.formula.nodes import Choice, Policy, Probability
 from symid.formula.nodes.base import is_constant, read_pairs
+from symid.formula.policies import without_policies
 from symid.graph import Graph, require_graph
 
 EXPERIMENTS = "experiments"
@@ -28,12 +29,30 @@ class Problem:
         The sources; or every experiment on the observed nodes; or, by default, their joint.
     states : mapping
         All the states of the variables for which they are known. Others may have any number.
+    asked : sympy.Expr or None
+        The query as it was asked, if it had policies. `query` is then the sum that defines it.
     """
 
     graph: Graph
     query: Expr
     data: tuple[Probability, ...] | str | None = None
     states: Mapping[str, tuple[Basic, ...]] = field(default_factory=dict, hash=False)
+    asked: Expr | None = None
+
+    @property
+    def label(self) -> Expr:
+        """The query as it was asked."""
+        return self.query if self.asked is None else self.asked
+
+    @property
+    def has_policies(self) -> bool:
+        return bool(self.query.has(Choice))
+
+    def asking(self, query: Expr) -> "Problem":
+        """Another query, of the same graph and data."""
+        if not query.has(Policy):
+            return replace(self, query=query, asked=None)
+        return replace(self, query=without_policies(self.graph, query), asked=query)
 
     @property
     def is_observational(self) -> bool:
@@ -48,7 +67,7 @@ class Problem:
     def in_graph(self, graph: Graph) -> "Problem":
         """The same question of another graph."""
         require_graph(graph)
-        return replace(self, graph=graph)
+        return replace(self, graph=graph).asking(self.label)
 
     @cached_property
     def sources(self) -> tuple[Probability, ...]:
@@ -69,9 +88,10 @@ def read_problem(graph: Graph, query: Expr, data: Any = None, states: Any = None
         if len(listed) < 2 or not all(map(is_constant, known[name])):
             raise QueryError(f"in states, {name!r} needs two or more, each a number or text")
     if data is None or (isinstance(data, str) and data == EXPERIMENTS):
-        return Problem(graph, query, data, known)
-    sources = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data
-    return Problem(graph, query, tuple(dict.fromkeys(_source(graph, s) for s in sources)), known)
+        return Problem(graph, query, data, known).asking(query)
+    given = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data
+    sources = tuple(dict.fromkeys(_source(graph, source) for source in given))
+    return Problem(graph, query, sources, known).asking(query)
 
 
 def _source(graph: Graph, given: Any) -> Probability:

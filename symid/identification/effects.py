@@ -68,7 +68,7 @@ def natural_direct_effect(
     >>> natural_direct_effect(Graph("A -> M -> Y; A -> Y"), "A", "Y").identifiable
     True
     """
-    return effect_along(~_mediated(graph, treatment, outcome, mediators), last=not pure)
+    return effect_along(~mediated_paths(graph, treatment, outcome, mediators), last=not pure)
 
 
 def natural_indirect_effect(
@@ -88,7 +88,7 @@ def natural_indirect_effect(
     >>> natural_indirect_effect(Graph("A -> M -> Y; A -> Y; M <-> Y"), "A", "Y").identifiable
     False
     """
-    return effect_along(_mediated(graph, treatment, outcome, mediators), last=not pure)
+    return effect_along(mediated_paths(graph, treatment, outcome, mediators), last=not pure)
 
 
 def controlled_direct_effect(
@@ -137,7 +137,10 @@ def controlled_direct_effect(
     return identify(graph, first - second)
 
 
-def _mediated(graph: Graph, treatment: str, outcome: str, mediators: Names | None) -> PathSelection:
+def mediated_paths(
+    graph: Graph, treatment: str, outcome: str, mediators: Names | None
+) -> PathSelection:
+    """The paths through any of the mediators, which by default are all nodes between the two."""
     x, y = effect_masks(graph, treatment, outcome)
     if mediators is None:
         return select_paths(graph, treatment, outcome, indirect=True)

@@ -53,16 +53,30 @@ def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Doubt]:
         from symid.identification.arithmetic import way_around
         from symid.identification.refusals import verdict
 
-        if problem.query.has(Summation):
+        if problem.asked is None and problem.query.has(Summation):
             from symid.calculus.probability import summed_out
 
             # A marginal may be identifiable though its joint is not.
             if (query := summed_out(problem.query)) != problem.query:
                 return solve(replace(problem, query=query))
         if (around := way_around(solver, route)) is None:
+            if problem.has_policies:
+                return problem, _verdict_on_policies(solver, route)
             return problem, verdict(solver, route)
         route = around
     return problem, route.then(solver.answers(route.end))
+
+
+def _verdict_on_policies(solver: Solver, route: Route) -> Obstruction | Doubt:
+    from symid.identification.policies import refuted_case
+
+    if (case := refuted_case(solver.problem)) and case.obstruction:
+        return case.obstruction
+    term = solver.blocked(route.end)[0]
+    return Doubt(
+        f"It needs {term if term.is_counterfactual else type(term)(*term.names)}, which has no "
+        "formula. But no policy was found for which two models disagree on the whole."
+    )
 
 
 def average_treatment_effect(

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from symid.criteria.selection import PathSelection
     from symid.data import Weights
     from symid.formula import Table
+    from symid.formula.evaluation.policies import Rules
     from symid.identification.paths import PathQuery
     from symid.models import DiscreteSCM
 
@@ -134,9 +135,11 @@ class Identification:
         if self.unproved and not self.identifiable:
             return self.unproved.check_reason(Identification.of(problem, self.paths))
         if self.obstruction is not None:
+            if problem.has_policies:
+                problem = _refuted_case(problem).problem
             return check_refusal(problem, self.obstruction)
         proof = self.derivation
-        if (proof.query, proof.formula) != (self.query, self.formula):
+        if (proof.query, proof.formula) != (problem.query, self.formula):
             raise InvalidDerivation("the proof does not lead from this query to this formula")
         return proof.check(problem.graph, data=problem.data, states=problem.states)
 
@@ -150,6 +153,8 @@ class Identification:
         if self.obstruction is None:
             self.require_formula()
             raise QueryError(f"{self.label} is identifiable, so it has no counterexample")
+        if self.problem.has_policies:
+            return _refuted_case(self.problem).counterexample(exact=exact)
         if any(term.is_counterfactual for term in terms_of(self.query)) or self.hedge is None:
             if self.paths is None or self.hedge is None or self.paths.baseline is not None:
                 raise QueryError(
@@ -313,9 +318,9 @@ class Identification:
 
         `states_of` gives the states that a variable has in the data.
         """
-        if self.paths or (query := with_states(self.query, states_of)) == self.query:
+        if self.paths or (query := with_states(self.label, states_of)) == self.label:
             return self
-        other = Identification.of(replace(self.problem, query=query))
+        other = Identification.of(self.problem.asking(query))
         return other._by(self._forced) if self._forced else other
 
     def in_graph(self, graph: Graph) -> "Identification":
@@ -328,11 +333,11 @@ class Identification:
         return Identification.of(replace(self.problem, query=paths.query()), paths)
 
     def _restated(self, make: Any) -> "Identification":
-        terms = terms_of(self.query)
+        terms = terms_of(query := self.problem.label)
         if any(len(term.parts[0]) != 1 or term.names[0] != terms[0].names[0] for term in terms):
-            raise _NoPaths(f"{self.query} has no one outcome")
+            raise _NoPaths(f"{query} has no one outcome")
         changes = {term: make(term.parts[0][0][0], *term.parts[1:]) for term in terms}
-        return Identification.of(replace(self.problem, query=self.query.xreplace(changes)))
+        return Identification.of(self.problem.asking(query.xreplace(changes)))
 
     # Numbers
 
@@ -345,6 +350,7 @@ class Identification:
         state: Any = None,
         exact: bool = False,
         weights: "Weights" = None,
+        policies: "Rules | None" = None,
     ) -> "Table":
         """The formula's value on a `Table`, a frame or a file, over the query's free variables.
 
@@ -358,6 +364,8 @@ class Identification:
             Give fractions.
         weights : str or False, optional
             The column of counts, or False to count each row once.
+        policies : mapping, optional
+            The rule for each policy of the query, as for `symid.evaluate`.
 
         Raises
         ------
@@ -367,7 +375,7 @@ class Identification:
         from symid.identification.values import evaluated
 
         asked = self if state is None else self.of_state(state)
-        return evaluated(*asked.on_data(table, weights), active, reference, exact)
+        return evaluated(*asked.on_data(table, weights), active, reference, exact, policies)
 
     def on_data(self, table: Any, weights: "Weights" = None) -> tuple["Identification", Any]:
         """Read the data for this graph. Returns the result that they can serve, and the data.
@@ -384,7 +392,7 @@ class Identification:
     @cached_property
     def label(self) -> sympy.Expr:
         """The query as it is printed, which for chosen paths is as in E[Y_ā(M_a)]."""
-        return self.paths.label() if self.paths else self.query
+        return self.paths.label() if self.paths else self.problem.label
 
     def latex(self, lower_case: bool = False, *, width: int | None = None) -> str:
         """The whole equation, for mathematics mode.
@@ -416,12 +424,13 @@ class Identification:
         )
 
     def __str__(self) -> str:
+        label = to_text(self.label)
         if not self.identifiable:
             verdict = "not established" if self.identifiable is None else "not identifiable"
-            return f"{self.label} is {verdict}. {self.reason}"
+            return f"{label} is {verdict}. {self.reason}"
         first, *parts = to_text(self.formula, beside=self.label).split("\n")
         note = f", for any {format_set(self.arbitrary)[1:-1]}" * bool(self.arbitrary)
-        return "\n".join([f"{self.label} = {first}{note}", *parts])
+        return "\n".join([f"{label} = {first}{note}", *parts])
 
     __repr__ = __str__
 
@@ -445,6 +454,14 @@ class Identification:
 
 
 PathResult = Identification
+
+
+def _refuted_case(problem: Problem) -> Identification:
+    from symid.identification.policies import refuted_case
+
+    if (case := refuted_case(problem)) is None:
+        raise InvalidDerivation(f"no policy was found for which {problem.label} has no formula")
+    return case
 
 
 def _found_again(

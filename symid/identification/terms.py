@@ -7,7 +7,7 @@ from functools import cache, partial
 from sympy import Expr
 
 from symid.errors import QueryError
-from symid.formula.nodes import Term
+from symid.formula.nodes import Choice, Term
 from symid.formula.nodes.base import Node
 from symid.formula.problem import Problem
 from symid.identification.answers import Answer, InterventionalAnswer
@@ -73,7 +73,8 @@ class Solver:
 
     def _require_states(self, term: Term) -> None:
         for node, value in term.assignments:
-            if value.args and value.has(Node):
+            is_chosen = isinstance(value, Choice) and value.treatment is None
+            if value.args and value.has(Term if is_chosen else Node):
                 raise QueryError(f"{value} cannot be a state of {node!r}", "use a symbol for it")
             states = self.problem.states.get(node)
             if states and all(are_distinct(value, state) for state in states):

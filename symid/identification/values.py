@@ -46,7 +46,7 @@ def levels(result: Identification, active: Any, reference: Any) -> dict[sympy.Ba
 
 
 def evaluated(
-    result: Identification, table: Any, active: Any, reference: Any, exact: bool
+    result: Identification, table: Any, active: Any, reference: Any, exact: bool, rules: Any
 ) -> Table:
     at, totals = levels(result, active, reference), result.totals
     formulas = {t.xreplace(at): (f / totals[t]).xreplace(at) for t, f in result.formulas.items()}
@@ -58,8 +58,16 @@ def evaluated(
     else:
         spare = {}
     arbitrary = sorted(map(str, outline.free_symbols - query.free_symbols))
-    over = axes_of(query) | spare
-    return evaluate(outline, table, over=over, arbitrary=arbitrary, formulas=formulas, exact=exact)
+    over = axes_of(query if result.paths else result.label) | spare
+    return evaluate(
+        outline,
+        table,
+        over=over,
+        arbitrary=arbitrary,
+        formulas=formulas,
+        exact=exact,
+        policies=rules,
+    )
 
 
 def axes_of(query: sympy.Expr) -> dict[str, str]:

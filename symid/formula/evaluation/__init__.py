@@ -13,6 +13,7 @@ from symid.errors import DataError, PositivityError, QueryError
 from symid.formula.evaluation.averaging import Averaged
 from symid.formula.evaluation.contraction import explain, first_cell, spread
 from symid.formula.evaluation.factors import Axis, Evaluator
+from symid.formula.evaluation.policies import Rules
 from symid.formula.letters import is_state
 from symid.formula.nodes import Summation
 from symid.formula.nodes.parts import all_terms
@@ -29,6 +30,7 @@ def evaluate(
     formulas: Mapping[sympy.Expr, sympy.Expr] | None = None,
     exact: bool = False,
     weights: Weights = None,
+    policies: Rules | None = None,
 ) -> Table:
     """Evaluate a formula on a table of probabilities or counts, or on the rows of a frame.
 
@@ -52,6 +54,9 @@ def evaluate(
     weights : str or False, optional
         The column that holds each row's count or weight; False to count each row once, although
         a column looks like counts.
+    policies : mapping, optional
+        The rule for each policy's name: a function of its inputs' states, or a mapping from them.
+        It gives a state or, for a stochastic policy, a mapping from states to probabilities.
 
     Returns
     -------
@@ -81,7 +86,9 @@ def evaluate(
     source = read_source(
         table, variables_in(expr).union(axes, variable_names(arbitrary)), weights=weights
     )
-    return tabulate(expr, Evaluator(source, exact, None), over, arbitrary)
+    evaluator = Evaluator(source, exact, None)
+    evaluator.rules = policies
+    return tabulate(expr, evaluator, over, arbitrary)
 
 
 def variables_in(expr: sympy.Expr) -> set[str]:

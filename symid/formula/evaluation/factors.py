@@ -18,9 +18,10 @@ from symid.errors import DataError, QueryError
 from symid.formula.evaluation.averaging import Averaged, average
 from symid.formula.evaluation.contraction import Cell, Factor, cellwise, contract, explain
 from symid.formula.evaluation.moments import as_expectation
+from symid.formula.evaluation.policies import Rules, by_chances, chances
 from symid.formula.evaluation.ratios import divide, over_denominators
 from symid.formula.letters import is_state, with_states
-from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
+from symid.formula.nodes import Bound, Choice, Expectation, Part, Probability, Summation, Term
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.parts import Definition
 from symid.formula.nodes.unknown import UnknownFunction
@@ -52,13 +53,15 @@ class Evaluator:
         self.source = source
         self.exact = exact or source.exact
         self.intervene = intervene
+        self.rules: Rules | None = None
+        """What each policy chooses."""
         self.axes: dict[Basic, Axis] = {}
         """The free symbols that stand for states."""
         # The letters that are states of their variables, each as an axis of that one state.
         self._stated: dict[tuple[Basic, str], Axis] = {}
         self._bound: dict[Basic, Axis] = {}
         self._values: dict[Basic, Factor] = {}
-        self._means: set[Basic] = set()
+        self._restated: set[Basic] = set()
         self.definitions: dict[Definition, Factor] = {}
 
     def declare(self, symbol: Symbol, variable: str) -> Axis:
@@ -94,7 +97,7 @@ class Evaluator:
                         "identify it first, or evaluate it on a DiscreteSCM",
                     )
                 self._declare_values(part.assignments)
-            elif isinstance(part, Part):
+            elif isinstance(part, Part | Choice):
                 self._declare_values(part.pairs)
             else:
                 _refuse_calculus(part)
@@ -106,6 +109,8 @@ class Evaluator:
                 self._stated[value, name] = Axis(value.name, name, (value.name,))
             elif isinstance(value, Symbol) and not isinstance(value, Bound):
                 self.declare(value, name)
+            elif isinstance(value, Choice):
+                self._declare_values(value.pairs)
 
     def value(self, expr: Basic) -> Factor:
         """Evaluate from the leaves up, without recursion, since sums may nest deeply."""
@@ -136,6 +141,9 @@ class Evaluator:
         return as_exact(array) if self.exact else array.astype(float, copy=False)
 
     def _operands(self, expr: Basic) -> list[Basic]:
+        if (total := by_chances(expr)) is not None:
+            self._restated.add(expr)
+            return [total]
         if expr.is_Atom or (isinstance(expr, UnknownFunction) and not isinstance(expr, Summation)):
             return []
         if isinstance(expr, Averaged):
@@ -144,7 +152,7 @@ class Evaluator:
             for name, symbol in expr.bound:
                 many = len(self.source.states(name)) > _MANY_STATES
                 if many and (mean := as_expectation(expr, symbol)) is not None:
-                    self._means.add(expr)
+                    self._restated.add(expr)
                     return [mean]
             return [base for base, _ in powers(expr.body)]
         if not self._varies(expr):
@@ -164,6 +172,12 @@ class Evaluator:
                 yield from self._varying_parts(arg)
 
     def _compute(self, expr: Basic, operands: list[Basic]) -> Factor:
+        if expr in self._restated:
+            return self._values[operands[0]]
+        if isinstance(expr, Choice):
+            states = [self.source.states(name) for name, _ in expr.pairs]
+            axes, index = self._picks(expr.pairs)
+            return Factor(axes, np.asarray(chances(expr, self.rules, states, self.exact)[index]))
         if isinstance(expr, Term):
             term = with_states(expr, self.source.states)
             return self._counterfactual(term) if term.is_counterfactual else self._term(term)
@@ -171,8 +185,6 @@ class Evaluator:
             return self._part(expr)
         if isinstance(expr, Averaged):
             return self._average(*expr.args)
-        if expr in self._means:
-            return self._values[operands[0]]
         if isinstance(expr, Summation):
             return self._product(expr.body, [self._axis(symbol) for _, symbol in expr.bound])
         if isinstance(expr, Bound) or expr in self.axes:
@@ -297,7 +309,7 @@ class Evaluator:
             inner.read_symbols(definition.body)
             self.definitions[definition] = inner.value(definition.body)
         whole, values = self.definitions[definition], dict(part.pairs)
-        axes, index = self._picks({axis.variable: values[axis.name] for axis in whole.axes})
+        axes, index = self._picks([(axis.variable, values[axis.name]) for axis in whole.axes])
         picked = np.asarray(whole.values[index], whole.values.dtype)
         if whole.undefined is None:
             return Factor(axes, picked)
@@ -309,20 +321,20 @@ class Evaluator:
 
         return Factor(axes, picked, np.asarray(whole.undefined[index]), cause=cause)
 
-    def _picks(self, values: Mapping[str, Basic]) -> tuple[tuple[Axis, ...], tuple[Any, ...]]:
+    def _picks(
+        self, pairs: Sequence[tuple[str, Basic]]
+    ) -> tuple[tuple[Axis, ...], tuple[Any, ...]]:
         """The axes of some values, and the index that takes each from its variable's states.
 
         A symbol that ranges over another variable picks states by value, and may pick a diagonal.
         """
-        ranges = {
-            n: self._axis(v) for n, v in values.items() if isinstance(v, Bound) or v in self.axes
-        }
+        ranges = {v: self._axis(v) for _, v in pairs if isinstance(v, Bound) or v in self.axes}
         axes = tuple(dict.fromkeys(ranges.values()))
         index = []
-        for name, value in values.items():
-            wanted = ranges[name].states if name in ranges else [getattr(value, "name", value)]
+        for name, value in pairs:
+            wanted = ranges[value].states if value in ranges else [getattr(value, "name", value)]
             places = [find_state(name, self.source.states(name), state) for state in wanted]
-            index.append(np.reshape(places, [-1 if a is ranges.get(name) else 1 for a in axes]))
+            index.append(np.reshape(places, [-1 if a is ranges.get(value) else 1 for a in axes]))
         return axes, tuple(index)
 
     def _term(self, term: Term) -> Factor:
@@ -379,7 +391,7 @@ class Evaluator:
         axes = tuple(dict.fromkeys(free.values()))
         if all(name == axis.variable for name, axis in free.items()):
             return Factor(axes, array)
-        return Factor(axes, array[self._picks({name: values[name] for name in free})[1]])
+        return Factor(axes, array[self._picks([(name, values[name]) for name in free])[1]])
 
 
 def powers(expr: Basic) -> list[tuple[Basic, int]]:

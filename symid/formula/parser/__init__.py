@@ -14,7 +14,7 @@ from sympy.core.symbol import Str
 
 from symid.errors import ParseError, QueryError, unknown_name
 from symid.formula.letters import LETTER, is_small_letter
-from symid.formula.nodes import Expectation, Probability, Summation
+from symid.formula.nodes import Choice, Expectation, Policy, Probability, Summation
 from symid.formula.nodes.base import Node, default_value, own_symbol
 from symid.formula.parser.latex_input import by_appearance, from_latex, is_latex, is_mathematical
 from symid.formula.parser.syntax import MAX_LENGTH, place, read_tree
@@ -110,7 +110,7 @@ def _unquote(text: str) -> str:
 
 
 def _unquoted_word(value: Any) -> str | None:
-    return None if value[0] in _QUOTES else spelling(value)
+    return None if isinstance(value, Tree) or value[0] in _QUOTES else spelling(value)
 
 
 def _assignments(tree: Tree) -> Iterator[tuple[Any, str | None]]:
@@ -153,6 +153,13 @@ def _finite(token: Token, expr: Expr) -> Expr:
     if expr in (S.ComplexInfinity, S.NaN):
         raise _error(token, "division by zero, or the logarithm of zero")
     return expr
+
+
+def _as_state(value: Any) -> Any:
+    """Outside ``do`` and settings, g(C) is the state that the policy chooses at the value of C."""
+    if isinstance(value, Policy) and not value.stochastic:
+        return Choice((value, None), *map(own_symbol, value.inputs))
+    return value
 
 
 class _Reader:
@@ -321,6 +328,7 @@ class _Reader:
         self.has_worlds = any(self._is_potential(tree) for part in trees for tree in part)
         bare: dict[str, list[Variable]] = {}
         parts = [[self._event(nodes, tree, bare) for tree in part] for part in trees]
+        parts[:2] = [[(name, _as_state(value)) for name, value in part] for part in parts[:2]]
         kind = Expectation if "E" in head or "𝔼" in head else Probability
         try:
             return [kind(*parts)]
@@ -383,10 +391,46 @@ class _Reader:
                 token, "a primed variable takes no value; quote a name that ends in a prime"
             )
         self.unprimed.add(name)
+        if isinstance(value, Tree):
+            return name, self._policy(nodes, name, value)
         if inside is not None:
             with self.deeper(value):
                 return name, self.whole(inside)
         return name, self._value(name, value, nodes)
+
+    def _policy(self, nodes: Set[str], treatment: str, tree: Any) -> Expr:
+        """The g(C) of X=g(C), or the π(X | C) of X ~ π(X | C)."""
+        token, *items = tree.children
+        if (name := _unquote(token)) in nodes or _number(token) is not None:
+            raise _error(token, f"a policy needs a name of its own, such as g, and not {token}")
+        with self.deeper(token):
+            pairs = [self._pair(nodes, *pair.children) for pair in items if pair.data == "pair"]
+            if tree.data == "draw" and (
+                len(pairs) < len(items) or list(dict(pairs)) == [treatment]
+            ):
+                if list(dict(pairs)) not in ([], [treatment]):
+                    raise _error(token, f"only {quote(treatment)} may stand before the bar")
+                pairs = self._inputs(nodes, items[len(pairs) :])
+        policy = Policy(name, [own for own, _ in pairs], tree.data == "draw")
+        if all(value == own_symbol(own) and value not in self.summed for own, value in pairs):
+            return policy
+        if policy.stochastic:
+            raise _error(token, "the inputs of a stochastic policy are variables without values")
+        return Choice((policy, None), *(value for _, value in pairs))
+
+    def _inputs(self, nodes: Set[str], trees: Any) -> list[tuple[str, Basic]]:
+        return [self._pair(nodes, *pair.children) for tree in trees for pair in tree.children]
+
+    def indicator(self, head: Token, token: Token, rule: Tree) -> Factors:
+        nodes = self.nodes or set()
+        treatment, value = self._pair(nodes, token)
+        return [_as_state(self._policy(nodes, treatment, rule)).chance_of(treatment, value)]
+
+    def chance(self, head: Token, chosen: Any, *inputs: Tree) -> Factors:
+        nodes = self.nodes or set()
+        (treatment, value), given = self._pair(nodes, *chosen.children), self._inputs(nodes, inputs)
+        policy = Policy(_unquote(head[:-1]), [name for name, _ in given], stochastic=True)
+        return [Choice((policy, treatment), value, *(own for _, own in given))]
 
     def _value(self, variable: str, token: Token, nodes: Set[str]) -> Basic:
         if token[0] not in _QUOTES and (number := _number(token)) is not None:
@@ -402,7 +446,8 @@ class _Reader:
         own = word == variable and not (LETTER.fullmatch(word) and word[0].isupper())
         if word in nodes and not own:
             problem = f"{given} sets a variable to a variable, which is not supported"
-            raise QueryError(f"{place(token)}: {problem}", remedy)
+            policy = f"; for a policy, write {quote(variable)}=g({token})"
+            raise QueryError(f"{place(token)}: {problem}", remedy + policy)
         if is_small_letter(word):
             # Pearl's P(y) is P(Y=y), in a text that has both.
             pearls = word in self._variables and self._node(word) == variable

@@ -23,6 +23,8 @@ _index: NAME | _LBRACE NAME (_COMMA NAME)* _RBRACE
      | LSQB expression _RSQB -> group
      | LCURLY expression _RBRACE -> group
      | FUNCTION expression _RPAR -> function
+     | CHANCE pair (_BAR inputs)? _RPAR -> chance
+     | INDICATOR NAME _EQUALS rule _RPAR -> indicator
      | FRACTION expression _RBRACE LCURLY expression _RBRACE -> fraction
      | TERM_ROUND _inside _RPAR -> term
      | TERM_SQUARE _inside _RSQB -> term
@@ -37,7 +39,11 @@ _event: pair | potential
 pair: NAME _value?
 potential: NAME settings _value?
 settings: _SQUARE _events? _RSQB | _ROUND _events _RPAR | _SCRIPT _events? _RBRACE
-_value: _EQUALS (VALUE | LPAR expression _RPAR)
+_value: _EQUALS (VALUE | LPAR expression _RPAR | rule) | _TILDE draw
+rule: VALUE _ROUND _pairs? _RPAR
+draw: VALUE (_ROUND _chance _RPAR)?
+_chance: (_DOT | _pairs) (_BAR inputs)?
+inputs: _pairs
 
 _SIZE: /\\(?:left|right|middle|[bB]igg?[lrm]?)\s*/
 _HEAD: /(?:\\?Pr|[PpEℙ𝔼]|\\(?:math(?:rm|bb|bf|sf)|text|operatorname)(?:\{(?:Pr|[PE])\}| [PE]))/
@@ -49,6 +55,10 @@ _ROUND: /(?:\\left\s*)?\(/
 _SQUARE: /(?:\\left\s*)?\[/
 _SCRIPT: /[_^]\{/
 FUNCTION.2: /(?:exp|log|sqrt)\s*\(/
+CHANCE.2: /(?:π|\\?pi)(?:_?[0-9]+|_\{[0-9]+\})?\(/
+INDICATOR.2: "I("
+_TILDE: /[~∼]|\\sim/
+_DOT: /[·⋅]|\\cdot/
 FRACTION: /\\frac\s*\{/
 SUM.2: /(?:Σ|∑|\\?sum)_/
 _DO.2: /(?:do|Do|DO|\\(?:math(?:rm|it|sf)|text(?:it|rm)?|operatorname)\{do\})/ _GAP _SIZE? "("
@@ -141,7 +151,7 @@ def _explain(error: UnexpectedInput, text: str) -> str:
         hint = "; this quote is never closed"
     elif not at_end and _AFTER_VALUE.search(text, max(start - 200, 0), start):
         hint = (
-            "; a value is one number, symbol or state, and cannot depend on a variable; "
+            "; a value is one number, symbol or state, or a policy such as g(C); "
             "a state with spaces or punctuation goes in double quotes"
         )
     elif not at_end and "_EQUALS" in accepted:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from sympy import Basic, Symbol
+from sympy import Add, Basic, Expr, Symbol
 from sympy.core.symbol import Str
 from sympy.printing.latex import LatexPrinter
 
@@ -12,7 +12,7 @@ from symid.formula.letters import LETTER
 from symid.formula.nodes import Bound, Expectation, Term
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.parts import definitions_in
-from symid.formula.printing.style import Style, number_text
+from symid.formula.printing.style import Style, addends, number_text
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import sort_names
 
@@ -21,6 +21,8 @@ _DOTS = r"\ldots"
 
 class LatexStyle(Style[str]):
     """The style of ``sympy.latex``."""
+
+    equals, drawn_from, bar = " = ", r" \sim ", r" \mid "
 
     def __init__(self, printer: Any, whole: object) -> None:
         super().__init__(printer, whole)
@@ -108,6 +110,9 @@ class FormulaPrinter(LatexPrinter):
 
     def write(self, expr: Basic) -> str:
         return self.style.node(expr) if isinstance(expr, Node) else self._print(expr)
+
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        return super()._print_Add(Add(*addends(expr), evaluate=False), order="none")
 
     def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
         if expr.name in self.style.variables:

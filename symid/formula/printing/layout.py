@@ -9,7 +9,7 @@ from sympy.core.function import AppliedUndef
 from symid.formula.naming import named_parts
 from symid.formula.nodes import Summation, Term
 from symid.formula.printing.latex import FormulaPrinter, equation_latex
-from symid.formula.printing.style import split_product
+from symid.formula.printing.style import addends, split_product
 from symid.formula.printing.widths import DEFAULT_WIDTH, TOKEN, check_width, width_of
 
 _INDENT, _TIMES = r"\quad ", r"\times "
@@ -178,7 +178,7 @@ class _Cutter(FormulaPrinter):
 
     def _addition(self, expr: Expr) -> list[_Piece]:
         pieces: list[_Piece] = []
-        for term in self._as_ordered_terms(expr):
+        for term in addends(expr):
             if term.as_coeff_Mul()[0].is_negative:
                 part = self.pieces(-term)
                 pieces += _prefixed("-", _bracketed(part) if (-term).is_Add else part)

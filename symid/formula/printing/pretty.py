@@ -13,6 +13,8 @@ from symid.names import quote
 class PrettyStyle(Style[prettyForm]):
     """The style of ``pprint``, in Unicode or ASCII."""
 
+    equals = " = "
+
     def name(self, name: str) -> str:
         return quote(name)
 

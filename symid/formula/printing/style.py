@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from sympy import Basic, Expr, MatrixBase, Mul, Pow, S, Symbol
 
-from symid.formula.nodes import Bound, Expectation, Part, Summation, Term
+from symid.formula.nodes import Bound, Choice, Expectation, Part, Policy, Summation, Term
 from symid.formula.nodes.base import Node, Pairs, free_in
 from symid.graph.potentials import MOST_MENTIONS, Potential, Variable
 from symid.names import name_key
@@ -20,6 +20,8 @@ LETTER_NAME = re.compile(r"[A-Z]_?[0-9]*")
 
 class Style(Generic[Output]):
     """Prints the nodes of one whole expression for one sympy printer."""
+
+    equals, drawn_from, bar = "=", " ~ ", " | "
 
     def __init__(self, printer: Any, whole: object) -> None:
         self.printer = printer
@@ -83,7 +85,7 @@ class Style(Generic[Output]):
             expr = outermost.pop()
             if isinstance(expr, Term):
                 self.variables.update(expr.nodes if expr.is_counterfactual else (), *expr.names)
-                unsummed.update([n for n, value in expr.assignments if type(value) is not Bound])
+                unsummed.update([n for n, v in expr.assignments if type(v) not in (Bound, Policy)])
             elif isinstance(expr, Part):
                 self.has_parts = True
                 self.variables.update(dict(expr.pairs))
@@ -112,6 +114,8 @@ class Style(Generic[Output]):
             return self.atom(
                 f"{self.name(node.definition.name)}({', '.join(self._pairs(node.pairs))})"
             )
+        if isinstance(node, Policy | Choice):
+            return self.atom(self._policy(node))
         if not isinstance(node, Summation):
             return self.atom(self._bound(node))
         outer = self.enter(node)
@@ -157,7 +161,26 @@ class Style(Generic[Output]):
                 return self._bound(value)
         elif type(value) is Symbol and value.name == name:
             return self.symbol(name)
+        elif isinstance(value, Policy | Choice):
+            sign = self.drawn_from if getattr(value, "stochastic", False) else self.equals
+            return self.name(name) + sign + self._policy(value, name)
         return self.assignment(name, value)
+
+    def _policy(self, node: Policy | Choice, treatment: str = "") -> str:
+        """Write g(C), π(X | C) or I(X=g(C)). The inputs of a `Policy` are names, not values."""
+        if isinstance(node, Choice) and node.treatment and not node.policy.stochastic:
+            chosen = Choice((node.policy, None), *(value for _, value in node.pairs[1:]))
+            return (
+                f"{self.name('I')}({self._pair(*node.pairs[0])}{self.equals}{self._policy(chosen)})"
+            )
+        if isinstance(node, Choice):
+            policy, shown, is_chance = node.policy, self._pairs(node.pairs), bool(node.treatment)
+        else:
+            policy, is_chance = node, bool(node.stochastic and treatment)
+            shown = list(map(self.name, [treatment] * is_chance + list(node.inputs)))
+        if is_chance and shown[1:]:
+            shown[:2] = [self.bar.join(shown[:2])]
+        return f"{self.name(policy.name)}({', '.join(shown)})"
 
     def _potential(self, variable: Potential) -> str:
         if variable.mentions > MOST_MENTIONS:
@@ -322,3 +345,8 @@ def _chain_order(factors: list[Expr]) -> list[Expr]:
             if not waiting[follower]:
                 heapq.heappush(ready, follower)
     return ordered
+
+
+def addends(total: Expr) -> list[Expr]:
+    """The terms of a sum with those that are subtracted last, as a contrast is written."""
+    return sorted(total.as_ordered_terms(), key=lambda t: bool(t.as_coeff_Mul()[0].is_negative))

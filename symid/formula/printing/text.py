@@ -2,14 +2,14 @@
 
 import re
 
-from sympy import Basic, Expr, Symbol
+from sympy import Add, Basic, Expr, Symbol
 from sympy.core.symbol import Str
 from sympy.printing.str import StrPrinter
 
 from symid.formula.letters import LETTER, is_small_letter
 from symid.formula.nodes import Expectation, Summation, Term
 from symid.formula.nodes.parts import definitions_in
-from symid.formula.printing.style import Style, number_text
+from symid.formula.printing.style import Style, addends, number_text
 from symid.names import quote
 
 # Outside a term, these would be read as the start of a term, a function or a sum.
@@ -95,9 +95,8 @@ class TextPrinter(StrPrinter):
     def _print_Mul(self, expr: Expr) -> str:
         return self.style.product(expr)
 
-    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        terms = super()._as_ordered_terms(expr, order)
-        return sorted(terms, key=lambda term: term.as_coeff_Mul()[0].is_negative)
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        return super()._print_Add(Add(*addends(expr), evaluate=False), order="none")
 
     def _print_Symbol(self, expr: Symbol) -> str:
         return self.style.factor(expr) if type(expr) is Symbol else _symbol_text(expr.name)

@@ -11,7 +11,16 @@ import sympy
 from sympy import Add, Basic, Expr, Float, Mul, Pow, Rational, Symbol
 
 from symid.errors import ParseError, SymidError
-from symid.formula.nodes import Bound, Expectation, Part, Probability, Summation, Term
+from symid.formula.nodes import (
+    Bound,
+    Choice,
+    Expectation,
+    Part,
+    Policy,
+    Probability,
+    Summation,
+    Term,
+)
 from symid.formula.nodes.parts import Definition
 from symid.graph.potentials import Potential
 from symid.io.saved.atoms import MAX_BITS, atom_entry, read_atom
@@ -73,6 +82,11 @@ class TableWriter:
             return ["definition", part.name, self._all(part.parameters), self._add(part.body)]
         if kind is Part:
             return ["part", self._add(part.definition), self._all(v for _, v in part.pairs)]
+        if kind is Policy:
+            return ["policy", part.name, list(part.inputs), part.stochastic]
+        if kind is Choice:
+            values = self._all(value for _, value in part.pairs)
+            return ["choice", self._add(part.policy), part.treatment, values]
         if kind in (Add, Mul):
             return [kind.__name__.lower(), self._all(part.args)]
         if kind is Pow:
@@ -152,6 +166,11 @@ class TableReader:
                 definition = self.get(number, "a part's definition", Definition)
                 values = row(values, len(definition.parameters), "the list of a part's values")
                 return Part(definition, *map(self.value, values))
+            case ["policy", str(name), list(inputs), bool(stochastic)]:
+                return Policy(name, [typed(own, str, "an input") for own in inputs], stochastic)
+            case ["choice", number, None | str() as treatment, list(values)]:
+                policy = self.get(number, "a choice's policy", Policy)
+                return Choice((policy, treatment), *map(self.value, values))
             case ["add" | "mul" as tag, [_, _, *_] as operands]:
                 # Sorted anew, since equality depends on an order that is sympy's to change.
                 ordered = sorted(map(self.get, operands), key=_CANONICAL)

@@ -41,7 +41,7 @@ def read_result(body: dict[str, Any], table: TableReader, graph: Graph) -> Ident
 
 
 def _problem_fields(problem: Problem, table: TableWriter) -> dict[str, Any]:
-    fields: dict[str, Any] = {"query": table.add(problem.query)}
+    fields: dict[str, Any] = {"query": table.add(problem.label)}
     if not problem.is_observational:
         sources = map(table.add, problem.sources)
         fields["sources"] = EXPERIMENTS if problem.has_experiments else list(sources)

@@ -10,7 +10,7 @@ from sympy.printing.str import StrPrinter
 from symid.formula.nodes import Part, Summation, Term
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.unknown import UnknownFunction
-from symid.formula.printing.style import Style, number_text
+from symid.formula.printing.style import Style, addends, number_text
 from symid.formula.printing.text import term_text
 
 
@@ -22,6 +22,8 @@ def name_to_html(name: str) -> str:
 
 
 class _HtmlStyle(Style[str]):
+    equals = "&nbsp;=&nbsp;"
+
     def name(self, name: str) -> str:
         return name_to_html(name)
 
@@ -81,12 +83,10 @@ class _HtmlPrinter(StrPrinter):
         return self.style.product(expr)
 
     def _print_Add(self, expr: Expr, order: str | None = None) -> str:
-        terms = self._as_ordered_terms(expr, order)
-        terms.sort(key=lambda term: term.as_coeff_Mul()[0].is_negative)
         # A sum would seem to run on over the terms after it.
         first, *rest = [
             f"({self._print(term)})" if isinstance(term, Summation) else self._print(term)
-            for term in terms
+            for term in addends(expr)
         ]
         return first + "".join(f" − {p[1:]}" if p.startswith("−") else f" + {p}" for p in rest)
 

@@ -50,6 +50,7 @@ from .formula import replace_term as replace_term
 from .formula import to_latex as to_latex
 from .formula import treatment_symbols as treatment_symbols
 from .graph import Graph as Graph
+from .graph.networks import WorldGraph as WorldGraph
 from .identification import GapParts as GapParts
 from .identification import Hedge as Hedge
 from .identification import Identification as Identification
@@ -70,6 +71,8 @@ from .identification import (
     probability_of_necessity_and_sufficiency as probability_of_necessity_and_sufficiency,
 )
 from .identification import probability_of_sufficiency as probability_of_sufficiency
+from .independence import IndependenceResult as IndependenceResult
+from .independence import independent as independent
 from .io import from_json as from_json
 from .io import load as load
 from .io import read as read

@@ -60,6 +60,8 @@ OWN = {
     symid.adjustment.is_precision_set: {"nodes": "I", "given": "Z"},
     Graph.from_networkx: {"graph": GRAPH.to_networkx()},
     GRAPH.d_separated_many: {"x": [0], "y": [1], "given": [[2]]},
+    GRAPH.swig: {"do": "X"},
+    GRAPH.twin: {"do": "X"},
     GRAPH.surgery_masks: {"cut_incoming": (), "cut_outgoing": (), "within": None},
     MODEL.abduct: {"given": {"X": 1}},
     LINEAR.counterfactual: {"do": {"X": 0}},
@@ -88,9 +90,12 @@ PICTURE, REPORT = symid.draw(SMALL), symid.report(SMALL)
 OWN |= {PICTURE.save: {"path": "out.tex"}, REPORT.save: {"path": "out.tex"}}
 
 _AREAS = ("symid.graph", "symid.criteria", "symid.io", "symid.models", "symid.testing")
+_AREAS += ("symid.independence",)
 # These are made by symid and only hold what they are given, or have tests of their own.
 _LEFT_OUT = {"PathSelection", "Independence", "Counterexample", "CausalQuery", "PathQuery"}
 _LEFT_OUT |= {
+    "IndependenceResult",
+    "WorldGraph",
     "SeparationQuery",
     "Comparison",
     "ClosedForm",
@@ -119,7 +124,7 @@ def public():
 
 def good_arguments(function):
     parameters = inspect.signature(function).parameters.values()
-    names = [p.name for p in parameters if p.kind is not p.VAR_KEYWORD]
+    names = [p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
     required = [p.name for p in parameters if p.name in names and p.default is p.empty]
     return names, {name: GOOD.get(name) for name in required} | OWN.get(function, {})
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
+    from symid.graph.networks import WorldGraph
+
 MARKS = {
     "exposures": "exposure",
     "outcomes": "outcome",
@@ -301,6 +303,35 @@ class Graph(GraphBase):
             directed=filter(kept.issuperset, self.directed),
             bidirected=filter(kept.issuperset, self.bidirected),
         )
+
+    def swig(self, do: Names | Mapping[str, Any]) -> "WorldGraph":
+        """The single-world intervention graph in which some nodes are set.
+
+        Each node is named by the settings that reach it. `do` is a name, names, or a mapping from
+        names to states.
+
+        Examples
+        --------
+        >>> Graph("Z -> X -> Y; Z -> Y").swig({"X": 1})
+        Graph('Z -> X; Z -> "Y[X=1]"')
+        """
+        from symid.graph.networks import swig
+
+        return swig(self, do)
+
+    def twin(self, do: Names | Mapping[str, Any], *more: Names | Mapping[str, Any]) -> "WorldGraph":
+        """The twin network of the actual world and of one or more others, each as for `swig`.
+
+        Copies that are equal for every unit are one node. The rest share hidden noise.
+
+        Examples
+        --------
+        >>> Graph("X -> Y").twin({"X": 1})
+        Graph('U_Y -> Y; U_Y -> "Y[X=1]"; X -> Y; U_Y [latent]')
+        """
+        from symid.graph.networks import twin
+
+        return twin(self, [do, *more])
 
     @classmethod
     def from_networkx(cls, graph: "nx.DiGraph") -> "Graph":

@@ -36,6 +36,7 @@ class Worlds:
         self.bits = bits = graph.bits
         self.pins: dict[Potential, Any] = {}
         self._behind: dict[Potential, int] = {}
+        self._plain: dict[Potential, Potential] = {}
         asked = [Potential(v) if isinstance(v, str) else v for v, _ in events]
         frames = list(dict.fromkeys(inner for own in asked for inner in own.nested()))
         cuts = [bits.mask(frame.do) for frame in frames]
@@ -89,8 +90,8 @@ class Worlds:
 
     def plainest(self, copy: Potential) -> Variable:
         """A copy as people write it: as Y[X=1] and not Y[M[X=1]], wherever one world will do."""
-        made: dict[Potential, Potential] = {}
-        for own in copy.nested():
+        made = self._plain
+        for own in [inner for inner in copy.nested() if inner not in made]:
             settings = own.settings()
             flat = dict(settings)
             if len(flat) < len(settings) or self.bits.mask(flat) & self.behind(own):

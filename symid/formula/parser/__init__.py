@@ -20,7 +20,7 @@ from symid.formula.parser.latex_input import by_appearance, from_latex, is_latex
 from symid.formula.parser.syntax import MAX_LENGTH, place, read_tree
 from symid.formula.parser.words import is_arithmetic, spelling
 from symid.formula.printing.style import LETTER_NAME
-from symid.graph.potentials import Potential, Variable
+from symid.graph.potentials import Potential, Variable, node_of
 from symid.latex_names import name_to_latex
 from symid.names import name_key, quote, unescape
 
@@ -75,6 +75,12 @@ def parse(text: str, graph: "Graph | None" = None) -> Expr:
     if outside := reader.primed - reader.unprimed:
         expr = _Reader(graph, tree, frozenset(outside)).whole(tree)
     return expr
+
+
+def parse_events(text: str, graph: "Graph") -> list[tuple[Variable, Basic | None]]:
+    """Read variables such as ``Y[X=1], X=0``, each with its value, or None if it has none."""
+    tree = read_tree(text, "outcomes")
+    return _Reader(graph, tree).events(frozenset(graph.nodes), tree)
 
 
 def _plain_query(text: str, graph: "Graph | None") -> Probability | None:
@@ -334,6 +340,11 @@ class _Reader:
             return [kind(*parts)]
         except QueryError as error:
             raise QueryError(f"{place(head)}: {error}") from None
+
+    def events(self, nodes: Set[str], tree: Tree) -> list[tuple[Variable, Basic | None]]:
+        self.has_worlds = True
+        read = (self._event(nodes, event, {}) for event in tree.children)
+        return [(v, None if value == own_symbol(node_of(v)) else value) for v, value in read]
 
     def _is_potential(self, tree: Any) -> bool:
         return tree.data == "potential" or self._subscripted(tree.children[0]) is not None

@@ -115,7 +115,7 @@ def _parser() -> Lark:
     grammar = _GRAMMAR
     for placeholder, pattern in _PATTERNS.items():
         grammar = grammar.replace(placeholder, pattern)
-    return Lark(grammar, start="expression", parser="lalr", maybe_placeholders=False)
+    return Lark(grammar, start=["expression", "outcomes"], parser="lalr", maybe_placeholders=False)
 
 
 def place(token: Token) -> str:
@@ -123,7 +123,7 @@ def place(token: Token) -> str:
     return f"line {token.line}, column {token.column}"
 
 
-def read_tree(text: str) -> Tree:
+def read_tree(text: str, start: str = "expression") -> Tree:
     """Parse `text`, or raise a `ParseError` that says where it goes wrong and what would fit."""
     if not isinstance(text, str):
         raise ParseError(f"a query or formula is text, not {type(text).__name__}")
@@ -132,7 +132,7 @@ def read_tree(text: str) -> Tree:
     # P_X(Y) is P_{X}(Y).
     text = _BARE_SUBSCRIPT.sub(r"_{\1}", without_fences(text))
     try:
-        return _parser().parse(text)
+        return _parser().parse(text, start)
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise ParseError(_explain(error, text)) from None
 

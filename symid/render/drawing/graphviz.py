@@ -2,10 +2,19 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from symid.errors import MissingExtra
 from symid.extras import needs_extra
-from symid.render.drawing.shapes import FONT_SIZE, INK, Edge, Node, Scene
+from symid.render.drawing.shapes import (
+    FONT_SIZE,
+    INK,
+    SUBSCRIPT_SIZE,
+    Edge,
+    Node,
+    Scene,
+    text_width,
+)
 
 _POINTS_PER_INCH = 72
 _FONT = f'fontname="Helvetica", fontsize={FONT_SIZE}'
@@ -48,8 +57,14 @@ def to_source(scene: Scene, dpi: float | None = None) -> str:
         f'node [{_FONT}, color="#{INK}", margin=0]',
         f"edge [{_FONT}]",
     ]
+    for index, (outline, centre, bar) in enumerate(scene.splits):
+        lines.append(f'split{index} [pos="{_point(centre)}", {_look(outline)}]')
+        line = replace(outline, half=complex(0, outline.half.imag), boxed=True)
+        line = replace(line, hidden=False, thick=False, double=False)
+        lines.append(f'bar{index} [pos="{_point(bar)}", {_look(line)}]')
     for name, node in scene.nodes.items():
         lines.append(f'{ids[name]} [pos="{_point(scene.centres[name])}", {_look(node)}]')
+        lines += _subscripted(ids[name], node, scene.centres[name]) if node.subscript else []
     for index, edge in enumerate(scene.edges):
         lines.append(f"{ids[edge.key[0]]} -> {ids[edge.key[2]]} [{_stroke(scene, edge)}]")
         if edge.cut:
@@ -74,11 +89,30 @@ def _size(node: Node) -> str:
     return f"fixedsize=true, width={size.real:.3f}, height={size.imag:.3f}"
 
 
+def _subscripted(name: str, node: Node, centre: complex) -> list[str]:
+    """A label as two texts that meet at a point, since not every viewer of SVG lowers one."""
+    stem, index = text_width(node.lines[0]), text_width(node.subscript) * SUBSCRIPT_SIZE / FONT_SIZE
+    meeting = centre + (stem - index) / 2 + 1j
+    parts = (
+        ("stem", node.lines[0], FONT_SIZE, stem, meeting - stem / 2, "r"),
+        ("index", node.subscript, SUBSCRIPT_SIZE, index, meeting + index / 2 - 4j, "l"),
+    )
+    return [
+        f'{name}{part} [pos="{_point(place)}", label="{text.translate(_ESCAPES)}\\{side}", '
+        f"shape=none, fixedsize=true, width={width / _POINTS_PER_INCH:.3f}, height=0.2, "
+        f'fontsize={size}, fontcolor="#{node.text_colour}"]'
+        for part, text, size, width, place, side in parts
+    ]
+
+
 def _look(node: Node) -> str:
+    label = _text() if node.subscript else _text(*node.lines)
+    if not node.outlined:
+        return f'label={label}, shape=none, {_size(node)}, fontcolor="#{node.text_colour}"'
     rounded = not (node.boxed or node.is_circle)
     style = "filled" + ",rounded" * rounded + ",dashed" * node.hidden
     return (
-        f"label={_text(*node.lines)}, shape={'circle' if node.is_circle else 'box'}, "
+        f"label={label}, shape={'circle' if node.is_circle else 'box'}, "
         f'{_size(node)}, style="{style}", fillcolor="#{node.fill}", '
         f'fontcolor="#{node.text_colour}", penwidth={2 if node.thick else 0.8}, '
         f"peripheries={1 + node.double}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from symid.criteria.independence import IndependenceResult
 from symid.criteria.paths import Path
 from symid.criteria.selection import PathSelection
 from symid.criteria.unfolding import Level
@@ -53,6 +54,10 @@ def _dispatch(graph: Graph, subject: Any) -> Highlight:
         return marks
     if isinstance(subject, Path):
         return _path(marks, subject)
+    if isinstance(subject, IndependenceResult):
+        x, y, given = subject.nodes
+        marks = Highlight(x, y, given)
+        return marks if subject.path is None else _path(marks, subject.path)
     if isinstance(subject, PathSelection):
         return _selection(subject)
     if isinstance(subject, Iterable):

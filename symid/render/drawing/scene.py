@@ -5,9 +5,10 @@ from contextlib import suppress
 from symid.errors import ParseError
 from symid.graph import Graph
 from symid.graph.fields import EdgeKey
+from symid.graph.networks import WorldGraph
 from symid.io.attributes import read_position
 from symid.names import sort_names
-from symid.render.drawing import shapes
+from symid.render.drawing import shapes, worlds
 from symid.render.drawing.highlights import Highlight, edge_keys
 from symid.render.drawing.placement import Centres, Transform, place
 from symid.render.drawing.routing import route
@@ -22,7 +23,11 @@ def label_of(graph: Graph, name: str) -> str:
 def compose(graph: Graph, highlight: Highlight, measure: Measure) -> Scene:
     """Lay the picture out for text of the given widths."""
     nodes = {name: _node(graph, name, highlight, measure) for name in sort_names(graph.nodes)}
-    centres, transform = place(graph, nodes)
+    if isinstance(graph, WorldGraph):
+        graph, nodes, centres, splits = worlds.place_worlds(graph, nodes, measure)
+        transform = None
+    else:
+        (centres, transform), splits = place(graph, nodes), []
     controls = _controls(graph, centres, transform) if transform else {}
     edges = []
     for key, curve in route(edge_keys(graph), nodes, centres, controls).items():
@@ -33,7 +38,7 @@ def compose(graph: Graph, highlight: Highlight, measure: Measure) -> Scene:
         side *= 1 if side.imag >= 0 else -1
         spot = curve.at(0.5) + side * (8 + abs(side.real) * measure(label) / 2)
         edges.append(Edge(key, curve, colour, bold, cut, label, spot))
-    return Scene(nodes, centres, sorted(edges, key=lambda edge: edge.bold))
+    return Scene(nodes, centres, sorted(edges, key=lambda edge: edge.bold), splits)
 
 
 def _node(graph: Graph, name: str, highlight: Highlight, measure: Measure) -> Node:

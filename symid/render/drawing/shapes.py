@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from symid.graph.fields import EdgeKey
 
-FONT_SIZE = 10
+FONT_SIZE, SUBSCRIPT_SIZE = 10, 7.5
 INK, MUTED, ACCENT, WHITE = "1a1a1a", "808080", "c2410c", "ffffff"
 _LINE_HEIGHT = 12
 _LINE_LENGTH = 30
@@ -20,7 +20,10 @@ Measure = Callable[[str], float]
 
 @dataclass(frozen=True)
 class Node:
-    """How a node looks. `half` holds half its width and half its height."""
+    """How a node looks. `half` holds half its width and half its height.
+
+    A node with a `subscript` has one line. `latex`, if there is any, is the whole label.
+    """
 
     lines: tuple[str, ...]
     half: complex
@@ -30,10 +33,13 @@ class Node:
     double: bool
     fill: str
     text_colour: str
+    subscript: str = ""
+    latex: str = ""
+    outlined: bool = True
 
     @property
     def is_circle(self) -> bool:
-        return not self.boxed and self.half.real == self.half.imag == _RADIUS
+        return self.outlined and not self.boxed and self.half.real == self.half.imag == _RADIUS
 
     @property
     def corner(self) -> float:
@@ -95,12 +101,21 @@ class Edge:
     label_place: complex
 
 
+class Split(NamedTuple):
+    """The outline around the two halves of a split node, and the middle of the bar between them."""
+
+    outline: Node
+    centre: complex
+    bar: complex
+
+
 class Scene(NamedTuple):
     """Everything that a picture shows."""
 
     nodes: dict[str, Node]
     centres: dict[str, complex]
     edges: list[Edge]
+    splits: list[Split]
 
     def visible_part(self, edge: Edge, tail_gap: float = 0.5, head_gap: float = 0.5) -> Curve:
         """The edge's curve from one outline to the other, less a gap at each end."""
@@ -146,9 +161,11 @@ def _character_width(character: str) -> float:
     return 0.62 if character.islower() or character.isdigit() else 0.74
 
 
-def half_size(lines: tuple[str, ...], measure: Measure) -> complex:
+def half_size(lines: tuple[str, ...], measure: Measure, subscript: str = "") -> complex:
     """Half the size of a node that holds these lines."""
-    width = max(map(measure, lines))
+    width = max(map(measure, lines)) + measure(subscript) * SUBSCRIPT_SIZE / FONT_SIZE
     if len(lines) == 1 and width <= 17:
         return complex(_RADIUS, _RADIUS)
+    if subscript:
+        return complex(round(max(width / 2 + 5, 15)), _RADIUS - 1)
     return complex(round(max(width / 2 + 5, 15)), 4 + _LINE_HEIGHT * len(lines) / 2)

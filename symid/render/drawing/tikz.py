@@ -51,8 +51,13 @@ def to_tikz(scene: Scene, max_width: float | None) -> str:
     colours.update(c for node in scene.nodes.values() for c in (node.fill, node.text_colour))
     lines = [rf"\definecolor{{symid{c}}}{{HTML}}{{{c.upper()}}}" for c in sorted(colours - {INK})]
     lines.append(rf"\useasboundingbox {at(low)} rectangle {at(high)};")
+    shrunk = f", scale={unit:.4f}" * (unit < 1)
+    for outline, centre, bar in scene.splits:
+        reach = 1j * outline.half.imag
+        lines.append(rf"\node[{_look(outline, scale)}{shrunk}] at {at(centre)} {{}};")
+        lines.append(rf"\path[draw] {at(bar - reach)} -- {at(bar + reach)};")
     for name, node in scene.nodes.items():
-        look = _look(node, scale) + f", scale={unit:.4f}" * (unit < 1)
+        look = _look(node, scale) + shrunk
         lines.append(
             rf"\node[{look}] ({ids[name]}) at {at(scene.centres[name])} {{{_text(node)}}};"
         )
@@ -73,6 +78,8 @@ def to_tikz(scene: Scene, max_width: float | None) -> str:
 
 
 def _text(node: Node) -> str:
+    if node.latex:
+        return f"${node.latex}$"
     write = name_to_latex if len(node.lines) == 1 else text_to_latex
     return r"\\".join(f"${write(line)}$" for line in node.lines)
 
@@ -86,7 +93,8 @@ def _look(node: Node, scale: float) -> str:
         options += [f"rounded corners={node.corner * scale:.1f}pt"] * (not node.boxed)
         options.append(f"minimum width={2 * node.half.real:g}pt")
         options.append(f"minimum height={2 * node.half.imag:g}pt")
-    options += [f"fill=symid{node.fill}"] * (node.fill != WHITE)
+    options += ["draw=none"] * (not node.outlined)
+    options += [f"fill=symid{node.fill}"] * (node.fill != WHITE and node.outlined)
     options += [f"text=symid{node.text_colour}"] * (node.text_colour != INK)
     return ", ".join(options)
 

@@ -146,7 +146,7 @@ class Dataset:
         """These rows, given as positions or a mask. Only the states that occur in them are kept."""
         data = copy(self)
         if np.asarray(rows).dtype != bool or not np.all(rows):
-            data._read, data._coded = partial(_taken, self, rows), {}
+            data._read, data._coded = partial(_taken, self, rows), {}  # noqa: SLF001
             data.weights, data.positions = self.weights[rows], self.positions[rows]
         return data
 
@@ -160,7 +160,7 @@ class Dataset:
         """The same rows, with this column for the node."""
         data = copy(self)
         key = "'".join([node, max((n for own in self.names.values() for n in own), key=len)])
-        data._read, data._coded = self._column, {key: column}
+        data._read, data._coded = self._column, {key: column}  # noqa: SLF001
         data.names, data.absent = self.names | {node: (key,)}, self.absent - {node}
         return data
 
@@ -210,4 +210,4 @@ class Dataset:
 
 
 def _taken(data: Dataset, rows: Any, name: str) -> Column:
-    return data._column(name).take(rows)
+    return data._column(name).take(rows)  # noqa: SLF001

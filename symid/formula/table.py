@@ -351,7 +351,7 @@ def read_source(
         return RowSource(read_data(data, nodes, hidden=hidden, weights=weights))
     if weights:
         raise DataError("a Table already has its weights", "leave weights out")
-    source = RowSource(data) if isinstance(data, Dataset) else data.as_weights()._source
+    source = RowSource(data) if isinstance(data, Dataset) else data.as_weights()._source  # noqa: SLF001
     return RowSource(source.data.named(nodes)) if isinstance(source, RowSource) else source
 
 

@@ -90,7 +90,7 @@ class Potential:
         pending = [self]
         while pending:
             inner = [
-                v for v in pending[-1]._do.values() if isinstance(v, Potential) and v not in done
+                v for v in pending[-1].do.values() if isinstance(v, Potential) and v not in done
             ]
             pending += reversed(inner)
             if not inner:
@@ -99,7 +99,7 @@ class Potential:
 
     def settings(self) -> list[tuple[str, Any]]:
         """Each node that is set to a state, however deeply, with that state; none twice."""
-        pairs = (pair for potential in self.nested() for pair in potential._do.items())
+        pairs = (pair for potential in self.nested() for pair in potential.do.items())
         return list(dict.fromkeys(pair for pair in pairs if not isinstance(pair[1], Potential)))
 
     def fold(

@@ -255,7 +255,9 @@ class Identification:
         queries = {read_term(self.graph, term) for term in self._varied()}
         if len(queries) > 1:
             raise QueryError("alternatives need a query whose do-terms have the same variables")
-        return (self._by(m) for query in queries for m in alternative_methods(self.graph, query))
+        return (
+            self.by_method(m) for query in queries for m in alternative_methods(self.graph, query)
+        )
 
     def _varied(self) -> list[Term]:
         terms = list(self._answers)
@@ -263,7 +265,8 @@ class Identification:
             raise QueryError("alternatives need a query in one world, from the observed joint")
         return [term for term in terms if term.interventions] or terms
 
-    def _by(self, method: Method) -> "Identification":
+    def by_method(self, method: Method) -> "Identification":
+        """The same query, answered by one of the methods that `alternatives` goes through."""
         assert self._route is not None
         answers = {**self._answers, **Solver(self.problem).by_method(self._varied(), method)}
         other = Identification(self.problem, self._route.without_last().then(answers), self.paths)
@@ -321,7 +324,7 @@ class Identification:
         if self.paths or (query := with_states(self.label, states_of)) == self.label:
             return self
         other = Identification.of(self.problem.asking(query))
-        return other._by(self._forced) if self._forced else other
+        return other.by_method(self._forced) if self._forced else other
 
     def in_graph(self, graph: Graph) -> "Identification":
         """The result for the same query in a graph with the same edges and other marks."""
@@ -468,7 +471,7 @@ def _found_again(
     problem: Problem, paths: "PathQuery | None", method: Method | None
 ) -> Identification:
     result = Identification.of(problem, paths)
-    return result._by(method) if method else result
+    return result.by_method(method) if method else result
 
 
 class _NoPaths(QueryError, AttributeError):

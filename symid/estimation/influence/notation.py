@@ -26,7 +26,7 @@ class Indicator(Expr):
     is_Function = True  # So that it needs no brackets in a product.
 
     def _event(self, kind: Any, printer: Any) -> str:
-        style = getattr(printer, "_symid_style", None) or kind(printer, self)
+        style = getattr(printer, "symid_style", None) or kind(printer, self)
         return style.assignment(self.args[0].name, self.args[1])
 
     def _sympystr(self, printer: Any) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, cmp_to_key, lru_cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 from sympy import Basic, Expr, Mul, Pow, S, Symbol, SympifyError, Tuple, sympify
 from sympy.core.symbol import Str
@@ -88,6 +88,13 @@ class Node(Printed, UnknownFunction):
     _free: frozenset[Symbol]
     _key: tuple | None
 
+    @classmethod
+    def made_of(cls, args: Iterable[Basic], free: frozenset[Symbol]) -> Self:
+        """The node with just these args, and these free symbols."""
+        node: Self = Expr.__new__(cls, *args)
+        node._free, node._key = free, None
+        return node
+
     @property
     def free_symbols(self) -> set[Symbol]:
         return set(self._free)
@@ -110,7 +117,7 @@ class Node(Printed, UnknownFunction):
 def free_in(expr: Basic) -> frozenset[Symbol] | set[Symbol]:
     """Return the free symbols of `expr`, without copying the sets that nodes keep."""
     if isinstance(expr, Node):
-        return expr._free
+        return expr._free  # noqa: SLF001
     if expr.is_Mul or expr.is_Add or expr.is_Pow:
         return set().union(*map(free_in, expr.args))
     return expr.free_symbols
@@ -122,7 +129,7 @@ def quotient(above: Sequence[Expr], below: Sequence[Expr] = ()) -> Expr:
     if not all(isinstance(part, Node) for part in parts) or len(set(parts)) < len(parts):
         return Mul(*above, *[1 / part for part in below])
     inverses = [Pow(part, S.NegativeOne, evaluate=False) for part in below]
-    return Mul._from_args(sorted([*above, *inverses], key=_CANONICAL), is_commutative=True)
+    return Mul(*sorted([*above, *inverses], key=_CANONICAL), evaluate=False)
 
 
 def read_pairs(assignments: Assignments) -> Pairs:

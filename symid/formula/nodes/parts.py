@@ -76,9 +76,9 @@ class Part(Node):
         own = definition.content if isinstance(definition, Label) else definition
         names = [parameter.name for parameter in own.parameters]
         pairs = tuple(read_pairs([pair])[0] for pair in zip(names, values, strict=True))
-        part = Expr.__new__(cls, Label(own), *(as_argument(value) for _, value in pairs))
-        part.definition, part.pairs, part._key = own, pairs, None
-        part._free = frozenset(symbol for _, value in pairs for symbol in value.free_symbols)
+        free = frozenset(symbol for _, value in pairs for symbol in value.free_symbols)
+        part = cls.made_of([Label(own), *(as_argument(value) for _, value in pairs)], free)
+        part.definition, part.pairs = own, pairs
         return part
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from sympy import Basic, Expr
+from sympy import Basic
 
 from symid.arguments import flag
 from symid.errors import QueryError
@@ -43,9 +43,8 @@ class Policy(Node):
         if len(set(names)) < len(names):
             raise QueryError(f"the policy {name!r} has an input twice")
         content = name, names, flag("stochastic", stochastic, error=QueryError)
-        policy = Expr.__new__(cls, Label(content))
+        policy = cls.made_of([Label(content)], frozenset())
         policy.name, policy.inputs, policy.stochastic = content
-        policy._free, policy._key = frozenset(), None
         return policy
 
     def _make_key(self) -> tuple:
@@ -74,9 +73,11 @@ class Choice(Node):
         policy, treatment = which.content if isinstance(which, Label) else which
         names = policy.inputs if treatment is None else (treatment, *policy.inputs)
         pairs = read_events(zip(names, values, strict=True))
-        choice = Expr.__new__(cls, _Which((policy, treatment)), *(as_argument(v) for _, v in pairs))
-        choice.policy, choice.treatment, choice.pairs, choice._key = policy, treatment, pairs, None
-        choice._free = frozenset(symbol for _, value in pairs for symbol in value.free_symbols)
+        free = frozenset(symbol for _, value in pairs for symbol in value.free_symbols)
+        choice = cls.made_of(
+            [_Which((policy, treatment)), *(as_argument(v) for _, v in pairs)], free
+        )
+        choice.policy, choice.treatment, choice.pairs = policy, treatment, pairs
         return choice
 
     @classmethod

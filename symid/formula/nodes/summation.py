@@ -93,10 +93,9 @@ class Summation(Node):
     @classmethod
     def _from_parts(cls, body: Expr, pairs: Pairs) -> "Summation":
         names, symbols = zip(*pairs, strict=True)
-        total = Expr.__new__(cls, body, Label(names), *symbols)
+        free = frozenset(free_in(body)).difference(symbols)
+        total: Summation = cls.made_of([body, Label(names), *symbols], free)
         total.bound = pairs
-        total._key = None
-        total._free = frozenset(free_in(body)).difference(symbols)
         total._depths, has_parameters = _survey(body)
         total._has_parameters = has_parameters
         for name, _ in pairs:
@@ -110,7 +109,7 @@ class Summation(Node):
             return body
         total = cls._from_parts(body, pairs)
         for name, symbol in pairs:
-            if not isinstance(symbol, Bound) or symbol.level + 1 != total._depths[name]:
+            if not isinstance(symbol, Bound) or symbol.level + 1 != total._depths[name]:  # noqa: SLF001
                 return cls(body, pairs)
         return total
 
@@ -262,8 +261,8 @@ def _survey(body: Expr) -> tuple[dict[str, int], bool]:
         if isinstance(expr, Term | Part):
             continue
         if isinstance(expr, Summation):
-            has_parameters |= expr._has_parameters
-            for name, depth in expr._depths.items():
+            has_parameters |= expr._has_parameters  # noqa: SLF001
+            for name, depth in expr._depths.items():  # noqa: SLF001
                 depths[name] = max(depth, depths.get(name, 0))
         elif expr.is_Symbol:
             has_parameters |= not isinstance(expr, Bound)
@@ -329,17 +328,17 @@ def _renumber(body: Expr, pairs: Pairs, depths: dict[str, int]) -> tuple[Expr, P
 
 def renamed(expr: Basic, changes: Mapping[Symbol, Symbol]) -> Basic:
     """Do what xreplace does, but without entering the terms and sums that cannot change."""
-    if not changes or (isinstance(expr, Node) and expr._free.isdisjoint(changes)):
+    if not changes or (isinstance(expr, Node) and free_in(expr).isdisjoint(changes)):
         return expr
     if expr.is_Symbol:
         return changes.get(expr, expr)
     if isinstance(expr, Term):
         return expr.renamed(changes)
     if isinstance(expr, Summation):
-        changes = {old: new for old, new in changes.items() if old in expr._free}
+        changes = {old: new for old, new in changes.items() if old in free_in(expr)}
         symbols = {symbol for _, symbol in expr.bound}
         if symbols.isdisjoint(changes.values()) and not any(isinstance(s, Bound) for s in changes):
-            return Summation._from_parts(renamed(expr.body, changes), expr.bound)
+            return Summation._from_parts(renamed(expr.body, changes), expr.bound)  # noqa: SLF001
     elif expr.is_Mul or expr.is_Add or expr.is_Pow:
         args = tuple(renamed(arg, changes) for arg in expr.args)
         return expr if args == expr.args else expr.func(*args)

@@ -116,14 +116,12 @@ class Term(Node):
 
     @classmethod
     def _made(cls, parts: tuple[Pairs, ...], labels: tuple, values: list[Basic]) -> Self:
-        term = Expr.__new__(cls, Label(labels), *map(as_argument, values))
-        term.parts, term.is_counterfactual = parts, len(labels) > 3
-        term._key = None
-        term._content = (labels, *values)
         symbols = [value for value in values if value.is_Symbol]
         if len(symbols) < len(values):
             symbols = [symbol for value in values for symbol in value.free_symbols]
-        term._free = frozenset(symbols)
+        term: Self = cls.made_of([Label(labels), *map(as_argument, values)], frozenset(symbols))
+        term.parts, term.is_counterfactual = parts, len(labels) > 3
+        term._content = (labels, *values)
         return term
 
     @classmethod
@@ -213,17 +211,17 @@ class Term(Node):
 
     def values_in(self, other: "Term") -> dict[Basic, Basic] | None:
         """The value for each of this term's symbols that makes it `other`, if there are such."""
-        if type(other) is not type(self) or other._content[0] != self._content[0]:
+        if type(other) is not type(self) or other._content[0] != self._content[0]:  # noqa: SLF001
             return None
         values: dict[Basic, Basic] = {}
-        for own, value in zip(self._content[1:], other._content[1:], strict=True):
+        for own, value in zip(self._content[1:], other._content[1:], strict=True):  # noqa: SLF001
             if (values.setdefault(own, value) if own.is_Symbol else own) != value:
                 return None
         return values
 
     def indicator(self, other: "Term") -> Expr | None:
         """1 where this term is `other`, and else 0; None if that compares a symbol with text."""
-        if type(other) is not type(self) or other._content[0] != self._content[0]:
+        if type(other) is not type(self) or other._content[0] != self._content[0]:  # noqa: SLF001
             return S.Zero
         differing = [
             (a, b) for a, b in zip(self._content[1:], other._content[1:], strict=True) if a != b

@@ -39,8 +39,8 @@ class Style(Generic[Output]):
     @classmethod
     def attach(cls, printer: Any, whole: object) -> Self:
         """Tell a printer that will print nothing but `whole` what it is about to print."""
-        printer._symid_style = cls(printer, whole)
-        return printer._symid_style
+        printer.symid_style = cls(printer, whole)
+        return printer.symid_style
 
     @classmethod
     def write(cls, node: Any, printer: Any) -> Output:
@@ -49,12 +49,12 @@ class Style(Generic[Output]):
         sympy does not say what surrounds the node, so the node is the whole unless a style is
         attached. The parts of a sum go back through the printer, and find the sum's style there.
         """
-        if (style := getattr(printer, "_symid_style", None)) is not None:
+        if (style := getattr(printer, "symid_style", None)) is not None:
             return style.node(node)
         try:
             return cls.attach(printer, node).node(node)
         finally:
-            printer._symid_style = None
+            printer.symid_style = None
 
     def turn_to(self, *exprs: Basic) -> None:
         """Choose primes afresh for other expressions, but write each name as before."""

@@ -47,6 +47,7 @@ def read_data(
     Parameters
     ----------
     data : pandas or polars frame, or the name of a CSV file
+        A `Dataset`, which has been read already, is returned as it is.
     nodes : iterable of str, optional
         Those that have no column are listed in the result's ``absent``. By default, every column
         of a frame but the weights is a node.
@@ -72,6 +73,8 @@ def read_data(
     >>> data.strata(["Age"]).weights.tolist()
     [6, 2]
     """
+    if isinstance(data, Dataset):
+        return data
     if weights is not None and weights is not False and not isinstance(weights, str):
         raise DataError(f"weights must name a column, not be a {type(weights).__name__}")
     if states is not None and not isinstance(states, Mapping):

@@ -82,9 +82,8 @@ class Estimator:
         folds = self._checked_folds(counts)
         sizes = [self._cell_sizes(task, counts) for task in tasks]
         if any(size is None for size in sizes) and counts.max() > 1:
-            for task in tasks if self.learners.outcome is None else ():
-                if error := find_gap(task.job, counts[task.members], None, task.labels):
-                    raise error
+            if self.learners.outcome is None:
+                require_overlap(routes, data)
             data, folds = data.repeated(), folds if isinstance(folds, int) else folds.repeat(counts)
             counts, tasks = data.counts(), _tasks(routes, data)
             sizes = [self._cell_sizes(task, counts) for task in tasks]
@@ -104,6 +103,12 @@ class Estimator:
             found.counts, found.freedom = np.ones(self.resamples), math.inf
         found.overlap = Overlap.worst(overlaps) if overlaps else None
         return found
+
+    def add(self, name: sympy.Expr, job: Job, labels: Labels, found: Findings) -> None:
+        """Estimate one more mean by learners, on the same rows, which must each count once."""
+        task = _Task(job, np.ones(len(found.counts), bool), labels, [[name]])
+        scores, (found.means[name],) = self._by_learners(task, self.folds, found)
+        found.overlap = Overlap.worst([*filter(None, [found.overlap]), Overlap.of(scores)])
 
     def _checked_folds(self, counts: np.ndarray) -> Any:
         size = int(counts.sum())
@@ -161,6 +166,13 @@ class Estimator:
             one_step(own, np.ones(len(own.weight)))._replace(value=float(value), errors=error)
             for own, value, error in zip(scores, values, errors, strict=True)
         ]
+
+
+def require_overlap(routes: dict[sympy.Expr, Route], data: Dataset) -> None:
+    """Refuse the gaps that show without any fit: in one column, or in a stratum."""
+    for task in _tasks(routes, data):
+        if error := find_gap(task.job, data.counts()[task.members], None, task.labels):
+            raise error
 
 
 def _by_cells(task: _Task, sizes: np.ndarray, found: Findings) -> tuple[list[Scores], list[Mean]]:

@@ -114,9 +114,9 @@ def find_routes(
         elif given != [None, None]:
             raise QueryError("the given nodes do not identify this query", "leave the choice open")
         elif _is_identifiable(asked, _hiding(graph, data.absent)):
-            routes[mean] = _counted(asked, data)
+            routes[mean] = counted_route(asked, data)
         else:
-            return {question.query: _counted(question.problem, data)}
+            return {question.query: counted_route(question.problem, data)}
     return routes
 
 
@@ -141,7 +141,7 @@ def _scored(
     return part and Scored(Setting(x, y, state, subgroup, part), (plain(value),))
 
 
-def _counted(mean: Problem, data: Dataset) -> Counted:
+def counted_route(mean: Problem, data: Dataset) -> Counted:
     """Identify the mean without the nodes that have no column, or no cells."""
     graph, treatments = mean.graph, _treatments(mean.query)
     outcomes = frozenset(node for term in mean.query.atoms(Term) for node in term.names[0])

@@ -2,27 +2,27 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import sympy
 
 from symid.arguments import flag, mapping
 from symid.data.entries import as_exact, each
-from symid.data.states import find_state, numeric_states
-from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
+from symid.data.states import numeric_states
+from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError, unknown_name
 from symid.formula.table import Table, variable_names
 from symid.graph.potentials import Potential
-from symid.models.network import Weigher
-from symid.models.worlds import Network, Worlds
+from symid.models.network import Coupling, Event, Weigher
+from symid.models.structure import Structure
 from symid.names import Names, format_set
-
-if TYPE_CHECKING:
-    from symid.models.discrete import DiscreteSCM
 
 Evidence = Mapping[Any, Any]
 """States, keyed by the name of a variable as it was observed, or by a `Potential`."""
+
+Answer = Callable[[bool, Coupling], np.ndarray]
+"""Computes an answer, in fractions or not, under a coupling."""
 
 _UNDERFLOW = 1e-200
 _MOST_FACTS_TO_NARROW = 32
@@ -44,122 +44,142 @@ def labelled(
     return {k: v if isinstance(v, Potential) else Potential(v, do) for k, v in variables.items()}
 
 
-class Question:
-    """A model and what is known of a unit."""
+def distribution(
+    model: Structure,
+    asked: Mapping[str, Potential],
+    given: Evidence | None,
+    exact: bool,
+    noise_of: Sequence[str] = (),
+) -> Table:
+    """Return the joint distribution of potential outcomes, and of the noise of some nodes."""
+    facts, targets = _facts(model, given), [by_position(model, own) for own in asked.values()]
+    states = {label: model.states[own.variable] for label, own in asked.items()}
+    states |= {name: model.mechanisms[name].noise.states[name] for name in noise_of}
 
-    def __init__(self, model: "DiscreteSCM", given: Evidence | None, exact: bool) -> None:
-        if given is not None and not isinstance(given, Mapping):
-            raise QueryError(
-                f"an observation maps variables to states, not a {type(given).__name__}"
-            )
-        self._model = model
-        self._exact = flag("exact", exact) or model._exact
-        self._worlds = Worlds(model)
-        facts = [
-            (key if isinstance(key, Potential) else Potential(key), state)
-            for key, state in (given or {}).items()
-        ]
-        self._facts = []
-        for potential, state in sorted(facts, key=lambda fact: repr(fact[0])):
-            copy, states = self._worlds.add(potential), model.states[potential.variable]
-            position = find_state(potential.variable, states, state)
-            self._facts.append((f"{potential}={states[position]!r}", (copy, position)))
+    def answer(exact: bool, coupling: Coupling) -> np.ndarray:
+        found = chances(model, targets, list(facts), exact, coupling, noise_of=noise_of)
+        if found is None:
+            raise PositivityError(f"the observation {_impossible(model, facts)} has probability 0")
+        return found
 
-    def distribution(self, asked: Mapping[str, Potential]) -> Table:
-        """Return the joint distribution of potential outcomes."""
-        values = self._answer(list(asked.values()))
-        return Table.computed(values, {k: self._model.states[p.variable] for k, p in asked.items()})
-
-    def difference(self, first: Potential, second: Potential) -> Table:
-        """Return the difference of the means of two potential values of one variable."""
-        name = first.variable
-        numeric_states(name, self._model._states_of(name), self._exact)
-        return Table.computed(self._answer([first, second], contrast=True), {})
-
-    def noise(self, nodes: Sequence[str]) -> Table:
-        """Return the distribution of the noise of some nodes."""
-        noises = [self._model._mechanisms[name].noise for name in nodes]
-        states = {name: noise.states[name] for name, noise in zip(nodes, noises, strict=True)}
-        return Table.computed(self._answer([], noise_of=nodes), states)
-
-    def _answer(
-        self, asked: Sequence[Potential], contrast: bool = False, noise_of: Sequence[str] = ()
-    ) -> np.ndarray:
-        model, evidence = self._model, [fact for _, fact in self._facts]
-        names, targets = [p.variable for p in asked], [self._worlds.add(p) for p in asked]
-        # Each mean of a contrast needs fewer copies than the two together.
-        groups = [[target] for target in targets] if contrast else [targets]
-        networks = [self._worlds.network(group, evidence) for group in groups]
-
-        def weigh(exact: bool, tilted: Sequence[str] = ()) -> tuple[Any, Any]:
-            """Return the answer times the probability of the evidence, and that probability."""
-            weighers = [Weigher(model, network, exact, tilted) for network in networks]
-            if not contrast:
-                weights = weighers[0].weights(names, noise_of)
-                return weights, weights.sum()
-            first, second = (weigher.weights(names[:1]) for weigher in weighers)
-            scores = numeric_states(names[0], model.states[names[0]], exact)
-            if not exact:  # Only differences count, and a large offset would cost digits.
-                scores = scores - scores.min()
-            return (first - second) @ scores, first.sum()
-
-        weights, total = weigh(self._exact)
-        if not self._exact and total < _UNDERFLOW:
-            weights, total = weigh(True)
-        if _is_zero(total):
-            raise PositivityError(f"the observation {self._impossible()} has probability 0")
-        if not model._mechanisms and (split := _split(model, networks)):
-            _refuse_if_noise_matters(partial(weigh, True), split)
-        answer = np.asarray(weights / total)
-        return as_exact(answer) if self._exact else answer.astype(float)
-
-    def _impossible(self) -> str:
-        """Write the observation, without the facts that are not needed to rule it out."""
-        facts = self._facts
-        for fact in self._facts if len(facts) <= _MOST_FACTS_TO_NARROW else []:
-            rest = [other for other in facts if other is not fact]
-            network = self._worlds.network([], [known for _, known in rest])
-            try:
-                if _is_zero(Weigher(self._model, network, self._model._exact).weights([]).item()):
-                    facts = rest
-            except DataError:  # Fewer facts can mean a larger table; the fact then stays.
-                continue
-        return ", ".join(text for text, _ in facts)
+    return Table.computed(_determined(model, answer, exact, 1), states)
 
 
-def _refuse_if_noise_matters(weigh: Callable[..., tuple[Any, Any]], split: list[str]) -> None:
-    """Refuse an answer that moves when the rows of the split variables are tied differently.
+def difference(
+    model: Structure, first: Potential, second: Potential, given: Evidence | None, exact: bool
+) -> Table:
+    """Return the difference of the means of two potential values of one variable."""
+    name, facts = first.variable, _facts(model, given)
+    targets = [by_position(model, own) for own in (first, second)]
 
-    The comparison is in fractions. No tolerance would be safe: along a chain, a generic coupling
-    has an effect that fades below rounding, where an extreme one still reverses the answer.
+    def answer(exact: bool, coupling: Coupling) -> np.ndarray:
+        scores = numeric_states(name, model.states[name], exact)
+        # Each mean needs fewer copies than the two together.
+        high, low = (chances(model, [own], list(facts), exact, coupling) for own in targets)
+        if high is None or low is None:
+            raise PositivityError(f"the observation {_impossible(model, facts)} has probability 0")
+        # Only differences count, and a large offset would cost digits.
+        return np.asarray((high - low) @ (scores - scores.min()), scores.dtype)
+
+    return Table.computed(_determined(model, answer, exact, 2), {})
+
+
+def by_position(model: Structure, potential: Potential) -> Potential:
+    """Check a potential outcome, and put the position of each state in its place."""
+    for own in potential.nested():
+        model.states_of(own.variable)
+    for name, _ in potential.settings():
+        if name not in model.graph.nodes:
+            raise QueryError(unknown_name(name, model.graph.nodes))
+    return potential.with_states(model.position)
+
+
+def chances(
+    model: Structure,
+    targets: Sequence[Potential],
+    facts: Sequence[Event],
+    exact: bool,
+    coupling: Coupling,
+    events: Sequence[Event] = (),
+    noise_of: Sequence[str] = (),
+) -> np.ndarray | None:
+    """Return P(targets, noise, events | facts), or None if the facts are impossible."""
+    weights = Weigher(model, targets, [*facts, *events], exact, coupling).weights(noise_of)
+    total = Weigher(model, [], facts, exact, coupling).weights().item() if events else weights.sum()
+    if not exact and total < _UNDERFLOW:
+        found = chances(model, targets, facts, True, coupling, events, noise_of)
+        return None if found is None else found.astype(float)
+    if _is_zero(total):
+        return None
+    return as_exact(np.asarray(weights / total)) if exact else np.asarray(weights / total)
+
+
+def _determined(model: Structure, answer: Answer, exact: bool, degree: int) -> np.ndarray:
+    values = answer(flag("exact", exact) or model.exact, independent := Coupling())
+    if independent.consulted:
+        require_determined(model, answer, independent, degree)
+    return values
+
+
+def require_determined(
+    model: Structure, answer: Answer, used: Coupling, degree: int, subject: str = "the answer"
+) -> None:
+    """Refuse an answer that moves when the rows of some table are tied otherwise than was used.
+
+    The answer is a ratio of polynomials in probabilities, of at most this degree. The comparison
+    is in fractions. No tolerance would be safe: along a chain, a generic coupling has an effect
+    that fades below rounding, where an extreme one still reverses the answer.
     """
+    split = [name for name in model.tables if name in used.consulted]
 
     def moves(last: int) -> bool:
-        other, other_total = weigh(split[: last + 1])
-        return not each(_is_zero, np.asarray(other * total - weights * other_total)).all()
+        other = answer(True, Coupling(split[: last + 1], degree))
+        return not each(_is_zero, np.asarray(other - reference)).all()
 
     try:
-        weights, total = weigh()
+        reference = answer(True, used)
         if moves(0):
             culprit = split[0]
         elif len(split) > 1 and moves(len(split) - 1):
             culprit = split[bisect_left(range(len(split) - 1), True, lo=1, key=moves)]
         else:
             return
+    except PositivityError:
+        raise
     except DataError as error:
         raise DataError(
-            f"the answer may depend on the noise of {format_set(split)}, and the question is "
-            f"too large to tell ({error}); {_REMEDY}"
+            f"{subject} may depend on the noise of {format_set(split)}, and the question is "
+            f"too large to tell ({error})",
+            _REMEDY,
         ) from None
     raise NotIdentifiable(
-        f"the answer depends on how one unit's {culprit!r} responds to different states of its "
-        f"parents, which its table does not say; {_REMEDY}"
+        f"{subject} depends on how one unit's {culprit!r} responds to different states of its "
+        "parents, which its table does not say",
+        _REMEDY,
     )
 
 
-def _split(model: "DiscreteSCM", networks: Sequence[Network]) -> list[str]:
-    """Return the variables that have several copies, causes first."""
-    return [v for v in model.tables if any(len(n.copies.get(v, ())) > 1 for n in networks)]
+def _facts(model: Structure, given: Evidence | None) -> dict[Event, str]:
+    """Read an observation as events, each with its text."""
+    if given is not None and not isinstance(given, Mapping):
+        raise QueryError(f"an observation maps variables to states, not a {type(given).__name__}")
+    facts = {}
+    for key, state in (given or {}).items():
+        own = key if isinstance(key, Potential) else Potential(key)
+        event = by_position(model, own), model.position(own.variable, state)
+        facts[event] = f"{own}={model.states[own.variable][event[1]]!r}"
+    return dict(sorted(facts.items(), key=lambda fact: fact[1]))
+
+
+def _impossible(model: Structure, facts: dict[Event, str]) -> str:
+    """Write the observation, without the facts that are not needed to rule it out."""
+    needed = list(facts)
+    for fact in facts if len(facts) <= _MOST_FACTS_TO_NARROW else []:
+        rest = [other for other in needed if other != fact]
+        with suppress(DataError):  # Fewer facts can mean a larger table; the fact then stays.
+            if chances(model, [], rest, model.exact, Coupling()) is None:
+                needed = rest
+    return ", ".join(facts[fact] for fact in needed)
 
 
 def _is_zero(entry: Any) -> bool:

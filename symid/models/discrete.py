@@ -1,8 +1,6 @@
 """Structural causal models over discrete variables."""
 
-from collections.abc import Mapping, Sequence
-from fractions import Fraction
-from functools import partial
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +9,15 @@ import sympy
 
 from symid.arguments import flag
 from symid.criteria.selection import select_paths
-from symid.data.entries import as_exact, check_size
+from symid.data.entries import as_exact
 from symid.data.states import States, find_state
 from symid.errors import DataError, QueryError, unknown_name
-from symid.formula.evaluation import tabulate
-from symid.formula.evaluation.contraction import Factor, contract, spread
-from symid.formula.sources import Score
+from symid.formula.evaluation.policies import Rules
 from symid.formula.table import Table, variable_names
 from symid.graph import Graph
 from symid.graph.potentials import Potential
-from symid.models.counterfactuals import Evidence, Question, labelled
-from symid.models.evaluator import ModelEvaluator
+from symid.models.counterfactuals import Evidence, difference, distribution, labelled
+from symid.models.evaluator import evaluate_on
 from symid.models.mechanisms import (
     StateSpec,
     check_graph,
@@ -30,7 +26,8 @@ from symid.models.mechanisms import (
     random_tables,
     sample_size,
 )
-from symid.models.noise import Mechanism, coupled
+from symid.models.noise import coupled
+from symid.models.structure import Marginals, Structure
 from symid.names import Names, quote
 
 if TYPE_CHECKING:
@@ -62,17 +59,7 @@ class DiscreteSCM:
 
     def __init__(self, graph: Graph, tables: Mapping[str, Table]) -> None:
         check_graph(graph)
-        self._adopt(graph, checked_tables(graph, tables))
-
-    def _adopt(self, graph: Graph, tables: dict[str, Table]) -> "DiscreteSCM":
-        """Take tables that are known to fit the graph, parents first."""
-        self._graph = graph
-        self._tables = tables
-        self._mechanisms: dict[str, Mechanism] = {}
-        self._factors = {name: Factor(t.variables, t.to_numpy()) for name, t in tables.items()}
-        self._states = {name: table.states[name] for name, table in tables.items()}
-        self._exact = any(factor.values.dtype == object for factor in self._factors.values())
-        return self
+        self.structure = Structure(graph, checked_tables(graph, tables))
 
     @classmethod
     def random(
@@ -109,22 +96,22 @@ class DiscreteSCM:
         """
         check_graph(graph)
         tables = random_tables(graph, seed, states, hidden_states, exact)
-        return object.__new__(cls)._adopt(graph, tables)
+        return Structure(graph, tables).as_model(cls)
 
     @property
     def graph(self) -> Graph:
         """The causal graph."""
-        return self._graph
+        return self.structure.graph
 
     @property
     def tables(self) -> Mapping[str, Table]:
         """For each variable, hidden ones too, its table over (*parents, variable)."""
-        return MappingProxyType(self._tables)
+        return MappingProxyType(self.structure.tables)
 
     @property
     def states(self) -> Mapping[str, States]:
         """The states of each variable, hidden ones too."""
-        return MappingProxyType(self._states)
+        return MappingProxyType(self.structure.states)
 
     def joint(self, variables: Names | None = None) -> Table:
         """Return the distribution of the observed variables, or of the given ones.
@@ -135,8 +122,8 @@ class DiscreteSCM:
         >>> model.joint().variables, model.joint().marginal().item()
         (('X', 'Y'), Fraction(1, 1))
         """
-        names = self._graph.observed if variables is None else variable_names(variables)
-        source = _Marginals(self, frozenset())
+        names = self.graph.observed if variables is None else variable_names(variables)
+        source = Marginals(self.structure)
         states = {name: source.states(name) for name in names}
         return Table.computed(source.mass(names, {}), states)
 
@@ -147,11 +134,17 @@ class DiscreteSCM:
         over: Names | Mapping[str, str] | None = None,
         arbitrary: Names = (),
         exact: bool = False,
+        policies: Rules | None = None,
     ) -> Table:
-        """Return the true value of any formula, interventions and hidden variables included.
+        """Return the true value of any formula, with interventions, policies or counterfactuals.
 
-        Each term is computed from the tables of its ancestors, never from the full joint. The
-        options are those of `symid.evaluate`.
+        Each term is computed from the tables of its ancestors, never from the full joint. Hidden
+        variables may appear. The options are those of `symid.evaluate`.
+
+        Raises
+        ------
+        NotIdentifiable
+            If the model has only tables, and the value depends on their noise.
 
         Examples
         --------
@@ -159,8 +152,7 @@ class DiscreteSCM:
         >>> model.evaluate("P(Y | do(X))") == model.tables["Y"]
         True
         """
-        evaluator = ModelEvaluator(self, flag("exact", exact), partial(_Marginals, self))
-        return tabulate(expr, evaluator, over, arbitrary)
+        return evaluate_on(self.structure, expr, over, arbitrary, flag("exact", exact), policies)
 
     def intervene(self, values: Mapping[str, Any]) -> "DiscreteSCM":
         """Return the model in which some nodes are set to states, and no edge points into them.
@@ -175,14 +167,14 @@ class DiscreteSCM:
         """
         if not isinstance(values, Mapping):
             raise QueryError(f"an intervention maps variables to states, unlike {values!r}")
-        old, tables = self._graph, dict(self._tables)
+        old, tables = self.graph, dict(self.tables)
         for name, value in values.items():
             if name not in old.nodes:
                 raise QueryError(unknown_name(name, old.nodes))
-            states = self._states[name]
+            states = self.states[name]
             certain = (np.arange(len(states)) == find_state(name, states, value)).astype(float)
             tables[name] = Table.computed(
-                as_exact(certain) if self._exact else certain, {name: states}
+                as_exact(certain) if self.structure.exact else certain, {name: states}
             )
         needed = {member for name in old.nodes for member in tables[name].variables}
 
@@ -195,7 +187,7 @@ class DiscreteSCM:
             edge_attributes={e: kept for e, kept in old.edge_attributes.items() if survives(*e)},
         )
         tables = {name: table for name, table in tables.items() if name in needed}
-        return object.__new__(type(self))._adopt(graph, tables)
+        return Structure(graph, tables).as_model(type(self))
 
     def sample(
         self,
@@ -224,12 +216,12 @@ class DiscreteSCM:
         """
         from symid.data.frames import make_frame, state_column
 
-        n = sample_size(n, len(self._factors))
-        names = self._graph.observed if variables is None else variable_names(variables)
-        states = {name: self._states_of(name) for name in names}
+        n = sample_size(n, len(self.structure.factors))
+        names = self.graph.observed if variables is None else variable_names(variables)
+        states = {name: self.structure.states_of(name) for name in names}
         rng = random_generator(seed)
         drawn: dict[str, np.ndarray] = {}
-        for name, factor in self._factors.items():
+        for name, factor in self.structure.factors.items():
             try:
                 bounds = factor.values.astype(float).cumsum(axis=-1)
             except TypeError:
@@ -259,19 +251,19 @@ class DiscreteSCM:
         """
         from symid.models.functional import FunctionalSCM
 
-        nodes = self._graph.topological_order
+        nodes = self.graph.topological_order
         chosen = coupling if isinstance(coupling, Mapping) else dict.fromkeys(nodes, coupling)
         for name in chosen:
             if name not in nodes:
                 raise QueryError(unknown_name(name, nodes))
         mechanisms = {}
         for name in nodes:
-            table = self._tables[name]
+            table = self.tables[name]
             if name not in chosen and len(table.variables) > 1:
                 raise QueryError(f"no coupling is given for {name!r}")
             # A table of one row has only one coupling.
             mechanisms[name] = coupled(table, chosen.get(name, "independent"))
-        return FunctionalSCM._of(self._graph, self._tables, mechanisms)
+        return Structure(self.graph, dict(self.tables), mechanisms).as_model(FunctionalSCM)
 
     def counterfactual(
         self,
@@ -306,7 +298,7 @@ class DiscreteSCM:
         >>> model.counterfactual("Y", {"X": 1}, given={"X": 0}) == model.tables["Y"][{"X": 1}]
         True
         """
-        return Question(self, given, exact).distribution(labelled(variables, do))
+        return distribution(self.structure, labelled(variables, do), given, exact)
 
     def path_distribution(
         self,
@@ -330,9 +322,9 @@ class DiscreteSCM:
         >>> model.path_distribution("A", "Y", []) == model.evaluate("P(Y | do(A=0))")
         True
         """
-        selection = select_paths(self._graph, treatment, outcome, paths, **filters)
+        selection = select_paths(self.graph, treatment, outcome, paths, **filters)
         potential = Potential.along(selection, active=active, reference=reference)
-        return Question(self, given, exact).distribution({selection.outcome: potential})
+        return distribution(self.structure, {selection.outcome: potential}, given, exact)
 
     def path_effect(
         self,
@@ -356,57 +348,12 @@ class DiscreteSCM:
         ... )
         True
         """
-        selection = select_paths(self._graph, treatment, outcome, paths, **filters)
+        selection = select_paths(self.graph, treatment, outcome, paths, **filters)
         potential = Potential.along(selection, active=active, reference=reference)
         baseline = Potential(selection.outcome, {selection.treatment: reference})
-        return Question(self, given, exact).difference(potential, baseline)
-
-    def _states_of(self, name: str) -> States:
-        if name not in self._states:
-            raise QueryError("in the model, " + unknown_name(name, self._states, "variable"))
-        return self._states[name]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._graph, self._tables)
+        return difference(self.structure, potential, baseline, given, exact)
 
     def __repr__(self) -> str:
-        observed = self._graph.observed
-        hidden = len(self._tables) - len(observed)
+        observed = self.graph.observed
+        hidden = len(self.tables) - len(observed)
         return f"<{type(self).__name__} over {', '.join(map(quote, observed))}; {hidden} hidden>"
-
-
-class _Marginals:
-    """The distribution that a model gives its variables when those in `acted` are set."""
-
-    def __init__(self, model: DiscreteSCM, acted: frozenset[str]) -> None:
-        self.variables = tuple(model._factors)
-        self.exact = model._exact
-        self._model = model
-        self._acted = acted
-
-    def states(self, name: str) -> States:
-        return self._model._states_of(name)
-
-    def mass(
-        self,
-        free: Sequence[str],
-        fixed: Mapping[str, int],
-        score: Score | None = None,
-        exact: bool = False,
-    ) -> np.ndarray:
-        shape = [len(self.states(name)) for name in free]
-        check_size(free, shape, exact or self.exact)
-        factors = [Factor((score[0],), score[1])] if score else []
-        needed = {*free, *fixed, *(factors[0].axes if score else ())}
-        # Children come first, so the tables that are skipped are those that would sum to 1.
-        for name, factor in reversed(self._model._factors.items()):
-            if name not in needed or name in self._acted:
-                continue
-            needed.update(factor.axes)
-            values = factor.values[(*(fixed.get(v, slice(None)) for v in factor.axes), ...)]
-            axes = tuple(v for v in factor.axes if v not in fixed)
-            factors.append(Factor(axes, as_exact(values) if exact and not self.exact else values))
-        if not factors:
-            factors.append(Factor((), np.array(Fraction(1) if exact or self.exact else 1.0)))
-        result = contract(factors, set(free))
-        return np.broadcast_to(spread(result.values, result.axes, tuple(free)), shape)

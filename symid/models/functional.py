@@ -11,10 +11,11 @@ from symid.data.entries import as_exact
 from symid.errors import DataError, QueryError, unknown_name
 from symid.formula.table import Table, variable_names
 from symid.graph import Graph
-from symid.models.counterfactuals import Evidence, Question
+from symid.models.counterfactuals import Evidence, distribution
 from symid.models.discrete import DiscreteSCM
 from symid.models.mechanisms import StateSpec, cause_names, check_graph, random_generator
 from symid.models.noise import Equation, Mechanism, random_mechanism, read_equation, read_noise
+from symid.models.structure import Structure
 from symid.names import Names, sort_names
 
 
@@ -83,18 +84,7 @@ class FunctionalSCM(DiscreteSCM):
             own, responses = read_equation(name, equation, parents, chances, listed)
             mechanisms[name] = Mechanism(noises.get(name) or _no_noise(name, exact), responses)
             tables[name] = mechanisms[name].table({**parents, name: own})
-        self._adopt(graph, tables)
-        self._mechanisms = mechanisms
-
-    @classmethod
-    def _of(
-        cls, graph: Graph, tables: dict[str, Table], mechanisms: dict[str, Mechanism]
-    ) -> "FunctionalSCM":
-        """Take mechanisms that are known to give these tables."""
-        model = object.__new__(cls)
-        model._adopt(graph, tables)
-        model._mechanisms = mechanisms
-        return model
+        self.structure = Structure(graph, tables, mechanisms)
 
     @classmethod
     def random(
@@ -129,12 +119,14 @@ class FunctionalSCM(DiscreteSCM):
             size = shape[-1] + 2 if noise_states is None else noise_states
             mechanisms[name] = random_mechanism(name, shape, size, rng, exact)
             tables[name] = mechanisms[name].table(tables[name].states)
-        return cls._of(graph, tables, mechanisms)
+        return Structure(graph, tables, mechanisms).as_model(cls)
 
     @property
     def noise(self) -> Mapping[str, Table]:
         """For each node, the distribution of its own noise."""
-        return MappingProxyType({name: each.noise for name, each in self._mechanisms.items()})
+        return MappingProxyType(
+            {name: each.noise for name, each in self.structure.mechanisms.items()}
+        )
 
     def equation(self, node: str) -> dict[tuple[Any, ...], Any]:
         """Return a node's state for each (*parents, noise), the parents as in its table.
@@ -144,8 +136,8 @@ class FunctionalSCM(DiscreteSCM):
         >>> FunctionalSCM(Graph("X"), {}, {"X": {"no": 0.5, "yes": 0.5}}).equation("X")
         {('no',): 'no', ('yes',): 'yes'}
         """
-        noise, responses = self._mechanisms[self._node(node)]
-        *parents, own = self._tables[node].states.values()
+        noise, responses = self.structure.mechanisms[self._node(node)]
+        *parents, own = self.tables[node].states.values()
         axes = [*parents, noise.states[node]]
         return {
             tuple(states[i] for states, i in zip(axes, index, strict=True)): own[position]
@@ -162,7 +154,8 @@ class FunctionalSCM(DiscreteSCM):
         >>> model.abduct("Y", {"X": 1, "Y": 0})[{"Y": 1}]
         1.0
         """
-        return Question(self, given, exact).noise([self._node(v) for v in variable_names(nodes)])
+        names = [self._node(name) for name in variable_names(nodes)]
+        return distribution(self.structure, {}, given, exact, noise_of=names)
 
     def intervene(self, values: Mapping[str, Any]) -> "FunctionalSCM":
         """Return the model in which some nodes are set to states; the rest keep their noise.
@@ -172,19 +165,16 @@ class FunctionalSCM(DiscreteSCM):
         >>> FunctionalSCM.random(Graph("X -> Y")).intervene({"Y": 1}).equation("Y")
         {(0,): 1}
         """
-        model, mechanisms = super().intervene(values), dict(self._mechanisms)
+        model, mechanisms = super().intervene(values), dict(self.structure.mechanisms)
         for name in values:
             position = model.tables[name].to_numpy().argmax(axis=0, keepdims=True)
-            mechanisms[name] = Mechanism(_no_noise(name, self._exact), position)
-        return self._of(model.graph, model._tables, mechanisms)
+            mechanisms[name] = Mechanism(_no_noise(name, self.structure.exact), position)
+        return Structure(model.graph, dict(model.tables), mechanisms).as_model(type(self))
 
     def _node(self, name: str) -> str:
-        if not isinstance(name, str) or name not in self._mechanisms:
-            raise QueryError(unknown_name(name, self._mechanisms))
+        if not isinstance(name, str) or name not in self.structure.mechanisms:
+            raise QueryError(unknown_name(name, self.structure.mechanisms))
         return name
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._of, (self._graph, self._tables, self._mechanisms)
 
 
 def _no_noise(name: str, exact: bool) -> Table:

@@ -1,53 +1,116 @@
-"""The probabilities in a network of copies, as one tensor contraction."""
+"""The probability of events across worlds, as one tensor contraction over copies of variables."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from symid.data.entries import as_exact, check_size, each
 from symid.formula.evaluation.contraction import Factor, contract, spread
-from symid.models.worlds import Axis, Inputs, Network, Value
+from symid.graph.potentials import Potential
+from symid.models.structure import Structure
+from symid.models.worlds import settled, unrolled
 
-if TYPE_CHECKING:
-    from symid.models.discrete import DiscreteSCM
+
+class Axis(NamedTuple):
+    """A copy of a variable, by its number; or, by a word, another axis that belongs to it."""
+
+    name: str
+    tag: int | str
+
+    def __str__(self) -> str:
+        return self.name if isinstance(self.tag, int) else f"the {self.tag} of {self.name}"
+
+
+Value = Axis | int
+"""A copy, or the position of a state that is known."""
+
+Inputs = tuple[Value, ...]
+"""What a copy reads, in the order of the parents in its variable's table."""
+
+Event = tuple[Potential, int]
+"""A potential outcome and its state. Every state, those of settings too, is given by position."""
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """How a model without noise ties together the rows of each table.
+
+    The rows respond independently; or, for the variables in `tilted`, in a generic way that keeps
+    the table (see `Weigher._tilts`).
+    """
+
+    tilted: Sequence[str] = ()
+    degree: int = 1
+    consulted: set[str] = field(default_factory=set)
+    """Collects the variables for which the choice has been needed."""
 
 
 class Weigher:
-    """Turns a network into factors and contracts them.
+    """Turns potential outcomes and events into factors, and contracts them.
 
-    A variable with one copy needs only its table. Several copies are tied by the variable's
-    noise. If the model has none, the rows of its table respond independently; or, for the
-    variables in `tilted`, in a generic way that keeps the table (see `_tilts`).
+    Potential outcomes of a variable that read the same inputs, once the events hold, are one copy.
+    A variable with one copy needs only its table. Several copies are tied by the variable's noise
+    or, if the model has none, by the coupling.
     """
 
     def __init__(
-        self, model: "DiscreteSCM", network: Network, exact: bool, tilted: Collection[str] = ()
+        self,
+        model: Structure,
+        targets: Sequence[Potential],
+        events: Sequence[Event],
+        exact: bool,
+        coupling: Coupling,
     ) -> None:
-        self._model = model
-        self._network = network
-        self._exact = exact
-        self._tilted = tilted
+        self._model, self._exact, self._coupling = model, exact, coupling
+        self._known: dict[Value, int] = {}
+        self._copies: dict[str, dict[Inputs, Axis]] = {}
+        self._possible = True
+        seen: dict[Any, int] = {}
+        for potential, position in events:
+            own = settled(potential)
+            expected = seen.setdefault(own, position) if isinstance(own, Potential) else own
+            self._possible &= expected == position
 
-    def weights(self, names: Sequence[str], noise_of: Sequence[str] = ()) -> np.ndarray:
-        """Return P(targets, noise, evidence); `names` are the variables of the targets."""
-        states, mechanisms = self._model.states, self._model._mechanisms
-        answers = [Axis(name, f"answer {i + 1}") for i, name in enumerate(names)]
-        kept = (*answers, *(Axis(name, "noise") for name in noise_of))
-        shape = [len(states[v]) for v in names] + [mechanisms[v].noise.shape[0] for v in noise_of]
-        check_size([*names, *kept[len(names) :]], shape, self._exact)
+        values: dict[Any, Axis] = {}
 
-        factors = [Factor((), self._numbers(np.array(not self._network.contradictory)))]
-        for answer, target in zip(answers, self._network.targets, strict=True):
+        def resolve(own: Any) -> Value:
+            return self._known.get(values[own], values[own]) if own in values else own
+
+        for own, inputs in unrolled([*targets, *(p for p, _ in events)], model.parents).items():
+            copies = self._copies.setdefault(own.variable, {})
+            values[own] = copy = copies.setdefault(
+                tuple(map(resolve, inputs)), Axis(own.variable, len(copies))
+            )
+            if own in seen:
+                self._possible &= self._known.setdefault(copy, seen[own]) == seen[own]
+        self._targets = {
+            Axis(target.variable, f"answer {number}"): resolve(settled(target))
+            for number, target in enumerate(targets, 1)
+        }
+
+    def weights(self, noise_of: Sequence[str] = ()) -> np.ndarray:
+        """Return P(targets, noise, events), with an axis for each target and each noise."""
+        kept = (*self._targets, *(Axis(name, "noise") for name in noise_of))
+        shape = list(map(self._size, kept))
+        check_size(
+            [axis if axis.tag == "noise" else axis.name for axis in kept], shape, self._exact
+        )
+        if not self._possible:
+            return self._numbers(np.zeros(shape))
+
+        factors = [Factor((), self._numbers(np.array(True)))]
+        for answer, target in self._targets.items():
             axes, grid = self._grid([answer, target])
             factors.append(Factor(axes, self._numbers(grid[answer] == grid[target])))
-        for name in dict.fromkeys([*self._network.copies, *noise_of]):
-            copies = self._network.copies.get(name, {})
+        for name in dict.fromkeys([*self._copies, *noise_of]):
+            copies = {copy: inputs for inputs, copy in self._copies.get(name, {}).items()}
             if len(copies) == 1 and name not in noise_of:
                 factors.append(self._alone(*next(iter(copies.items()))))
-            elif name in mechanisms:
+            elif name in self._model.mechanisms:
                 factors.extend(self._sharing_noise(name, copies))
             else:
                 factors.extend(self._without_noise(name, copies))
@@ -62,16 +125,16 @@ class Weigher:
         return Factor(axes, self._numbers(rows))
 
     def _table(self, name: str) -> np.ndarray:
-        table = self._model._factors[name].values
-        if not self._exact or self._model._exact:
+        table = self._model.factors[name].values
+        if not self._exact or self._model.exact:
             return table
         # Floats sum to 1 only roughly, which an exact comparison would notice.
-        check_size(self._model._factors[name].axes, table.shape, exact=True)
+        check_size(self._model.factors[name].axes, table.shape, exact=True)
         table = as_exact(table)
         return table / table.sum(axis=-1, keepdims=True)
 
     def _sharing_noise(self, name: str, copies: dict[Axis, Inputs]) -> Iterator[Factor]:
-        mechanism, noise = self._model._mechanisms[name], Axis(name, "noise")
+        mechanism, noise = self._model.mechanisms[name], Axis(name, "noise")
         yield Factor((noise,), self._numbers(mechanism.noise.to_numpy()))
         for copy, inputs in copies.items():
             axes, grid = self._grid([*inputs, noise, copy])
@@ -81,7 +144,9 @@ class Weigher:
     def _without_noise(self, name: str, copies: dict[Axis, Inputs]) -> Iterator[Factor]:
         tilt = Axis(name, "tilt")
         tables = self._tilts(name)
-        yield Factor((tilt,), self._numbers(np.array([Fraction(2, 3), Fraction(1, 3)])))
+        self._coupling.consulted.add(name)
+        shares = np.repeat([Fraction(2, 3), Fraction(1, 3)], len(tables) // 2) * 2 / len(tables)
+        yield Factor((tilt,), self._numbers(shares))
         earlier: list[tuple[Axis, Inputs]] = []
         for copy, inputs in copies.items():
             rivals = [(other, row) for other, row in earlier if _may_agree(row, inputs)]
@@ -102,22 +167,23 @@ class Weigher:
 
         Each row of d sums to zero and vanishes where p does. As d varies, such mixtures span all
         joint laws of the rows that have the margins p. A probability is linear in each variable's
-        law, so if it depends on them at all, it moves under almost every d.
+        law, so if it depends on them at all, it moves under almost every d. A polynomial of degree
+        k in probabilities moves under almost every average of k such mixtures.
         """
         table = self._table(name)
-        shift = np.zeros_like(table)
-        if name in self._tilted:
+        shift = np.zeros_like(table, shape=(1, *table.shape))
+        if name in self._coupling.tilted:
             possible = np.asarray(table != 0)
             rng = np.random.default_rng(list(name.encode()))
-            draws = rng.integers(2**40, size=table.shape) * possible
+            draws = rng.integers(2**40, size=(self._coupling.degree, *table.shape)) * possible
             count = possible.sum(axis=-1, keepdims=True)
             centred = (draws * count - draws.sum(axis=-1, keepdims=True)) * possible
             shift = self._numbers(centred) / self._numbers(count * 2**40)
-        return np.stack([table - shift, table + 2 * shift])
+        return np.concatenate([table - shift, table + 2 * shift])
 
     def _grid(self, values: Iterable[Value]) -> tuple[tuple[Axis, ...], dict[Value, np.ndarray]]:
         """Return the free axes among the values, and every value's positions along them."""
-        values, known = list(dict.fromkeys(values)), self._network.known
+        values, known = list(dict.fromkeys(values)), self._known
         axes = tuple(v for v in values if isinstance(v, Axis) and v not in known)
         shape = [self._size(axis) for axis in axes]
         check_size(axes, shape, self._exact)
@@ -129,8 +195,10 @@ class Weigher:
 
     def _size(self, axis: Axis) -> int:
         if axis.tag == "noise":
-            return self._model._mechanisms[axis.name].noise.shape[0]
-        return 2 if axis.tag == "tilt" else len(self._model.states[axis.name])
+            return self._model.mechanisms[axis.name].noise.shape[0]
+        if axis.tag == "tilt":
+            return 2 * self._coupling.degree if axis.name in self._coupling.tilted else 2
+        return len(self._model.states[axis.name])
 
     def _numbers(self, array: np.ndarray) -> np.ndarray:
         array = np.asarray(array)

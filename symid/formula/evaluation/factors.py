@@ -30,6 +30,9 @@ from symid.formula.sources import Score, Source
 Intervene = Callable[[frozenset[str]], Source]
 """Gives the normalised distribution of the other variables at each state of some that are set."""
 
+Across = Callable[[Term, Callable[[str, Basic], Any]], Any]
+"""Gives a counterfactual term's value, or None if it has none, from a reader of its states."""
+
 # Past this a variable is as good as continuous, and a sum over it is worth avoiding.
 _MANY_STATES = 64
 
@@ -49,10 +52,12 @@ class Axis:
 class Evaluator:
     """Evaluates one formula on one distribution, each distinct part once."""
 
-    def __init__(self, source: Source, exact: bool, intervene: Intervene | None) -> None:
+    def __init__(
+        self, source: Source, exact: bool, intervene: Intervene | None, across: Across | None = None
+    ) -> None:
         self.source = source
         self.exact = exact or source.exact
-        self.intervene = intervene
+        self.intervene, self.across = intervene, across
         self.rules: Rules | None = None
         """What each policy chooses."""
         self.axes: dict[Basic, Axis] = {}
@@ -274,10 +279,10 @@ class Evaluator:
         axes = tuple(map(self._axis, symbols))
         shape = [len(axis.states) for axis in axes]
         check_size(axes, shape, self.exact)
-        entries = []
+        entries, chance = [], self.across or self._comparison
         for cell in product(*(axis.states for axis in axes)):
             entries.append(
-                self.chance(term, partial(self._state, dict(zip(symbols, cell, strict=True))))
+                chance(term, partial(self._state, dict(zip(symbols, cell, strict=True))))
             )
         undefined = np.reshape([entry is None for entry in entries], shape)
         values = np.array([entry or 0 for entry in entries], object if self.exact else float)
@@ -293,8 +298,7 @@ class Evaluator:
         states = self.source.states(name)
         return states[find_state(name, states, at.get(value, value))]
 
-    def chance(self, term: Term, state: Callable[[str, Basic], Any]) -> Any:
-        """The value of a counterfactual term, or None if it has none; `state` reads its values."""
+    def _comparison(self, term: Term, state: Callable[[str, Basic], Any]) -> Any:
         ((name, asked),), ((_, given),) = term.parts[:2]
         if isinstance(term, Expectation):
             return numeric_states(name, (state(name, given),), self.exact)[0]
@@ -304,7 +308,7 @@ class Evaluator:
         """Evaluate a definition once, at every state of its parameters, and pick from that."""
         definition = part.definition
         if definition not in self.definitions:
-            inner = Evaluator(self.source, self.exact, self.intervene)
+            inner = Evaluator(self.source, self.exact, self.intervene, self.across)
             inner.definitions = self.definitions
             inner.read_symbols(definition.body)
             self.definitions[definition] = inner.value(definition.body)

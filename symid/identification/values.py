@@ -5,13 +5,15 @@ from typing import Any
 import sympy
 
 from symid.data import Dataset, Weights, read_data
-from symid.errors import QueryError
+from symid.data.states import States, find_state, list_states, plain
+from symid.errors import DataError, QueryError
 from symid.formula import Table, evaluate, treatment_symbols
 from symid.formula.evaluation import variables_in
 from symid.formula.nodes.base import read_pairs
 from symid.formula.table import read_source
 from symid.identification.interventional.writing import terms_of
 from symid.identification.result import Identification
+from symid.names import sort_names
 
 
 def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Identification, Any]:
@@ -20,9 +22,10 @@ def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Ident
     if not isinstance(table, Table | Dataset):
         table = read_data(table, graph.observed, hidden=graph.latent, weights=weights)
         weights = None
-    absent = set(graph.observed).difference(
-        read_source(table, graph.nodes, weights=weights).variables
-    )
+    source = read_source(table, graph.nodes, weights=weights)
+    absent = set(graph.observed).difference(source.variables)
+    for name in sort_names(result.problem.states.keys() - absent):
+        _require_states(name, result.problem.states[name], source.states(name))
     if needed.isdisjoint(absent):
         return result, table
     try:
@@ -30,6 +33,21 @@ def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Ident
     except QueryError:  # The query itself mentions such a node, which evaluation will say.
         return result, table
     return other if other.identifiable else result, table
+
+
+def _require_states(name: str, known: States, found: States) -> None:
+    """A formula that rests on a variable's states is wrong for data that have others."""
+    known = tuple(map(plain, known))
+    try:
+        is_within = len({find_state(name, known, state) for state in found}) == len(found)
+    except DataError:
+        is_within = False
+    if not is_within:
+        raise DataError(
+            f"the states of {name!r} were given as {list_states(known)}, but the data have "
+            f"{list_states(found)}",
+            "give the states that the data have",
+        )
 
 
 def levels(result: Identification, active: Any, reference: Any) -> dict[sympy.Basic, sympy.Basic]:

@@ -1,12 +1,25 @@
 import json
 import pickle
 import random
+from fractions import Fraction
 from itertools import islice
 
 import pytest
 import sympy
 
-from symid import FunctionalSCM, Graph, P, Potential, QueryError, identify, parse, to_latex
+from symid import (
+    DataError,
+    FunctionalSCM,
+    Graph,
+    P,
+    Potential,
+    QueryError,
+    effect_on_treated,
+    identify,
+    parse,
+    read,
+    to_latex,
+)
 from tests.identification.counterfactual_queries import Units, random_problems
 
 NAPKIN = "W -> Z -> X -> Y; W <-> X; W <-> Y"
@@ -18,6 +31,7 @@ NAPKIN = "W -> Z -> X -> Y; W <-> X; W <-> Y"
         ("Z -> X -> Y; Z -> Y", "P(Y[X=1] | X=0)", "sum_Z P(Y | X=1, Z) P(Z | X=0)"),
         ("X -> M -> Y; X <-> Y", "P(Y[X=1] | X=0)", "sum_M P(M | X=1) P(Y | M, X=0)"),
         ("X -> Y", "P(Y[X=1]=1 | X=1, Y=0)", "0"),
+        (NAPKIN, "P(Y[X=1]=1 | X=1, Y=0)", "0"),
         ("X -> Y", "P(Y[X=1]=1 | X=1, Y=1)", "1"),
         ("X -> Y", "P(X[X=1]=1, X=0)", "P(X=0)"),
         ("X -> Y; X <-> Y", "P(Y[X=1] | X=1)", "P(Y | X=1)"),
@@ -45,6 +59,7 @@ def test_worked_refusals(graph, query, data):
     assert result.identifiable is False
     assert result.obstruction.variable == "X"
     result.check()
+    assert identify(Graph(graph), "P(Y | do(X))").identifiable
 
 
 @pytest.mark.parametrize("query", ["P(Y[X=1] | X=0)", "E[Y[X=1] | X=0]", "P(Y[X=0]=1, X=1)"])
@@ -55,6 +70,20 @@ def test_a_binary_treatment_has_its_complement(query):
     truth = model.evaluate(query).to_numpy()
     assert result.evaluate(model.joint()).to_numpy() == pytest.approx(truth)
     assert identify(graph, query, states={"X": 3}).identifiable is False
+
+
+def test_data_with_other_states_than_those_given_are_refused():
+    result = identify(graph := Graph(NAPKIN), "P(Y[X=1] | X=0)", states={"X": 2})
+    with pytest.raises(DataError, match="given as 0, 1, but the data have 0, 1, 2"):
+        result.evaluate(FunctionalSCM.random(graph, seed=0, states={"X": 3}).joint())
+
+
+def test_the_orchard(corpus):
+    graph, data = read(corpus / "reported/orchard.dagitty"), corpus / "reported/orchard.csv"
+    average = identify(graph, "E[crop[mulch=1]] - E[crop[mulch=0]]")
+    treated = effect_on_treated(graph, "mulch", "crop")
+    values = [result.evaluate(data, exact=True).item() for result in (average, treated)]
+    assert values == [Fraction(3, 10), Fraction(2, 5)]
 
 
 @pytest.mark.parametrize(

@@ -230,7 +230,7 @@ def _tasks(routes: dict[sympy.Expr, Route], data: Dataset) -> list[_Task]:
             group = groups.setdefault((route.setting, codes * (len(codes) > 1)), {})
             group.setdefault(codes[0], []).append(mean)
     return [
-        _task(setting, data, named[setting.x], list(pair or means), list(means.values()))
+        _task(setting, data, named[setting.x], pair, means)
         for (setting, pair), means in groups.items()
     ]
 
@@ -239,11 +239,17 @@ def _task(
     setting: Setting,
     data: Dataset,
     named: set[int],
-    levels: list[int],
-    means: list[list[sympy.Expr]],
+    pair: tuple[int, ...],
+    means: dict[int, list[sympy.Expr]],
 ) -> _Task:
     x, y, state, subgroup, part = setting
+    levels, strategy, covariates = list(pair or means), part.strategy, part.covariates
     members, treatment = np.ones(len(data), bool), data.column(x)
+    if pair and strategy == "adjustment":
+        if pair[0] != pair[1]:
+            strategy = "one arm"
+        else:  # Under the treatment that it had, an arm's mean is its plain average.
+            levels, covariates, members = levels[:1], frozenset(), treatment.codes == pair[0]
     for node, value in subgroup:
         column = data.column(node, "condition")
         members &= column.codes == column.position(value)
@@ -264,8 +270,8 @@ def _task(
         codes = np.where(others, codes[others].min(initial=len(treatment.states)), codes)
     kept, arms = np.unique(codes, return_inverse=True)
     outcome, own = outcome_values(data.column(y, "outcome"), state)[0][members], data.take(members)
-    designs = (
-        Design.of(own.columns(nodes), len(own)) for nodes in (part.covariates, part.mediators)
+    designs = (Design.of(own.columns(nodes), len(own)) for nodes in (covariates, part.mediators))
+    job = Job(strategy, Rows(arms, outcome, *designs), np.searchsorted(kept, levels).tolist())
+    return _Task(
+        job, members, Labels(x, [treatment.states[code] for code in kept], y), [*means.values()]
     )
-    job = Job(part.strategy, Rows(arms, outcome, *designs), np.searchsorted(kept, levels).tolist())
-    return _Task(job, members, Labels(x, [treatment.states[code] for code in kept], y), means)

@@ -12,6 +12,7 @@ from symid.estimation.scores import (
     Rows,
     Scores,
     adjustment_scores,
+    arm_scores,
     front_door_scores,
     mediation_scores,
 )
@@ -24,6 +25,7 @@ with needs_extra("estimation"):
 
 _SCORES = {
     "adjustment": adjustment_scores,
+    "one arm": arm_scores,
     "front door": front_door_scores,
     "mediation": mediation_scores,
 }
@@ -67,6 +69,9 @@ class Job(NamedTuple):
     def needs(self) -> Iterator[Need]:
         """What positivity asks of the rows."""
         arms = self.rows.treatment
+        if self.strategy == "one arm":
+            yield Need(self.rows.covariates, self.levels[0], arms == self.levels[1], 0)
+            return
         for level in self.levels:
             yield Need(self.rows.covariates, level, np.ones(len(arms), bool), 0)
         if self.strategy == "mediation":

@@ -144,7 +144,7 @@ def find_gap(
             problem += f", so the data cannot tell what {y} would be there with {x} = {value!r}"
             if not need.stage:
                 own = [c for n, c in zip(needs, checks, strict=True) if not n.stage]
-                return PositivityError(problem, _subpopulation(own, gap, region, labels))
+                return PositivityError(problem, _subpopulation(own, counts, gap, region, labels))
             if job.strategy == "mediation":
                 return PositivityError(problem, f"estimate the total effect of {x} on {y} instead")
             names = format_set(feature.name for feature in job.rows.mediators.features)
@@ -179,9 +179,11 @@ def _described(check: _Check, gap: Region) -> Region:
     return Region(gap.rows, f"several columns combine as they do when {', '.join(texts)}", False)
 
 
-def _subpopulation(checks: list[_Check], gap: Region, region: Region, labels: Labels) -> str:
+def _subpopulation(
+    checks: list[_Check], counts: np.ndarray, gap: Region, region: Region, labels: Labels
+) -> str:
     """Name rows that leave no gap, by a margin, since fewer rows are judged more strictly."""
-    x, design, counts = quote(labels.treatment), checks[0].design, checks[0].visitors
+    x, design = quote(labels.treatment), checks[0].design
     least = np.min([np.ones(len(counts)) if c.chance is None else c.chance for c in checks], axis=0)
 
     def serves(rows: np.ndarray) -> bool:

@@ -35,7 +35,10 @@ class Setting(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A mean that a score function gives, at these values of the treatment."""
+    """A mean that a score function gives, at these values of the treatment.
+
+    A second value is the one that the mediators see or, for adjustment, that people in fact had.
+    """
 
     setting: Setting
     values: tuple[Any, ...]
@@ -61,8 +64,11 @@ class Scored(NamedTuple):
             mean = Summation(mean * Probability(x, given), [x])
         if mediators:
             mean *= Probability(mediators, [(x, self.values[-1]), *given])
+        had = [(x, value) for value in self.values[1:] if not mediators]
+        if had and self.values[0] == self.values[1]:
+            return type(mean)(mean.parts[0], [*had, *subgroup])
         if covariates:
-            mean *= Probability(covariates, subgroup)
+            mean *= Probability(covariates, [*had, *subgroup])
         return Summation(mean, covariates + mediators) if covariates or mediators else mean
 
 
@@ -112,7 +118,7 @@ def find_routes(
         if route := _scored(question.along.get(mean, mean), graph, data.absent, *given):
             routes[mean] = route
         elif given != [None, None]:
-            raise QueryError("the given nodes do not identify this query", "leave the choice open")
+            raise QueryError("no formula was found with the given nodes", "leave the choice open")
         elif _is_identifiable(asked, _hiding(graph, data.absent)):
             routes[mean] = counted_route(asked, data)
         else:
@@ -132,13 +138,29 @@ def _scored(
             return None
         values = tuple(mean.active if level else mean.reference for level in found[1])
         return Scored(Setting(x, y, mean.state, (), found[0]), values)
-    if not isinstance(mean, Term) or not len(mean.outcomes) == len(mean.interventions) == 1:
+    if not _is_of_one_treatment(mean):
         return None
-    ((y, state),), ((x, value),) = mean.outcomes.items(), mean.interventions.items()
-    subgroup = tuple((node, plain(own)) for node, own in mean.conditions.items())
-    part = Planner(graph, x, y, absent, covariates, mediators, frozenset(mean.conditions)).total()
-    state = None if isinstance(mean, Expectation) else plain(state)
-    return part and Scored(Setting(x, y, state, subgroup, part), (plain(value),))
+    (y,), ((x, value),) = mean.names[0], mean.settings
+    subgroup = {node: plain(own) for node, own in mean.conditions.items()}
+    had = [subgroup.pop(x)] if x in subgroup else []
+    part = Planner(graph, x, y, absent, covariates, mediators, frozenset(subgroup)).total()
+    if part is None or (had and part.strategy != "adjustment"):
+        return None
+    state = None if isinstance(mean, Expectation) else plain(*mean.outcomes.values())
+    return Scored(Setting(x, y, state, tuple(subgroup.items()), part), (plain(value), *had))
+
+
+def _is_of_one_treatment(mean: Any) -> bool:
+    """Whether this is of one outcome with one node set, given other nodes as they were seen."""
+    if not isinstance(mean, Term) or not len(mean.parts[0]) == len(mean.settings) == 1:
+        return False
+    (outcome,), nodes = mean.outcomes, [*mean.names[0], *mean.names[1]]
+    return (
+        len(set(nodes)) == len(nodes)
+        and nodes[0] != mean.settings[0][0]
+        and all(isinstance(node, str) for node in mean.conditions)
+        and (isinstance(outcome, str) or outcome.mentions == 2)
+    )
 
 
 def counted_route(mean: Problem, data: Dataset) -> Counted:

@@ -166,6 +166,18 @@ def mediation_scores(
     return [Scores.of(nested, corrections, [before, after], np.minimum(after[late], before[early]))]
 
 
+def arm_scores(
+    train: Rows, test: Rows, learners: Learners, levels: Sequence[int] = (0, 1)
+) -> list[Scores]:
+    """The score of E[Y(a) | treatment = b], where `levels` is (a, b), for rows without mediators.
+
+    The covariates are distributed as in the arm b, which is just what mediation asks of mediators.
+    """
+    swapped = (r._replace(covariates=r.mediators, mediators=r.covariates) for r in (train, test))
+    (own,) = mediation_scores(next(swapped), next(swapped), learners, levels)
+    return [own._replace(chances=own.chances[1:], propensity=own.chances[1, levels[0]])]
+
+
 def _chances(
     train: Rows, test: Rows, learners: Learners, count: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,13 +1,14 @@
 """Coverage on awkward studies, NHEFS, growth with the rows, and agreement with DoubleML.
 
-Run as ``python -m tests.benchmarks.estimation coverage [SEEDS [FIRST]]``, or with ``nhefs``,
-``speed`` or ``doubleml``. The defaults were chosen on seeds below 1,000.
+Run as ``python -m tests.benchmarks.estimation coverage [SEEDS [FIRST]]``, or with ``treated``,
+``nhefs``, ``speed`` or ``doubleml``. The defaults were chosen on seeds below 1,000.
 """
 
 import os
 import sys
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ from tests.studies.generator import FAMILIES, NO_OVERLAP, SKEWED_OUTCOME, Study
 COVARIATES = "sex race age education smokeintensity smokeyrs exercise active wt71"
 
 
+ON_THE_TREATED = "E[Y[X=1] | X=1] - E[Y[X=0] | X=1]"
 RISK_RATIO = "P(Y=1 | do(X=1)) / P(Y=1 | do(X=0))"
 ODDS_RATIO = f"{RISK_RATIO} * (1 - P(Y=1 | do(X=0))) / (1 - P(Y=1 | do(X=1)))"
 
@@ -127,6 +129,19 @@ def coverage(seeds=30, first=100_000):
     summarise(pd.DataFrame(trials(range(first, first + seeds))))
 
 
+def treated(seeds=15, first=100_000):
+    """The effect on the treated. Those who can never be treated do not bar it."""
+    records = []
+    for seed, family in product(range(first, first + seeds), (*FAMILIES, NO_OVERLAP)):
+        study = Study(family, "adjustment", seed)
+        query = symid.identify(symid.Graph(study.graph_text), ON_THE_TREATED)
+        labels = {"family": family, "estimator": "on the treated", "method": METHODS[0]}
+        records.append(
+            labels | trial(query, study.frame(), study.effect_on_the_treated, METHODS[0])
+        )
+    summarise(pd.DataFrame(records))
+
+
 def speed(rounds=3):
     """Beside scikit-learn's boosted trees as both learners, at their defaults."""
     trees = {
@@ -183,7 +198,7 @@ def doubleml(repeats=3):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", OverlapWarning)
-    commands = {run.__name__: run for run in (coverage, nhefs, speed, doubleml)}
+    commands = {run.__name__: run for run in (coverage, treated, nhefs, speed, doubleml)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*map(int, sys.argv[2:]))

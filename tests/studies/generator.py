@@ -248,6 +248,12 @@ class Study:
         return self.mean(1) - self.mean(0)
 
     @property
+    def effect_on_the_treated(self):
+        people = self._population
+        active, reference = (self.outcome_mean(people, x, self.mediator(people, x)) for x in (1, 0))
+        return float(np.average(active - reference, weights=self.propensity(people)))
+
+    @property
     def direct_effect(self):
         """The pure natural direct effect. The total indirect effect is the rest of `effect`."""
         return self.mean(1, 0) - self.mean(0)

@@ -1,0 +1,88 @@
+"""Counterfactual queries, above all the effect on the treated: right, or refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from symid import Graph, identify
+from symid.errors import DataError, PositivityError
+from symid.estimation import estimate
+from symid.estimation.effects import METHODS
+from tests.estimation.effect_models import coin
+from tests.estimation.test_routes import World
+
+ON_THE_TREATED = "E[Y[X=1] | X=1] - E[Y[X=0] | X=1]"
+CONFOUNDED = identify(Graph("Z -> {X Y}; X -> Y"), ON_THE_TREATED)
+
+
+def study(seed, n, chance=expit):
+    """The effect is 1 + 2Z, so it is 1 on average and greater among the treated."""
+    rng = np.random.default_rng(seed)
+    z, everyone = rng.normal(size=n), np.linspace(-6, 6, 2001)
+    x = coin(rng, chance(z))
+    frame = pd.DataFrame({"Z": z, "X": x, "Y": x * (1 + 2 * z) + z + rng.normal(size=n)})
+    treated = chance(everyone) * np.exp(-(everyone**2) / 2)
+    return frame, np.average(1 + 2 * everyone, weights=treated)
+
+
+@pytest.mark.parametrize(
+    ("text", "left_out", "given", "strategy"),
+    [
+        ("Z X:Z Y:XZ", "", "", "adjustment"),
+        ("A B:A X:A Y:XB", "AB", "", "adjustment"),
+        ("S Z:S X:SZ M:XZ Y:XMSZ", "SZ", ", S=1", "adjustment"),
+        ("U X:U M:X Y:MU", "", "", "discrete formula"),
+        ("U S X:US M:XS Y:MUS", "", ", S=0", "discrete formula"),
+    ],
+)
+def test_discrete_populations_give_the_exact_value(text, left_out, given, strategy):
+    world = World(text)
+    for had in (0, 1):
+        where = f"X == {had}" + given.replace(",", " and").replace("=", "==")
+        means = [world.mean(where, seen=dict.fromkeys("MY", x)) for x in (1, 0)]
+        terms = [f"P(Y[X={x}]=1 | X={had}{given})" for x in (1, 0)]
+        for sign, truth in ("-", means[0] - means[1]), ("/", means[0] / means[1]):
+            found = world.estimate(identify(world.graph(left_out), sign.join(terms)))
+            assert (found.value, found.strategy) == (pytest.approx(truth), strategy)
+
+
+def test_a_nested_outcome_or_a_condition_in_another_world_is_not_taken_for_adjustment():
+    world = World("Z X:Z M:XZ Y:XMZ")
+    nested = world.estimate(identify(world.graph(), "E[Y[X=1, M[X=0]] | X=1]"))
+    assert nested.value == pytest.approx(world.mean("X == 1", seen={"Y": 1, "M": 0}))
+    passed_on = world.estimate(identify(world.graph(), "E[Y[M[X=0]] | X=1]"))
+    assert passed_on.value == pytest.approx(nested.value)
+    given = world.estimate(identify(world.graph(), "E[Y[X=0] | X=1, M[X=0]=1]"))
+    assert given.value == pytest.approx(world.mean("X == 1 and M == 1", seen={"Y": 0, "M": 0}))
+
+
+OWN = {"outcome_learner": LinearRegression(), "propensity_learner": LogisticRegression()}
+
+
+@pytest.mark.parametrize("learners", [{}, OWN | {"resamples": 30}], ids=["default", "own"])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_continuous_covariate(method, learners):
+    frame, truth = study(0, 1500, lambda z: expit(z - 0.5))
+    found = estimate(CONFOUNDED, frame, method=method, **learners)
+    assert found.value == pytest.approx(truth, abs=0.2) and truth > 1.8
+    assert found.standard_error == pytest.approx(0.1, rel=0.25)
+    assert (found.covariates, found.formula) == ({"Z"}, CONFOUNDED.formula)
+
+
+def test_only_the_treated_need_their_like_in_the_other_arm():
+    frame, truth = study(0, 1500, lambda z: 0.5 * (z > 0))
+    with pytest.raises(PositivityError, match="X is never 1"):
+        estimate(CONFOUNDED.graph, frame, "X", "Y")
+    found = estimate(CONFOUNDED, frame)
+    assert found.interval[0] < truth < found.interval[1] and not found.overlap.poor
+    frame, _ = study(0, 1500, lambda z: 0.5 + 0.5 * (z > 0))
+    with pytest.raises(PositivityError, match=r"X is never 0 where Z.* estimate it for the 7\d\d"):
+        estimate(CONFOUNDED, frame)
+
+
+def test_a_continuous_mediator_behind_a_front_door_is_refused():
+    frame = study(0, 300)[0].rename(columns={"Z": "M"})
+    with pytest.raises(DataError, match="'M' is continuous"):
+        estimate(identify(Graph("X -> M -> Y; X <-> Y"), ON_THE_TREATED), frame)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_nodes_option, load_graph, parse_nodes
 from symid.cli.data import add_data_arguments, data_options
-from symid.cli.output import Answer, Status, latex_comment
+from symid.cli.output import Answer, Layout, Status, printed
 from symid.cli.pse import add_path_arguments, parse_selection
-from symid.errors import NotIdentifiable
+from symid.errors import NotEstablished, NotIdentifiable
 from symid.names import sort_names
+from symid.render.blocks import Paragraph
+from symid.render.sections.estimates import effect_estimate
 
 if TYPE_CHECKING:
     from symid.estimation.result import EffectEstimate
@@ -57,18 +59,10 @@ def run(arguments: argparse.Namespace) -> Answer:
     try:
         found = _estimate(arguments)
     except NotIdentifiable as error:
-        reason = str(error)
-        return Answer(
-            lambda: reason,
-            lambda: latex_comment(reason),
-            lambda: {"identifiable": False, "reason": reason},
-            Status.NOT_IDENTIFIABLE,
-        )
-    return Answer(
-        lambda: str(found),
-        lambda: f"{found.latex()}\n{latex_comment(found.details())}",
-        lambda: _json(found),
-    )
+        verdict = None if isinstance(error, NotEstablished) else False
+        fields = {"identifiable": verdict, "reason": str(error)}
+        return printed([Paragraph(str(error))], lambda: fields, Status.NOT_IDENTIFIABLE)
+    return printed(effect_estimate(found), lambda: _json(found), layout=Layout.FORMULA)
 
 
 def _estimate(arguments: argparse.Namespace) -> "EffectEstimate":

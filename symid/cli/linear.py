@@ -2,11 +2,18 @@
 
 import argparse
 from dataclasses import replace
+from math import isinf
+from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
 from symid.cli.data import add_data_arguments, check_data_arguments, data_options
-from symid.cli.output import Answer
+from symid.cli.output import Answer, Layout, printed
 from symid.cli.pse import add_path_arguments, parse_selection
+from symid.names import sort_names
+
+if TYPE_CHECKING:
+    from symid.models.linear import LinearSCM
+    from symid.render.sections.linear import Row
 
 NAME = "linear"
 SUMMARY = "give the closed forms of a linear model, and fit it to data"
@@ -41,8 +48,8 @@ def run(arguments: argparse.Namespace) -> Answer:
     marked = len(graph.exposures) == len(graph.outcomes) == 1
     selection = parse_selection(arguments, graph) if asked or marked else None
 
-    from symid.cli.linear_report import Report
     from symid.models.linear import LinearSCM
+    from symid.render.sections.linear import LinearReport
 
     fitted = None
     if arguments.data is not None:
@@ -51,4 +58,33 @@ def run(arguments: argparse.Namespace) -> Answer:
         fitted = LinearSCM(graph).fit(arguments.data, missing=missing, **options)
         graph = fitted.graph
         selection = None if selection is None else replace(selection, graph=graph)
-    return Report(LinearSCM(graph), fitted).answer(selection, arguments.limit)
+    report = LinearReport(model := LinearSCM(graph), fitted, selection, arguments.limit)
+
+    def json() -> dict[str, Any]:
+        return {
+            "treatment": None if selection is None else selection.treatment,
+            "outcome": None if selection is None else selection.outcome,
+            "path_count": None if selection is None else selection.count(),
+            "rows": fitted and fitted.rows,
+            "dropped": fitted and fitted.dropped,
+            "unavailable": fitted and sort_names(fitted.unavailable),
+            **dict.fromkeys(["equations", "paths", "effect", "coefficients", "estimates"]),
+            **{key: [_json(r, model) for r in own.rows] for key, own in report.sections.items()},
+        }
+
+    return printed(report.blocks(), json, layout=Layout.DISPLAYS)
+
+
+def _json(row: "Row", model: "LinearSCM") -> dict[str, Any]:
+    from symid.models.linear.estimates import Estimate
+
+    fields: dict[str, Any] = {"name": row.name.text, "established": row.value is not None}
+    if isinstance(value := row.value, Estimate):
+        keys = "value", "standard_error", "first_stage_f", "weak"
+        fields |= {key: getattr(value, key) for key in keys}
+        fields["interval"] = [None if isinf(end) else end for end in value.interval]
+        test = value.overidentification
+        fields["overidentification"] = test and test._asdict() | {"rejected": test.rejected}
+    elif value is not None:
+        fields |= {"formula": str(value), "latex": model.latex(value)}
+    return fields | {"note": row.note or None}

@@ -12,14 +12,14 @@ from symid.cli.arguments import (
     parse_effect,
     parse_nodes,
 )
-from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data
+from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data, note_hidden
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.errors import QueryError, SymidError
 from symid.render.blocks import Block, Gap, Paragraph, Sign
 
 if TYPE_CHECKING:
     from symid.criteria.selection import PathSelection
-    from symid.data import Column
+    from symid.data import Column, Dataset
     from symid.formula import Table
     from symid.graph import Graph
     from symid.identification import Identification
@@ -126,7 +126,10 @@ def _answer(
     if not result.identifiable:
         part, fields = _linear(selection)
     elif arguments.data is not None:
-        values, part, fields = _on_data(result, effect, arguments)
+        graph, table = result.graph, load_data(arguments, result.graph)
+        result, effect = result.on_data(table)[0], effect.on_data(table)[0]
+        note_hidden(graph, max(result.graph, effect.graph, key=lambda own: len(own.latent)))
+        values, part, fields = _on_data(result, effect, table, arguments)
     if arguments.save is not None:
         results.save(arguments.save, result, effect)
     shown = [result, effect] if result.identifiable else [result]
@@ -152,14 +155,16 @@ def _answer(
 
 
 def _on_data(
-    result: "Identification", effect: "Identification", arguments: argparse.Namespace
+    result: "Identification",
+    effect: "Identification",
+    table: "Dataset",
+    arguments: argparse.Namespace,
 ) -> tuple[dict[str, "Table"], list[Block], dict[str, Any]]:
     """The values of the distribution and of the effect, their blocks, and the two levels."""
     from symid.render.sections.values import values as value_blocks
 
     assert result.selection is not None
     treatment, outcome = result.selection.treatment, result.selection.outcome
-    table = load_data(arguments, result.graph)
     table.refuse_gaps([treatment, outcome])
     given = (("active", arguments.active, "1"), ("reference", arguments.reference, "0"))
     levels = {

@@ -1,15 +1,16 @@
 """An estimated effect, with what it rests on."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from symid.latex_names import text_to_latex
 from symid.models.linear.estimates import Estimate
 from symid.names import format_set
+from symid.render.blocks import Formula
+from symid.render.latex.lines import mathematics
+from symid.render.sections.estimates import with_interval
 
 if TYPE_CHECKING:
     from symid.estimation.scores import Scores
@@ -135,18 +136,7 @@ class EffectEstimate(Estimate):
 
     def latex(self) -> str:
         """The query with its estimate and interval, for mathematics mode."""
-        from symid.formula import to_latex
-
-        value, low, high = (_number(number) for number in (self.value, *self.interval))
-        label = text_to_latex("95% CI ")
-        return rf"{to_latex(self.query)} \approx {value} \quad ({label} [{low}, {high}])"
+        return mathematics(with_interval(Formula(self.query), self))
 
     def __repr__(self) -> str:
         return f"{self.query} = {super().__repr__()}\n{self.details()}"
-
-
-def _number(value: float) -> str:
-    if math.isinf(value):
-        return "-" * (value < 0) + r"\infty"
-    digits, _, power = f"{value:.4g}".partition("e")
-    return rf"{digits} \times 10^{{{int(power)}}}" if power else digits

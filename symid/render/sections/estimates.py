@@ -1,0 +1,36 @@
+"""A number from data, with its error and its interval."""
+
+from collections.abc import Iterator
+from math import isinf
+from typing import TYPE_CHECKING
+
+from symid.render.blocks import Block, Formula, Inline, Items, Number, Paragraph, Sign
+
+if TYPE_CHECKING:
+    from symid.estimation.result import EffectEstimate
+    from symid.models.linear.estimates import Estimate
+
+ABOUT = Sign(" ≈ ", r" \approx ")
+_APART = Sign(" ", r" \quad ")
+
+
+def effect_estimate(found: "EffectEstimate") -> Iterator[Block]:
+    """The estimate, and under it what was used."""
+    headline, *details = str(found).split("\n")
+    yield Paragraph(headline, math=[with_interval(Formula(found.query), found)])
+    yield Items([Paragraph(line) for line in details], is_indented=False)
+
+
+def with_interval(name: Inline, found: "Estimate") -> list[Inline]:
+    """A row of mathematics, which also says if the instruments are weak or disagree."""
+    value, error, low, high = map(_rounded, (found.value, found.standard_error, *found.interval))
+    ends: list[Inline] = [Sign("[", "["), low, ", ", high, Sign("]", "]")]
+    remarks = ["weak instrument"] * found.weak + [str(found.overidentification or "")]
+    row: list[Inline] = [name, ABOUT, value, _APART, "(", "s.e. ", error, "; 95% CI ", *ends, ")"]
+    return row + [f"; {remark}" for remark in remarks if remark]
+
+
+def _rounded(number: float) -> Inline:
+    if isinf(number):
+        return Sign(str(number), "-" * (number < 0) + r"\infty")
+    return Number(f"{number:.4g}")

@@ -104,11 +104,9 @@ def estimate(
     routes = find_routes(question, data, covariates, mediators)
     data = data.complete(question.nodes.union(*(r.nodes for r in routes.values())), missing)
     found = estimator.run(routes, data)
-    notes = [*found.warnings, *found.notes, *question.notes]
+    notes = [*found.notes, *question.notes]
     notes += unheeded_marks(graph, found.routes, data.absent, covariates is not None)
     result = _result(question, data, found, method, tuple(dict.fromkeys(notes)))
-    for message in found.warnings:
-        warnings.warn(message, OverlapWarning, stacklevel=2)
     if result.overlap and result.overlap.poor:
         warnings.warn(f"overlap is {result.overlap}", OverlapWarning, stacklevel=2)
     return result

@@ -40,7 +40,6 @@ class Findings:
     scores: list[Scores] = field(default_factory=list)
     overlap: Overlap | None = None
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 class _Task(NamedTuple):
@@ -82,8 +81,7 @@ class Estimator:
         folds = self._checked_folds(counts)
         sizes = [self._cell_sizes(task, counts) for task in tasks]
         if any(size is None for size in sizes) and counts.max() > 1:
-            if self.learners.outcome is None:
-                require_overlap(routes, data)
+            require_overlap(routes, data)
             data, folds = data.repeated(), folds if isinstance(folds, int) else folds.repeat(counts)
             counts, tasks = data.counts(), _tasks(routes, data)
             sizes = [self._cell_sizes(task, counts) for task in tasks]
@@ -131,16 +129,14 @@ class Estimator:
         self, task: _Task, folds: Any, found: Findings
     ) -> tuple[list[Scores], list[Mean]]:
         job, learners, size = task.job, self.learners, int(task.members.sum())
-        labels = job.folds(folds, learners.seed) if isinstance(folds, int) else folds[task.members]
+        labels = job.folds(folds, learners) if isinstance(folds, int) else folds[task.members]
         if learners.are_default:
             refits = fitting.refit(job, learners, labels, self.n_jobs)
             scores = [own.held_out for own in refits]
         else:
             scores = fitting.cross_fit(partial(job.scores, learners), labels, self.n_jobs)
         if error := find_gap(job, np.ones(size, int), scores[0].chances, task.labels):
-            if learners.outcome is None or self.method == "weighting":
-                raise error
-            found.warnings.append(f"{error.problem}, and the outcome learner extrapolates")
+            raise error
         found.learners = learners.describe()
         if self._bootstraps:
             return scores, self._by_bootstrap(task, scores, found)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symid.data import Design
-from symid.estimation.learners import CellMeans, Learners, assign_folds
+from symid.estimation.learners import CellMeans, Learners, assign_folds, cells_of
 from symid.estimation.scores import (
     Rows,
     Scores,
@@ -58,13 +58,19 @@ class Job(NamedTuple):
         rows = self.rows.take(train), self.rows.take(test)
         return _SCORES[self.strategy](*rows, learners, self.levels)
 
-    def folds(self, count: int, seed: int) -> np.ndarray:
-        """Spread each arm over the folds, and within it each level of the covariate with most."""
+    def folds(self, count: int, learners: Learners) -> np.ndarray:
+        """Spread each arm over the folds, and within it each level of the covariate with most.
+
+        A lone input is dealt out in order, which leaves nothing to the seed. A user's learner may
+        fit so closely that it would learn a row's arm from that pattern.
+        """
         design, strata = self.rows.covariates, self.rows.treatment
+        if learners.are_default and len((inputs := self.rows.inputs).features) == 1:
+            return assign_folds(strata * len(strata) + cells_of(inputs), count, 0)
         if widths := [len(feature.categories or feature.levels) for feature in design.features]:
             levels = np.unique(design.values[:, np.argmax(widths)], return_inverse=True)[1]
             strata = strata * len(strata) + levels * (max(widths) > 0)
-        return assign_folds(strata, count, seed)
+        return assign_folds(strata, count, learners.seed)
 
     def needs(self) -> Iterator[Need]:
         """What positivity asks of the rows."""

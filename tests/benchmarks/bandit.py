@@ -6,7 +6,7 @@ for the experiments of Malek and Chiappa, which also draws the manual's plots.
 
 import argparse
 import sys
-from itertools import product
+from itertools import cycle
 from pathlib import Path
 from unittest.mock import patch
 
@@ -114,9 +114,9 @@ def report_studies(records):
 
 
 def studies(arguments):
-    seeds = range(FIRST_SEED, FIRST_SEED + arguments.seeds)
-    cases = product(seeds, SHAPES, FAMILIES)
-    report_studies([r for seed, shape, family in cases for r in play_study(family, shape, seed)])
+    """Every 55 studies pair each family with each shape."""
+    cases = zip(cycle(FAMILIES), cycle(SHAPES), range(FIRST_SEED, FIRST_SEED + arguments.studies))
+    report_studies([record for case in cases for record in play_study(*case)])
 
 
 def experiment(title, models, tolerance, **options):
@@ -171,7 +171,7 @@ def main():
     commands = {"studies": studies, "paper": paper}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
-    parser.add_argument("--seeds", type=int, default=2, help="for each family and shape of study")
+    parser.add_argument("--studies", type=int, default=55, help="how many to generate")
     parser.add_argument("--plots", type=Path, default=Path("docs/images"))
     arguments = parser.parse_args()
     with threadpool_limits(1):

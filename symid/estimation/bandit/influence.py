@@ -6,7 +6,6 @@ import numpy as np
 import sympy
 
 from symid.data import Dataset
-from symid.errors import PositivityError
 from symid.estimation.bandit.arms import Arm
 from symid.estimation.estimator import Estimator
 from symid.estimation.learners import Learners
@@ -50,8 +49,6 @@ def influence(arm: Arm, sample: Sample, learners: Learners) -> Influence:
     setting = Setting(x, y, state, (), Part(arm.kind, arm.covariates, arm.mediators))
     routes: dict[sympy.Expr, Route] = {sympy.Dummy(): Scored(setting, (v,)) for v in values}
     found = Estimator("one-step", learners, FOLDS, resamples=0, n_jobs=None).run(routes, data)
-    if found.warnings:  # The user's learner extrapolates, so the variance would be falsely small.
-        raise PositivityError(found.warnings[0])
     active, reference = (found.means[mean] for mean in routes)
     scores = active.value - reference.value + len(data) * (active.errors - reference.errors)
     distinct = {own.propensity.tobytes(): own.propensity for own in found.scores}

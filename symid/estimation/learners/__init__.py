@@ -131,7 +131,7 @@ class Learners:
             return rows.join(Design(arm, codes[:, None].astype(float)))
 
         logistic = is_indicator(y if outcome is None else outcome)
-        fit = regress(given(design, arms), y, logistic=logistic, by_arm=True, seed=self.seed)
+        fit = regress(given(design, arms), y, logistic=logistic, by_arm=True)
         return lambda new: np.array([fit(given(new, np.full(len(new), k))) for k in levels])
 
     def _arm_mean(self, design: Design, y: np.ndarray) -> Predictor:
@@ -155,7 +155,7 @@ class Learners:
             model = self._fresh(self.propensity).fit(design.matrix(), arms)
             return lambda new: np.eye(count)[:, present] @ model.predict_proba(new.matrix()).T
         fits = [
-            regress(design, (arms == k) * 1.0, logistic=True, seed=self.seed)
+            regress(design, (arms == k) * 1.0, logistic=True)
             for k in present[int(len(present) == 2) :]
         ]
 

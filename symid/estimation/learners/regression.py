@@ -24,7 +24,7 @@ _UNDERSMOOTHING = 4.0
 
 
 def regress(
-    design: Design, y: np.ndarray, *, logistic: bool, by_arm: bool = False, seed: int = 0
+    design: Design, y: np.ndarray, *, logistic: bool, by_arm: bool = False
 ) -> Callable[[Design], np.ndarray]:
     """Fit E[y | design], for a `y` that varies, and lies in [0, 1] if the fit is `logistic`.
 
@@ -34,7 +34,7 @@ def regress(
     rows, y = Inputs(design.values), (y - centre) / scale
     shares = [y.mean(), 1 - y.mean()] if logistic else [0.5]
     shares += list(np.unique(rows.values[-1], return_counts=True)[1] / len(y)) * by_arm
-    searched, part = rows, _rows_to_search(len(y), min(shares), seed)
+    searched, part = rows, _rows_to_search(len(y), min(shares))
     if len(y[part]) < len(y):
         searched = Inputs(design.values[part])
     model = Ridge(searched, y[part], logistic)
@@ -53,10 +53,10 @@ def regress(
     return predict
 
 
-def _rows_to_search(size: int, rarest_share: float, seed: int) -> Any:
+def _rows_to_search(size: int, rarest_share: float) -> Any:
     """Enough rows that a term too faint to show in them leaves a negligible bias."""
     enough = int(100 * np.sqrt(size / (2 * rarest_share)))
-    return np.random.default_rng(seed).choice(size, enough, False) if enough < size else slice(None)
+    return np.random.default_rng(0).choice(size, enough, False) if enough < size else slice(None)
 
 
 def _grow(model: Ridge, screen: Screen) -> None:

@@ -19,6 +19,7 @@ from symid.formula import Expectation, Summation
 from symid.formula.letters import with_states
 from symid.formula.nodes import Term
 from symid.formula.sources import RowSource
+from symid.identification.values import check_states
 from symid.names import Names
 
 _SPARSE_BELOW = 30
@@ -62,7 +63,7 @@ def plug_in(
     (2.0, 1.0)
     """
     expr = influence_function(result_or_formula, at=at, arbitrary=arbitrary).closed()
-    data = _read_rows(frame, expr)
+    data = _read_rows(frame, expr, result_or_formula)
     return _scores(_stated(expr, data), data, slice(None))
 
 
@@ -86,7 +87,7 @@ def fold_scores(
     Scores(value=2.0, influence=array([0.5]), borrowed=0)
     """
     expr = influence_function(result_or_formula, at=at, arbitrary=arbitrary).closed()
-    parts = [_read_rows(frame, expr) for frame in (train_frame, test_frame)]
+    parts = [_read_rows(frame, expr, result_or_formula) for frame in (train_frame, test_frame)]
     columns = {}
     for name in variables_of(expr):
         first, second = (part.column(name) for part in parts)
@@ -118,7 +119,7 @@ def cross_fit(
     3.0
     """
     expr = influence_function(result_or_formula, at=at, arbitrary=arbitrary).closed()
-    data, labels = _read_rows(frame, expr), np.asarray(folds)
+    data, labels = _read_rows(frame, expr, result_or_formula), np.asarray(folds)
     if labels.shape != (len(data),) or labels.dtype.kind not in "iub" or len(set(labels)) < 2:
         raise DataError(f"folds must put each of the {len(data)} rows in one of 2 or more folds")
     if (expr := _stated(expr, data)).free_symbols:
@@ -203,9 +204,10 @@ def _strata(expr: Expr, data: Dataset, outcome: str) -> np.ndarray:
     return data.strata(sorted(nodes)).of_row
 
 
-def _read_rows(frame: Any, expr: Expr) -> Dataset:
+def _read_rows(frame: Any, expr: Expr, asked: Any) -> Dataset:
     data = read_data(frame, variables_of(expr))
     data.refuse_gaps(variables_of(expr))
+    check_states(asked, RowSource(data))
     return data
 
 

@@ -11,14 +11,16 @@ from symid.criteria.selection import PathSelection
 from symid.data import Dataset, contrast, outcome_values
 from symid.data.states import plain
 from symid.errors import QueryError
-from symid.estimation.influence.target import outermost_means, variables_of
+from symid.estimation.influence.target import outermost_means, refuse_policies, variables_of
 from symid.formula import Expectation, Probability, treatment_symbols
 from symid.formula.letters import with_states
 from symid.formula.nodes import Term
 from symid.formula.problem import Problem
+from symid.formula.sources import RowSource
 from symid.graph import Graph
 from symid.identification import Identification
 from symid.identification.paths import PathQuery
+from symid.identification.values import check_states
 from symid.names import format_set, quote
 
 
@@ -77,6 +79,7 @@ def graph_of(source: Any) -> Graph:
     if not isinstance(source, Identification):
         raise QueryError(f"expected a Graph or an identification result, not {source!r}")
     source.require_formula()
+    refuse_policies(source.label)
     if not source.problem.is_observational:
         raise QueryError(
             "an estimate takes one table of observations, and this result rests on experiments",
@@ -92,6 +95,7 @@ def read_question(
     graph = graph_of(source)
     if not isinstance(source, Graph) and (x is not None or y is not None):
         raise QueryError("a result already names its treatment and outcome")
+    check_states(source, RowSource(data))
     if isinstance(source, Identification) and source.paths:
         return _from_paths(source.problem, source.paths, data, active, reference, state)
     query = _marked_query(graph, x, y) if isinstance(source, Graph) else source.query

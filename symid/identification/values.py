@@ -10,6 +10,7 @@ from symid.errors import DataError, QueryError
 from symid.formula import Table, evaluate, treatment_symbols
 from symid.formula.evaluation import variables_in
 from symid.formula.nodes.base import read_pairs
+from symid.formula.sources import Source
 from symid.formula.table import read_source
 from symid.identification.interventional.writing import terms_of
 from symid.identification.result import Identification
@@ -24,8 +25,7 @@ def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Ident
         weights = None
     source = read_source(table, graph.nodes, weights=weights)
     absent = set(graph.observed).difference(source.variables)
-    for name in sort_names(result.problem.states.keys() - absent):
-        _require_states(name, result.problem.states[name], source.states(name))
+    check_states(result, source)
     if needed.isdisjoint(absent):
         return result, table
     try:
@@ -35,8 +35,14 @@ def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Ident
     return other if other.identifiable else result, table
 
 
-def _require_states(name: str, known: States, found: States) -> None:
+def check_states(result: Any, source: Source) -> None:
     """A formula that rests on a variable's states is wrong for data that have others."""
+    given = result.problem.states if isinstance(result, Identification) else {}
+    for name in sort_names(given.keys() & source.variables):
+        _require_states(name, given[name], source.states(name))
+
+
+def _require_states(name: str, known: States, found: States) -> None:
     known = tuple(map(plain, known))
     try:
         is_within = len({find_state(name, known, state) for state in found}) == len(found)

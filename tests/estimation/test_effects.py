@@ -301,3 +301,18 @@ def test_nhefs(corpus):
     )
     frame = pd.read_csv(corpus / "data" / "nhefs.csv")
     assert 3.2 < estimate(graph, frame, "qsmk", "wt82_71", missing="drop").value < 3.7
+
+
+@pytest.mark.parametrize("decimals", [1, 8])
+def test_the_seed_does_not_matter_with_one_mediator_or_one_covariate(decimals):
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=300)
+    m = (x / 2 + rng.normal(size=300)).round(decimals)
+    frame = pd.DataFrame({"X": x, "M": m, "Y": x + m + rng.normal(size=300)})
+    for query, truth in (
+        (symid.natural_direct_effect(Graph("X -> M -> Y; X -> Y"), "X", "Y"), 1),
+        (symid.identify(Graph("X -> M -> Y; X <-> Y"), "P(Y | do(X))"), 0.5),
+        (symid.identify(Graph("M -> X -> Y; M -> Y"), "P(Y | do(X))"), 1),
+    ):
+        ((low, high),) = {estimate(query, frame, seed=seed).interval for seed in range(3)}
+        assert low < truth < high

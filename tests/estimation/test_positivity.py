@@ -9,7 +9,8 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression
 
 from symid import Graph, PositivityError, identify, natural_direct_effect
-from symid.estimation import OverlapWarning, estimate
+from symid.estimation import estimate
+from symid.estimation.effects import METHODS
 from tests.estimation.effect_models import coin, front_door, mediated
 
 pytestmark = pytest.mark.filterwarnings("ignore::symid.estimation.result.OverlapWarning")
@@ -90,11 +91,11 @@ def test_only_the_needed_treatment_must_occur():
         estimate(identify(GRAPH, "P(Y | do(X), G='a')"), frame)
 
 
-def test_an_own_outcome_model_may_extrapolate():
+@pytest.mark.parametrize("method", METHODS)
+def test_an_own_outcome_model_does_not_excuse_a_gap(method):
     frame = study(lambda rows: 0.5 * (rows.G != "a"))
-    with pytest.warns(OverlapWarning) as caught:
-        estimate(GRAPH, frame, "X", "Y", outcome_learner=LinearRegression())
-    assert "X is never 1 where G is 'a'" in str(caught[0].message)
+    with pytest.raises(PositivityError, match="X is never 1 where G is 'a'"):
+        estimate(GRAPH, frame, "X", "Y", method=method, outcome_learner=LinearRegression())
 
 
 def test_a_table_of_many_people():

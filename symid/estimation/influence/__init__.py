@@ -12,7 +12,7 @@ from sympy import Add, Expr, Symbol
 from symid.errors import PositivityError, QueryError
 from symid.estimation.influence.notation import influence_latex, influence_text
 from symid.estimation.influence.rules import differentiate
-from symid.estimation.influence.target import read_target, variables_of, weighted
+from symid.estimation.influence.target import read_target, refuse_policies, variables_of, weighted
 from symid.estimation.influence.values import (
     codes_in,
     influence_at,
@@ -21,7 +21,9 @@ from symid.estimation.influence.values import (
     value_of,
 )
 from symid.formula.letters import with_states
+from symid.formula.sources import Source
 from symid.identification import Identification
+from symid.identification.values import check_states
 from symid.names import Names, sort_names
 
 Values = Mapping[str, Any] | None
@@ -97,9 +99,7 @@ class InfluenceFunction:
         exact : bool
             Compute in fractions. A table of fractions is always exact.
         """
-        expr = self.closed(at)
-        source = read_distribution(table, expr)
-        expr = with_states(expr, source.states)
+        expr, source = self._on(table, at)
         exact = exact or source.exact
         value_of(expr, source, exact)
         codes, weights = support(source, expr, exact)
@@ -113,12 +113,16 @@ class InfluenceFunction:
 
         By default `rows` is `table`, which must then be a frame. The rest is as in `variance`.
         """
-        expr = self.closed(at)
-        source = read_distribution(table, expr)
-        expr = with_states(expr, source.states)
+        expr, source = self._on(table, at)
         value_of(expr, source, exact)
         codes, length, outcomes = codes_in(source, table if rows is None else rows, expr)
         return np.array(influence_at(expr, source, codes, length, exact, outcomes))
+
+    def _on(self, table: Any, at: Values) -> tuple[Expr, Source]:
+        expr = self.closed(at)
+        source = read_distribution(table, expr)
+        check_states(self._source, source)
+        return with_states(expr, source.states), source
 
 
 def _read_values(at: Values) -> dict[str, Any]:
@@ -203,6 +207,7 @@ def rank_formulas(
         raise QueryError(f"limit must be a whole number of at least 1, not {limit!r}")
     if isinstance(result, Identification):
         result.require_formula()
+        refuse_policies(result.label)
         candidates = [result, *islice(result.alternatives(), limit)]
     elif isinstance(result, Iterable) and not isinstance(result, str):
         candidates = list(islice(result, limit + 1))

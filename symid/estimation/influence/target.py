@@ -11,7 +11,7 @@ from symid.formula.evaluation import read_formula
 from symid.formula.evaluation.averaging import Averaged
 from symid.formula.evaluation.moments import as_expectation
 from symid.formula.levels import treatment_symbols
-from symid.formula.nodes import Bound, Probability, Summation, Term
+from symid.formula.nodes import Bound, Choice, Policy, Probability, Summation, Term
 from symid.formula.nodes.base import read_pairs
 from symid.formula.nodes.parts import written_out
 from symid.formula.table import variable_names
@@ -35,6 +35,7 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
     defaults: dict[str, Any] = {}
     if isinstance(source, Identification):
         source.require_formula()
+        refuse_policies(source.label)
         if spare:
             raise QueryError("a result knows its arbitrary variables; choose a value with `at`")
         if source.paths:
@@ -43,6 +44,7 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
         parts = {t: (written_out(f), written_out(totals[t])) for t, f in source.formulas.items()}
     else:
         query, parts = written_out(read_formula(source)), {}
+        refuse_policies(query)
     formulas = {term: f / without_unit_sums(total) for term, (f, total) in parts.items()}
 
     own = query.free_symbols | (source.query.free_symbols if parts else set())
@@ -64,6 +66,16 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
         if term.settings:
             raise QueryError(f"{term} has an intervention; identify it first")
     return Target(rewrite(expr, _with_means), defaults)
+
+
+def refuse_policies(expr: Expr) -> None:
+    """Refuse a query or a formula in which a rule chooses a treatment."""
+    if expr.has(Policy, Choice):
+        raise QueryError(
+            "estimates and influence functions of policies are not supported",
+            "result.evaluate(data, policies=...) gives the value, without an interval; or set the "
+            "treatment within each stratum of the rule's inputs, as in E[Y | do(X=1), C=0]",
+        )
 
 
 def _averaged(formula: Expr, symbols: set[Symbol]) -> Expr:

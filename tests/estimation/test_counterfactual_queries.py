@@ -1,5 +1,7 @@
 """Counterfactual queries, above all the effect on the treated: right, or refused."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +9,14 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from symid import Graph, identify
-from symid.errors import DataError, PositivityError
-from symid.estimation import estimate
+from symid.errors import DataError, PositivityError, QueryError
+from symid.estimation import estimate, influence_function, rank_formulas
+from symid.estimation.discrete import plug_in
 from symid.estimation.effects import METHODS
 from tests.estimation.effect_models import coin
 from tests.estimation.test_routes import World
+from tests.identification.counterfactual_queries import random_problems
+from tests.identification.response_models import Responses
 
 ON_THE_TREATED = "E[Y[X=1] | X=1] - E[Y[X=0] | X=1]"
 CONFOUNDED = identify(Graph("Z -> {X Y}; X -> Y"), ON_THE_TREATED)
@@ -86,3 +91,59 @@ def test_a_continuous_mediator_behind_a_front_door_is_refused():
     frame = study(0, 300)[0].rename(columns={"Z": "M"})
     with pytest.raises(DataError, match="'M' is continuous"):
         estimate(identify(Graph("X -> M -> Y; X <-> Y"), ON_THE_TREATED), frame)
+
+
+def test_random_queries_get_their_true_values():
+    checked = 0
+    for seed, (graph, query) in enumerate(islice(random_problems(0), 200)):
+        if query.free_symbols:
+            continue
+        model = Responses(graph, dict.fromkeys(graph.nodes, 2 + seed % 2), seed)
+        if np.isnan(truth := model.value(query, {})):
+            continue
+        if (result := identify(graph, query)).identifiable:
+            joint = model.joint()
+            table = pd.DataFrame(np.ndindex(joint.shape), columns=graph.observed)
+            found = estimate(result, table.assign(n=np.round(1e12 * joint.ravel())), weights="n")
+            assert found.value == pytest.approx(truth, abs=1e-5), result
+            checked += 1
+    assert checked > 60
+
+
+USES = {
+    "estimate": estimate,
+    "variance": lambda result, frame: influence_function(result).variance(frame),
+    "plug-in": plug_in,
+}
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_a_formula_for_two_states_is_not_used_on_three(use):
+    napkin = Graph("W -> Z -> X -> Y; W <-> X; W <-> Y")
+    result = identify(napkin, "E[Y[X=1] | X=0]", states={"X": 2})
+    frame = pd.DataFrame(np.random.default_rng(0).integers(3, size=(900, 4)), columns=[*"WZXY"])
+    use(result, frame[frame.X < 2])
+    with pytest.raises(DataError, match="given as 0, 1, but the data have 0, 1, 2"):
+        use(result, frame)
+
+
+@pytest.mark.parametrize("use", [*USES.values(), rank_formulas], ids=[*USES, "ranking"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "P(Y | do(X=g(Z)))",
+        "E[Y | do(X ~ π(X | Z))] - E[Y]",
+        "E[Y[X=g(X)] | X=0]",
+        "E[Z | do(X=g(Z))] / E[Y]",
+    ],
+)
+def test_policies_are_refused(query, use):
+    result = identify(CONFOUNDED.graph, query)
+    with pytest.raises(QueryError, match=r"policies are not supported.*evaluate"):
+        use(result, study(0, 100)[0].gt(0) * 1)
+
+
+@pytest.mark.parametrize("rule", ["X=g(Z)", "X ~ π(X | Z)"])
+def test_so_are_their_bare_formulas(rule):
+    with pytest.raises(QueryError, match="policies are not supported"):
+        influence_function(identify(CONFOUNDED.graph, f"E[Y | do({rule})]").formula)

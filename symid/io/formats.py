@@ -40,7 +40,7 @@ _ALIASES = {
 }
 _JSON = re.compile(r'\s*+\{\s*+"[^"\n]*+"\s*+:')
 _QUOTED_OR_COMMENT = re.compile(
-    r'("(?:[^"\\]|\\.)*+"?|“[^”\n]*+”?)|(?:#|//)[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL
+    r'("(?>(?:[^"\\]++|\\.)*)"?|“[^”\n]*+”?)|(?:#|//)[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL
 )
 _BRACKETS = re.compile(r"\[[^\[\]]*+\]")
 _ARROW_OR_BRACE = re.compile(r"[<>{}@→←↔⟶⟵⟷⇒⇐⇔➔➜➝➞]|--|\bo-o\b")
@@ -75,7 +75,7 @@ def parse(
         raise GraphError(f"graph text is limited to {MAX_CHARACTERS:,} characters")
     text = text.removeprefix("\ufeff")
     if "\n" not in text:
-        text = re.sub(r'("(?:[^"\\]|\\.)*+"?)|\r', lambda found: found[1] or "\n", text)
+        text = re.sub(r'("(?>(?:[^"\\]++|\\.)*)"?)|\r', lambda found: found[1] or "\n", text)
     if whole and not text.strip():
         raise ParseError("the graph is empty")
     chosen = choose(text, format, os.path.splitext(path)[1])

@@ -9,10 +9,10 @@ from symid.graph import Graph
 from symid.io.attributes import unsupported_class
 from symid.io.syntax import MAX_DEPTH
 
-_GAP = r"(?:\s++|#[^\n]*+)*+"
+_GAP = r"(?>(?:\s++|#[^\n]*+)*)"
 # In DOT and dagitty, "graph [" is followed by key=value.
 _HEADER = re.compile(
-    rf'(?:{_GAP}(?!graph\b)[A-Za-z]\w*+[ \t]++(?:"[^"]*+"|[0-9.]++))*+{_GAP}graph{_GAP}\[{_GAP}'
+    rf'(?>(?:{_GAP}(?!graph\b)[A-Za-z]\w*+[ \t]++(?:"[^"]*+"|[0-9.]++))*){_GAP}graph{_GAP}\[{_GAP}'
     r'(?:\Z|\]|\w++\s*+[\["]|\w++\s++[-+\w])'
 )
 _PIECE = re.compile(r'"[^"]*+"|#[^\n]*+|(?:\bgraph\s*+)?\[|\]')

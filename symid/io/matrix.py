@@ -39,7 +39,7 @@ _ROWS_ARE_EFFECTS = re.compile(
     r"(to|effects?|child|children|targets?)([\W_]*+(from|causes?|parents?|sources?))?", re.I
 )
 _CPDAG_TITLE = re.compile(r"amat[\W_]?cpdag", re.I)
-_QUOTED_MATRIX = re.compile(r'"[^"\n]*+"(?: "[^"\n]*+")*+(?:\n"[^"\n]*+"(?: [01])++)++')
+_QUOTED_MATRIX = re.compile(r'"[^"\n]*+"(?>(?: "[^"\n]*+")*)(?>(?:\n"[^"\n]*+"(?>(?: [01])+))+)')
 
 
 def recognises(text: str) -> bool:

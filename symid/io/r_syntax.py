@@ -11,15 +11,15 @@ MAX_DEPTH = 50
 
 _LETTER = r"[\w.\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff\u3099\u309a]"
 _TOKEN = re.compile(
-    rf"""(?P<skipped>(?:[^\S\n]|[\u200b\ufeff])++|[\#!][^\n]*+)
-    |(?P<number>(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?+(?!{_LETTER}))
+    rf"""(?P<skipped>[^\S\n]++|[\u200b\ufeff]++|[\#!][^\n]*+)
+    |(?P<number>(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?>(?:[eE][-+]?[0-9]++)?)(?!{_LETTER}))
     |(?P<name>{_LETTER}++|`[^`\n]++`)
     |(?P<string>"[^"\n]*+"|'[^'\n]*+'|“[^”\n]*+”|‘[^’\n]*+’)
     |(?P<operator>~\*~|~[ \t]*+~|=[ \t]*+~|<~|:=|==|[~|<>=])
     |(?P<mark>[\s\S])""",
     re.X,
 )
-_SKIPPED = r"(?:\s++|[#!][^\n]*+|library\([\w\"']++\))*+"
+_SKIPPED = r"(?>(?:\s++|[#!][^\n]*+|library\([\w\"']++\))*)"
 _OPENING = re.compile(
     rf"{_SKIPPED}(?P<assigned>[\w.]++\s*+(?:<-|=)\s*+)?"
     r"(?:(?P<call>(?:ggdag::)?dagify\s*+\()|(?P<quote>'''|\"\"\"|['\"‘“]))"

@@ -14,7 +14,7 @@ MAX_DEPTH = 50
 
 # Python's \w leaves out combining marks: decomposed accents, and the vowels of many scripts.
 LETTERS = r"\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff\u3099\u309a"
-SKIPPED = r"(?:[\s\ufeff\u200b]++|(?:(?<![\w.])\#|//)[^\r\n]*+|/\*.*?\*/)*+"
+SKIPPED = r"(?>(?:[\s\ufeff\u200b]++|(?:(?<![\w.])\#|//)[^\r\n]*+|/\*.*?\*/)*)"
 """A pattern for any run of spaces and comments."""
 _LETTER = rf"[{LETTERS}.]"
 _QUOTED = r'"[^"\\]*(?:\\.[^"\\]*)*"|“[^”\n]*”'
@@ -87,7 +87,7 @@ Statement = Chain | Setting | Token
 
 def header_pattern(kinds: str) -> re.Pattern[str]:
     """Match ``[strict] kind [name] {`` at the start of a text."""
-    name = rf'(?:{_LETTER}++|"(?:[^"\\]|\\.)*+"|<(?!-)[^{{>]*+>|-[0-9.]++)'
+    name = rf'(?:{_LETTER}++|"(?>(?:[^"\\]++|\\.)*)"|<(?!-)[^{{>]*+>|-[0-9.]++)'
     return re.compile(
         rf"{SKIPPED}(?:strict\b{SKIPPED})?(?P<kind>{kinds})\b{SKIPPED}(?:{name}{SKIPPED})?\{{",
         re.IGNORECASE | re.DOTALL,

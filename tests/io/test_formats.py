@@ -1,5 +1,7 @@
 import io
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -150,3 +152,9 @@ def test_every_wild_file(corpus, load):
         assert set(graph.directed) == set(map(tuple, expected["directed"])), name
         bidirected = set(map(frozenset, expected["bidirected"]))
         assert set(map(frozenset, graph.bidirected)) == bidirected, name
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Before 3.11.5, as in Debian 12, Python matches such a group wrongly. Use an atomic one."""
+    for path in (Path(__file__).parents[2] / "symid").rglob("*.py"):
+        assert not re.search(r"(?<!\\)\)[*+?]\+", path.read_text(encoding="utf-8")), path

@@ -49,8 +49,8 @@ _KEYWORDS = {"strict", "digraph", "graph", "node", "edge", "subgraph"}
 _TOKEN = re.compile(
     rf"""{SKIPPED}(?:
         (?P<mark>->|[][{{}};,:=+])
-      | (?P<word>(?:-?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?+)|(?![0-9])[{LETTERS}]++)(?![{LETTERS}.]))
-      | (?P<quoted>"(?:[^"\\]++|\\.)*+")
+      | (?P<word>(?:-?(?:\.[0-9]++|[0-9]++(?>\.[0-9]*|))|(?![0-9])[{LETTERS}]++)(?![{LETTERS}.]))
+      | (?P<quoted>"(?>(?:[^"\\]++|\\.)*)")
       | (?P<html><(?![-–—−]))
       | (?P<undirected>--(?![->]))
       | (?P<end>\Z)

@@ -13,7 +13,7 @@ from symid.identification.interventional.moves import (
     observe_actions,
     reduce_query,
 )
-from symid.identification.interventional.simplify import shorten
+from symid.identification.interventional.simplify import join_marginals, shorten
 from symid.identification.interventional.trace import Trace
 from symid.identification.interventional.tree import Sum, Term, Tree
 from symid.names import format_set
@@ -131,7 +131,8 @@ class Projection(Method):
         term = reduce_query(graph, query, trace)
         if self.nodes:
             graph = graph.project(self.nodes, graph.ancestors(term.free))
-        return shorten(graph, identify_term(graph, term, trace, self.early), trace)
+        tree = shorten(graph, identify_term(graph, term, trace, self.early), trace)
+        return join_marginals(graph, tree, trace)
 
 
 class LateShortening(Projection):

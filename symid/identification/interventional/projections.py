@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from symid._kernel import BitGraph
-from symid.identification.interventional.tree import Term
+from symid.identification.interventional.tree import Term, singletons
 
 
 def hide_unneeded(
@@ -20,9 +20,15 @@ def hide_unneeded(
     """
     outcomes, given, do = query
     limit = graph.identification_depth(do, outcomes, given, hidden)
+    # Hiding a parent of both a treatment and its child on a causal path leaves a hedge.
+    needed, causes = 0, graph.ancestors(outcomes, ~(do | given) & graph.everything)
+    for x in singletons(do):
+        needed |= graph.parents(x) & graph.parents(graph.children(x) & causes)
 
     def allows(wider: int) -> bool:
         nonlocal limit
+        if wider & needed:
+            return False
         depth = graph.identification_depth(do, outcomes, given, wider)
         if depth < 0 or (depth > limit and not deepen):
             return False

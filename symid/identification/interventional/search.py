@@ -73,7 +73,7 @@ def shortest(graph: BitGraph, hidden: int, query: Term) -> Solution:
                 found = Solution(graph, query, method)
                 if best is None or found.length < length:
                     best, length = found, found.length
-    if best is None or length > 2 * LONGEST_WRITTEN_OUT:
+    if best is None or (length > 2 * LONGEST_WRITTEN_OUT and not best.method.is_textbook):
         unneeded = hide_unneeded(graph, reduce_query(graph, term, UNTRACED), hidden)
         named = Solution(graph, query, NamedLevels(unneeded))
         return named if best is None or (named.length < length and has_names(named.tree)) else best

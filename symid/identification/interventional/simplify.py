@@ -8,6 +8,8 @@ from symid.identification.interventional.moves import drop_conditions
 from symid.identification.interventional.trace import Trace
 from symid.identification.interventional.tree import Sum, Term, Tree, free_in, singletons
 
+_MOST_MARGINALS = 3
+
 
 def tidy(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
     """Sum out and cancel at the top level, but keep factors apart, so that more can cancel."""
@@ -17,6 +19,28 @@ def tidy(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
 def shorten(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
     """Sum out, cancel and merge factors by the chain rule, at every depth."""
     return _Product(graph, tree, trace).run(merge=True) if isinstance(tree, Sum) else tree
+
+
+def join_marginals(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
+    """Write each long product of summed marginals as their joint, at every depth.
+
+    It mentions the same variables, and needs data only in the strata that occur.
+    """
+    if not isinstance(tree, Sum):
+        return tree
+    product = _Product(graph, tree, trace)
+    for parts in (product.factors, product.divisors):
+        for index, part in enumerate(parts):
+            if isinstance(part, Sum):
+                parts[index] = join_marginals(graph, part, product.trace_of(parts, index))
+    marginals = [
+        part
+        for part in product.factors
+        if isinstance(part, Term) and not part.given and not part.outcomes & ~tree.over
+    ]
+    if len(marginals) > _MOST_MARGINALS:
+        product.join(product.factors, marginals)
+    return Sum(tree.over, product.factors, product.divisors)
 
 
 class _Product:

@@ -1,7 +1,8 @@
 """The conditional independencies that a graph implies among its observed nodes."""
 
+from array import array
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from symid._kernel import BitGraph
@@ -67,10 +68,10 @@ def local_independencies(graph: Graph) -> Iterator[Independence]:
     [<C _||_ A | B>, <D _||_ A, B | C>]
     """
     observed = _observed(graph)
-    bits = graph.bits.project(graph.hidden_mask) if graph.hidden_mask else graph.bits
+    bits = _Projection(graph)
     return (
         Independence(graph.named(1 << number), graph.named(rest), graph.named(blanket))
-        for number in bits.members(observed)
+        for number in graph.bits.members(observed)
         for rest, blanket in _local_statements(bits, 1 << number, observed & (2 << number) - 1)
     )
 
@@ -97,6 +98,44 @@ def why_no_independencies(graph: Graph) -> str | None:
     return "an edge joins every pair of observed nodes"
 
 
+class _Projection:
+    """The latent projection, never built: a hidden cause of n nodes would leave n² edges in it."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._bits = self._linked = bits = graph.bits
+        self._hidden = hidden = graph.hidden_mask
+        self.members, self.ancestors = bits.members, bits.ancestors
+        self.descendants = bits.descendants
+        if hidden:
+            directed = bits.directed_pairs()
+            links = {(u, v) for u, v in directed if hidden >> u & 1}.union(bits.bidirected_pairs())
+            edges = (array("i", chain.from_iterable(pairs)) for pairs in (directed, sorted(links)))
+            self._linked = BitGraph.build(bits.order, *edges)
+
+    def district(self, node: int, area: int) -> int:
+        """The node's district among the ancestors of the area."""
+        return self._linked.district(node, self._bits.ancestors(area)) & ~self._hidden
+
+    def parents(self, nodes: int) -> int:
+        return self._bits.parents(self._above(nodes)) & ~self._hidden
+
+    def siblings(self, nodes: int) -> int:
+        """May include the nodes themselves."""
+        above = self._above(nodes)
+        tops = above | self._bits.siblings(above)
+        return (tops | self._children(tops & self._hidden)) & ~self._hidden
+
+    def neighbours(self, node: int) -> int:
+        return self.parents(node) | self.siblings(node) | self._children(node)
+
+    def _above(self, nodes: int) -> int:
+        return self._bits.ancestors(nodes, nodes | self._hidden)
+
+    def _children(self, nodes: int) -> int:
+        below = self._bits.descendants(nodes, nodes | self._hidden)
+        return self._bits.children(below) & ~self._hidden
+
+
 def _observed(graph: Graph) -> int:
     require_graph(graph)
     graph.refuse_selection()
@@ -104,14 +143,15 @@ def _observed(graph: Graph) -> int:
 
 
 def _pairwise(graph: Graph, observed: int) -> Iterator[Independence]:
-    bits = graph.bits
-    for u, v in combinations(sort_names(graph.observed), 2):
-        x, y = frozenset([u]), frozenset([v])
-        for separator in SeparatorProblem(bits, bits.mask(u), bits.mask(v), observed).all_minimal():
-            yield Independence(x, y, graph.named(separator))
+    bits, projection, later = graph.bits, _Projection(graph), observed
+    for u in sort_names(graph.observed):
+        later ^= (x := bits.mask(u))
+        for v in sort_names(bits.names(later & ~projection.neighbours(x))):
+            for separator in SeparatorProblem(bits, x, bits.mask(v), observed).all_minimal():
+                yield Independence(frozenset([u]), frozenset([v]), graph.named(separator))
 
 
-def _local_statements(bits: BitGraph, node: int, earlier: int) -> Iterator[tuple[int, int]]:
+def _local_statements(bits: _Projection, node: int, earlier: int) -> Iterator[tuple[int, int]]:
     """What the node is independent of, and given what, in each maximal ancestral set.
 
     A branch holds an ancestral set, and the part of the node's district that must stay in it. A
@@ -119,7 +159,7 @@ def _local_statements(bits: BitGraph, node: int, earlier: int) -> Iterator[tuple
     """
 
     def least_district(nodes: int) -> int:
-        return bits.district(node, bits.ancestors(nodes))
+        return bits.district(node, nodes)
 
     def family(district: int) -> int:
         return district | bits.parents(district)
@@ -133,7 +173,7 @@ def _local_statements(bits: BitGraph, node: int, earlier: int) -> Iterator[tuple
             yield rest, blanket ^ node
         elif all(
             family(least_district(kept | 1 << other)) >> other & 1
-            for other in bits.members(ancestral & ~family(kept))
+            for other in bits.members(ancestral & ~family(kept) & ~bits.siblings(kept))
         ):
             # No smaller set says anything either, and there may be exponentially many.
             continue

@@ -22,14 +22,14 @@ class FrameSheet(Sheet):
 
     def __init__(self, frame: Any) -> None:
         data = read_frame(frame)
-        self._frame = data.to_native()
+        self._frame = data
         self._labels = {str(label): label for label in data.columns}
         if len(self._labels) < len(data.columns):
             raise DataError(f"two columns have the same name as text: {data.columns}")
         self.header, self.size = tuple(self._labels), len(data)
 
     def column(self, name: str, declared: bool = False, literal: bool = False) -> Column:
-        series = nw.from_native(self._frame, eager_only=True).get_column(self._labels[name])
+        series = self._frame.get_column(self._labels[name])
         kind, present = series.dtype, ~series.is_null().to_numpy()
         if kind in (nw.Categorical, nw.Enum):
             declared = literal = True
@@ -48,8 +48,10 @@ class FrameSheet(Sheet):
         return Column(name, column.distinct, codes, declared)
 
     def last_row(self) -> dict[str, object]:
-        data = nw.from_native(self._frame, eager_only=True)
-        return dict(zip(self.header, data.row(self.size - 1), strict=True))
+        return dict(zip(self.header, self._frame.row(self.size - 1), strict=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrameSheet, (self._frame.to_native(),)  # narwhals' wrapper cannot be pickled.
 
 
 def read_frame(frame: Any) -> nw.DataFrame[Any]:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Protocol
 
 import numpy as np
 
 from symid.data import Column, Dataset
+from symid.data.column import strata_of
 from symid.data.entries import as_exact, check_size
 from symid.data.states import States
 from symid.errors import DataError, unknown_name
@@ -88,6 +90,16 @@ class RowSource:
     def codes(self, name: str) -> np.ndarray:
         """Return the position of each row's state."""
         return self._column(name).codes
+
+    def strata(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the first row of each combination of states that occurs, and that of each row."""
+        return strata_of(map(self.codes, names), len(self.data))
+
+    def joined(self, name: str, names: Sequence[str]) -> "RowSource":
+        """Return the same rows with one more variable, whose states are the strata of others."""
+        (firsts, codes), source = self.strata(names), copy(self)
+        source._columns = self._columns | {name: Column(name, np.arange(len(firsts)), codes)}
+        return source
 
     def mass(
         self,

@@ -360,11 +360,13 @@ def variable_names(variables: Names) -> tuple[str, ...]:
     if isinstance(variables, str) or not isinstance(variables, Iterable):
         variables = [variables]
     names = tuple(variables)
-    for i, name in enumerate(names):
+    seen = set()
+    for name in names:
         if not isinstance(name, str) or not name:
             raise DataError(f"a variable is named by text, not by {name!r}")
-        if name in names[:i]:
+        if name in seen:
             raise DataError(f"the variable {name!r} is given twice")
+        seen.add(name)
     return tuple(sort_names(names)) if isinstance(variables, set | frozenset) else names
 
 

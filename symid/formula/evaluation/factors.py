@@ -1,7 +1,9 @@
 """The value of each part of a formula, as a factor with an axis for each symbol that varies."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache, partial
@@ -20,12 +22,13 @@ from symid.formula.evaluation.contraction import Cell, Factor, cellwise, contrac
 from symid.formula.evaluation.moments import as_expectation
 from symid.formula.evaluation.policies import Rules, by_chances, chances
 from symid.formula.evaluation.ratios import divide, over_denominators
+from symid.formula.evaluation.strata import chains
 from symid.formula.letters import is_state, with_states
 from symid.formula.nodes import Bound, Choice, Expectation, Part, Probability, Summation, Term
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.parts import Definition
 from symid.formula.nodes.unknown import UnknownFunction
-from symid.formula.sources import Score, Source
+from symid.formula.sources import RowSource, Score, Source
 
 Intervene = Callable[[frozenset[str]], Source]
 """Gives the normalised distribution of the other variables at each state of some that are set."""
@@ -49,6 +52,27 @@ class Axis:
         return self.name
 
 
+@dataclass(frozen=True, eq=False)
+class _Member(Axis):
+    """One of several symbols that range together over strata. As axes they are all the same.
+
+    Its `states` are those that it has in each stratum.
+    """
+
+    rows: np.ndarray
+    """A row of the data from each stratum."""
+    group: list["_Member"]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Member) and other.group is self.group
+
+    def __hash__(self) -> int:
+        return id(self.group)
+
+    def __str__(self) -> str:
+        return _strata_name([member.name for member in self.group])
+
+
 class Evaluator:
     """Evaluates one formula on one distribution, each distinct part once."""
 
@@ -65,8 +89,12 @@ class Evaluator:
         # The letters that are states of their variables, each as an axis of that one state.
         self._stated: dict[tuple[Basic, str], Axis] = {}
         self._bound: dict[Basic, Axis] = {}
+        # Inside a sum over strata: that sum, and the symbols that range over them.
+        self._total: Summation | None = None
+        self._members: dict[Basic, _Member] = {}
         self._values: dict[Basic, Factor] = {}
         self._restated: set[Basic] = set()
+        self._over_strata: dict[Basic, list[list[Basic]]] = {}
         self.definitions: dict[Definition, Factor] = {}
 
     def declare(self, symbol: Symbol, variable: str) -> Axis:
@@ -149,6 +177,9 @@ class Evaluator:
         if (total := by_chances(expr)) is not None:
             self._restated.add(expr)
             return [total]
+        if isinstance(expr, Part) and not expr.free_symbols.isdisjoint(self._members):
+            self._restated.add(expr)  # Its definition has too many states to tabulate.
+            return [expr.opened()]
         if expr.is_Atom or (isinstance(expr, UnknownFunction) and not isinstance(expr, Summation)):
             return []
         if isinstance(expr, Averaged):
@@ -159,6 +190,11 @@ class Evaluator:
                 if many and (mean := as_expectation(expr, symbol)) is not None:
                     self._restated.add(expr)
                     return [mean]
+            if expr is not self._total:
+                groups = self._sparse_groups(expr)
+                if groups or any(symbol in self._members for _, symbol in expr.bound):
+                    self._over_strata[expr] = groups
+                    return []
             return [base for base, _ in powers(expr.body)]
         if not self._varies(expr):
             return []
@@ -181,7 +217,7 @@ class Evaluator:
             return self._values[operands[0]]
         if isinstance(expr, Choice):
             states = [self.source.states(name) for name, _ in expr.pairs]
-            axes, index = self._picks(expr.pairs)
+            axes, index = _index([self._pick(*pair) for pair in expr.pairs])
             return Factor(axes, np.asarray(chances(expr, self.rules, states, self.exact)[index]))
         if isinstance(expr, Term):
             term = with_states(expr, self.source.states)
@@ -190,6 +226,8 @@ class Evaluator:
             return self._part(expr)
         if isinstance(expr, Averaged):
             return self._average(*expr.args)
+        if expr in self._over_strata:
+            return self._within(expr, self._over_strata[expr]).value(expr)
         if isinstance(expr, Summation):
             return self._product(expr.body, [self._axis(symbol) for _, symbol in expr.bound])
         if isinstance(expr, Bound) or expr in self.axes:
@@ -202,7 +240,41 @@ class Evaluator:
             return cellwise(lambda *arrays: (sum(arrays), False), factors)
         return self._function(expr, operands, factors)
 
+    def _sparse_groups(self, total: Summation) -> list[list[Basic]]:
+        """The groups of a sum's symbols that have more combinations than the data have rows."""
+        if not isinstance(source := self.source, RowSource) or len(total.bound) < 2:
+            return []
+        summed = {symbol: name for name, symbol in total.bound}
+        parts = powers(total.body)
+        for base in (base for base, exponent in parts if exponent < 0):
+            # A zero over such a denominator may be 0/0, and no weight.
+            for symbol in (s for s, degree in _outcome_degrees(base).items() if degree):
+                summed.pop(symbol, None)
+        return [
+            group
+            for group in chains((base for base, exponent in parts if exponent > 0), summed)
+            if math.prod(len(source.states(summed[symbol])) for symbol in group) > len(source.data)
+        ]
+
+    def _within(self, total: Summation, groups: list[list[Basic]]) -> "Evaluator":
+        """An evaluator for one sum, in which each group ranges over the strata that occur."""
+        inner, names = copy(self), {symbol: name for name, symbol in total.bound}
+        inner._total, inner._values, inner._restated, inner._over_strata = total, {}, set(), {}
+        inner._members = {s: axis for s, axis in self._members.items() if s not in names}
+        for symbols in groups:
+            source = self.source
+            assert isinstance(source, RowSource)
+            rows, group = source.strata([names[symbol] for symbol in symbols])[0], []
+            for symbol in symbols:
+                states = source.states(name := names[symbol])
+                own = tuple(states[code] for code in source.codes(name)[rows].tolist())
+                inner._members[symbol] = member = _Member(name, name, own, rows, group)
+                group.append(member)
+        return inner
+
     def _axis(self, symbol: Any) -> Axis:
+        if symbol in self._members:
+            return self._members[symbol]
         if not isinstance(symbol, Bound):
             return self.axes[symbol]
         if symbol not in self._bound:
@@ -276,14 +348,14 @@ class Evaluator:
     def _counterfactual(self, term: Term) -> Factor:
         """Evaluate a term at each state of its symbols in turn."""
         symbols = list(dict.fromkeys(v for _, v in term.assignments if isinstance(v, Symbol)))
-        axes = tuple(map(self._axis, symbols))
+        ranges = {symbol: self._axis(symbol) for symbol in symbols}
+        axes = tuple(dict.fromkeys(ranges.values()))
         shape = [len(axis.states) for axis in axes]
         check_size(axes, shape, self.exact)
         entries, chance = [], self.across or self._comparison
-        for cell in product(*(axis.states for axis in axes)):
-            entries.append(
-                chance(term, partial(self._state, dict(zip(symbols, cell, strict=True))))
-            )
+        for cell in product(*map(range, shape)):
+            at = {symbol: axis.states[cell[axes.index(axis)]] for symbol, axis in ranges.items()}
+            entries.append(chance(term, partial(self._state, at)))
         undefined = np.reshape([entry is None for entry in entries], shape)
         values = np.array([entry or 0 for entry in entries], object if self.exact else float)
         if not undefined.any():
@@ -313,7 +385,7 @@ class Evaluator:
             inner.read_symbols(definition.body)
             self.definitions[definition] = inner.value(definition.body)
         whole, values = self.definitions[definition], dict(part.pairs)
-        axes, index = self._picks([(axis.variable, values[axis.name]) for axis in whole.axes])
+        axes, index = _index([self._pick(a.variable, values[a.name]) for a in whole.axes])
         picked = np.asarray(whole.values[index], whole.values.dtype)
         if whole.undefined is None:
             return Factor(axes, picked)
@@ -325,21 +397,14 @@ class Evaluator:
 
         return Factor(axes, picked, np.asarray(whole.undefined[index]), cause=cause)
 
-    def _picks(
-        self, pairs: Sequence[tuple[str, Basic]]
-    ) -> tuple[tuple[Axis, ...], tuple[Any, ...]]:
-        """The axes of some values, and the index that takes each from its variable's states.
+    def _pick(self, name: str, value: Basic) -> tuple[Axis | None, list[int]]:
+        """The axis of a value, if it varies, and its places among a variable's states.
 
-        A symbol that ranges over another variable picks states by value, and may pick a diagonal.
+        A symbol that ranges over another variable picks states by value.
         """
-        ranges = {v: self._axis(v) for _, v in pairs if isinstance(v, Bound) or v in self.axes}
-        axes = tuple(dict.fromkeys(ranges.values()))
-        index = []
-        for name, value in pairs:
-            wanted = ranges[value].states if value in ranges else [getattr(value, "name", value)]
-            places = [find_state(name, self.source.states(name), state) for state in wanted]
-            index.append(np.reshape(places, [-1 if a is ranges.get(value) else 1 for a in axes]))
-        return axes, tuple(index)
+        axis = self._axis(value) if isinstance(value, Bound) or value in self.axes else None
+        wanted = axis.states if axis else [getattr(value, "name", value)]
+        return axis, [find_state(name, self.source.states(name), state) for state in wanted]
 
     def _term(self, term: Term) -> Factor:
         source, acted = self.source, term.interventions
@@ -382,8 +447,11 @@ class Evaluator:
     ) -> Factor:
         """Return the weight of the event that each variable has its value."""
         free, fixed = {}, {}
+        joint: dict[_Member, list[str]] = {}
         for name, value in values.items():
-            if isinstance(value, Symbol):
+            if (member := self._members.get(value)) and member.variable == name:
+                joint.setdefault(member, []).append(name)
+            elif isinstance(value, Symbol):
                 free[name] = self._axis(value)
             elif value.free_symbols:
                 raise QueryError(
@@ -391,11 +459,28 @@ class Evaluator:
                 )
             else:
                 fixed[name] = find_state(name, source.states(name), value)
-        array = self.mass(source, list(free), fixed, score)
-        axes = tuple(dict.fromkeys(free.values()))
-        if all(name == axis.variable for name, axis in free.items()):
-            return Factor(axes, array)
-        return Factor(axes, array[self._picks([(name, values[name]) for name in free])[1]])
+        picks = {}
+        for member, names in joint.items():
+            assert isinstance(source, RowSource)
+            source = source.joined(name := _strata_name(names), names)
+            picks[name] = member, source.codes(name)[member.rows]
+        array = self.mass(source, [*free, *picks], fixed, score)
+        if all(name == axis.variable for name, axis in free.items()) and not joint:
+            return Factor(tuple(free.values()), array)
+        axes, index = _index([*(self._pick(name, values[name]) for name in free), *picks.values()])
+        return Factor(axes, array[index])
+
+
+def _index(picks: Sequence[tuple[Axis | None, Any]]) -> tuple[tuple[Axis, ...], tuple[Any, ...]]:
+    """The axes of some picks, and the index that makes them all. Two on one axis are a diagonal."""
+    axes = tuple(dict.fromkeys(axis for axis, _ in picks if axis))
+    return axes, tuple(
+        np.reshape(places, [-1 if axis == own else 1 for axis in axes]) for own, places in picks
+    )
+
+
+def _strata_name(names: Sequence[str]) -> str:
+    return f"the strata of {names[0]!r}" + f" and {len(names) - 1:,} more" * (len(names) > 1)
 
 
 def powers(expr: Basic) -> list[tuple[Basic, int]]:
@@ -447,7 +532,8 @@ def _short(expr: Basic) -> str:
 
 
 def _where(cell: Cell) -> str:
-    strata = sorted(format_stratum({axis.name: axis.states[i]}) for axis, i in cell.items())
+    places = [(own, i) for axis, i in cell.items() for own in getattr(axis, "group", [axis])]
+    strata = sorted(format_stratum({axis.name: axis.states[i]}) for axis, i in places)
     return f" in the stratum {', '.join(strata)}" if strata else ""
 
 

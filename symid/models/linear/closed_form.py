@@ -33,6 +33,7 @@ MAX_TERMS = 512
 """A result with at most this many terms is multiplied out."""
 MAX_SIZE = 4000
 """A result with at most this many symbols and operations is written without names."""
+_WORTH_NAMES = 400  # Past this size, a result that is left as built keeps names that halve it.
 _ON_REQUEST = 25  # How many times as far doit() and expand() go.
 _MAX_WIDTH = 500  # Python compiles a long sum or product recursively.
 _MAX_DEPTH = 30  # And sympy prints a nested one recursively.
@@ -88,8 +89,13 @@ class Steps:
                 self._probed[symbol] = Float(self._rng.uniform(0.5, 1.5), 120)
         return expr.xreplace(self._probed).evalf(120)
 
-    def finish(self, result: Expr, *, cancel: bool = False, effort: int = 1) -> Expr:
-        """The result as a plain expression if that is small, and otherwise as a `ClosedForm`."""
+    def finish(
+        self, result: Expr, *, cancel: bool = False, effort: int = 1, as_built: bool = False
+    ) -> Expr:
+        """The result as a plain expression if that is small, and otherwise as a `ClosedForm`.
+
+        A small one is multiplied out, unless it is to be left `as_built`.
+        """
         if result.is_Atom and not isinstance(result, Part):
             return result
         needed = self._needed(result, _MAX_WIDTH if effort == 1 else math.inf)
@@ -99,7 +105,10 @@ class Steps:
         for part, expr in needed.items():
             measures[part] = _measure(expr, measures)
         size, terms = _measure(result, measures)
-        if size <= MAX_SIZE * effort:
+        most = float(MAX_SIZE * effort)
+        if as_built:
+            most = max(_WORTH_NAMES, 2 * sum(_measure(expr, {})[0] for expr in needed.values()))
+        if size <= most:
             written: dict[Symbol, Expr] = {}
             for part, expr in needed.items():
                 written[part] = expr.xreplace(written)
@@ -107,7 +116,8 @@ class Steps:
                     return _close(needed, result)
             plain = result.xreplace(written)
             if _fits(plain, _MAX_WIDTH if effort == 1 else math.inf):
-                return _multiplied_out(plain) if terms <= MAX_TERMS and not cancel else plain
+                is_kept = cancel or as_built or terms > MAX_TERMS
+                return plain if is_kept else _multiplied_out(plain)
         return _close(needed, result)
 
     def named(self, result: Expr) -> "ClosedForm":

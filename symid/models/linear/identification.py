@@ -14,7 +14,7 @@ from symid.criteria.coefficients import CoefficientSearch, Moments
 from symid.criteria.selection import PathSelection, path_text, select_paths
 from symid.errors import NotEstablished
 from symid.graph.fields import Edge
-from symid.models.linear.closed_form import ClosedForm, Steps
+from symid.models.linear.closed_form import Steps
 from symid.models.linear.observed import Covariance, determinant
 from symid.models.linear.routes import Route, Router, read_edge, read_paths
 
@@ -41,7 +41,10 @@ class InCovariances:
 
     @property
     def formula(self) -> sympy.Expr:
-        """The expression in `Covariance` symbols; raises `NotEstablished` if there is none."""
+        """The expression in `Covariance` symbols; raises `NotEstablished` if there is none.
+
+        One that would repeat long parts is a `ClosedForm`, which names them.
+        """
         if not self.established:
             raise NotEstablished(self.explanation)
         return self._formula()
@@ -57,7 +60,8 @@ class CoefficientFormulas(Mapping[Edge, InCovariances]):
         self.graph, self._model = model.graph, model
         search = CoefficientSearch(model.graph)
         self._router, self._steps = Router(model.graph, search.steps, search.total), search.steps
-        self._formulas: dict[Edge, sympy.Expr] = {}
+        self._parts = Steps()
+        self._names: dict[Edge, sympy.Expr] = {}
 
     def __getitem__(self, edge: Edge) -> InCovariances:
         if edge not in self.graph.directed:
@@ -122,38 +126,29 @@ class CoefficientFormulas(Mapping[Edge, InCovariances]):
         )
 
     def _written(self, route: Route) -> sympy.Expr:
-        """The route's formula, with named subexpressions if it sums over very many paths."""
-        steps = Steps()
-        pieces: dict[sympy.Symbol, sympy.Expr] = {}
-
-        def name(formula: sympy.Expr) -> sympy.Symbol:
-            symbol = sympy.Symbol(f"piece{len(pieces)}")
-            pieces[symbol] = formula
-            return symbol
-
-        def solve(step: Moments) -> sympy.Expr:
-            return _solution(step, 0, {})
-
+        parts = self._parts
         outline = route.value(
-            lambda edge: name(self._formula(edge)),
-            lambda step: name(solve(step)),
-            lambda *terms: steps.total(terms),
+            self._name,
+            lambda step: parts.let(_solution(step, 0, {})),
+            lambda *terms: parts.total(terms),
         )
-        if isinstance(outline := steps.finish(outline), ClosedForm):
-            return outline.xreplace(pieces)
-        return route.value(self._formula, solve, sympy.Add)
+        return parts.finish(outline, as_built=True)
 
-    def _formula(self, wanted: Edge) -> sympy.Expr:
+    def _formula(self, edge: Edge) -> sympy.Expr:
+        return self._parts.finish(self._name(edge), as_built=True)
+
+    def _name(self, wanted: Edge) -> sympy.Expr:
+        """Define an edge's coefficient, after those that it builds on."""
         pending = [wanted]
-        while wanted not in self._formulas:
+        while wanted not in self._names:
             edge = pending[-1]
             step = self._steps[edge]
-            if missing := [need for need in step.needs() if need not in self._formulas]:
+            if missing := [need for need in step.needs() if need not in self._names]:
                 pending.append(missing[0])
             else:
                 position = step.regressors.index(pending.pop()[0])
-                self._formulas[edge] = _solution(step, position, self._formulas)
-        return self._formulas[wanted]
+                self._names[edge] = self._parts.let(_solution(step, position, self._names))
+        return self._names[wanted]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CoefficientFormulas, (self._model,)

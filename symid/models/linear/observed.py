@@ -61,12 +61,12 @@ class Minor(sympy.Function):
         row, column = divmod(argindex - 1, matrix.rows)
         return (-1) ** (row + column) * determinant(matrix.minor_submatrix(row, column).tolist())
 
-    @staticmethod
-    def _imp_(*entries: Any) -> Any:
-        """What `sympy.lambdify` calls."""
-        size = isqrt(len(entries))
-        stacked = np.stack(np.broadcast_arrays(*entries), axis=-1).astype(float)
-        return np.linalg.det(stacked.reshape(*stacked.shape[:-1], size, size))
+    def _pythoncode(self, printer: Any) -> str:
+        # An import, since lambdify would not find an implementation inside a `ClosedForm`.
+        function = printer._module_format(f"{__name__}.numeric_minor")
+        return f"{function}({', '.join(map(printer._print, self.args))})"
+
+    _lambdacode = _numpycode = _mpmathcode = _jaxcode = _cupycode = _torchcode = _pythoncode
 
     def _sympystr(self, printer: Any) -> str:
         return f"det({printer._print(_square(self.args).tolist())})"
@@ -76,6 +76,13 @@ class Minor(sympy.Function):
         # Unlike amsmath's matrices, an array takes more than ten columns.
         body = r"\begin{array}{" + "c" * len(rows) + "}" + r" \\ ".join(rows) + r"\end{array}"
         return rf"\left|{body}\right|" + (f"^{{{exp}}}" if exp else "")
+
+
+def numeric_minor(*entries: Any) -> Any:
+    """What `sympy.lambdify` calls for a `Minor`."""
+    size = isqrt(len(entries))
+    stacked = np.stack(np.broadcast_arrays(*entries), axis=-1).astype(float)
+    return np.linalg.det(stacked.reshape(*stacked.shape[:-1], size, size))
 
 
 def _square(entries: Any) -> sympy.Matrix:

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import re
 import warnings
 from dataclasses import asdict
 from itertools import islice
@@ -14,13 +13,15 @@ from symid.cli.arguments import (
     load_graph,
     parse_nodes,
 )
-from symid.cli.data import add_data_arguments
-from symid.cli.output import Answer, Status, latex_comment
+from symid.cli.data import add_data_arguments, data_options
+from symid.cli.output import Answer, Status, printed
 from symid.cli.pse import add_path_arguments, parse_selection
-from symid.errors import DataError, NotEstablished, NotIdentifiable, SymidError
+from symid.errors import NotEstablished, NotIdentifiable, SymidError
 from symid.extras import needs_extra
 from symid.files import write_bytes
 from symid.names import sort_names
+from symid.render.blocks import Paragraph
+from symid.render.latex.command import Layout
 
 if TYPE_CHECKING:
     from symid.fairness.audits.result import Audit
@@ -34,7 +35,7 @@ causal paths, and what is not causal, each with a 95% interval. The path options
 choose the unfair paths; with none, every causal path counts as unfair."""
 EXAMPLES = """\
   symid fairness "Gender -> Dept -> Admit; Gender -> Admit" Gender Admit --direct \\
-      --data admissions.csv --weights Freq --plot gap.png
+      --data admissions.csv --weights Freq --state Admitted --plot gap.png
   symid fairness pay.dagitty --data pay.csv --avoiding Role --active B --reference A
   symid fairness loans.dagitty --data loans.csv --predictions score --features Age,Savings"""
 
@@ -48,18 +49,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, role, mark in (("x", "sensitive attribute", "exposure"), ("y", "outcome", "outcome")):
         meaning = f"the {role} (default: the end of --path, or the node marked [{mark}])"
         add(name, metavar=name.upper(), nargs="?", help=meaning)
-    add_data_arguments(parser, required=True)
+    data = add_data_arguments(parser, required=True)
+    data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
     add(
         "--active", metavar="GROUP", help="the gap is this group's mean (default: the later of two)"
     )
     add("--reference", metavar="GROUP", help="less this group's (default: the earlier of two)")
-    add("--state", help="compare the probability of this state of Y (default: yes, or the rarer)")
+    add("--state", help="compare the probability of this state of Y (default: true or yes)")
     methods = ["auto", "cells", "learners", "linear"]
     add("--method", choices=methods, default="auto", help="(default: auto, for cells or learners)")
     add("--predictions", metavar="COLUMN", help="audit this column of a model's predictions of Y")
     add_nodes_option(parser, "--features", "the nodes that the model reads")
     add("--plot", metavar="FILE", help="save a picture, as .png, .svg or .pdf")
-    add("--drop-missing", action="store_true", help="use only the complete rows")
     add("--seed", metavar="N", type=int, default=0, help="for folds and learners (default: 0)")
     add_path_arguments(parser)
 
@@ -72,64 +73,33 @@ def run(arguments: argparse.Namespace) -> Answer:
     try:
         found = _audit(arguments)
     except (NotIdentifiable, NotEstablished) as error:
-        reason = _as_options(error)
-        return Answer(
-            lambda: reason,
-            lambda: latex_comment(reason),
-            lambda: {"identifiable": False, "reason": reason},
-            Status.NOT_IDENTIFIABLE,
-        )
-    except SymidError as error:
-        raise SymidError(_as_options(error)) from None
+        reason, verdict = error.for_command(), None if isinstance(error, NotEstablished) else False
+        fields = {"identifiable": verdict, "reason": reason}
+        return printed([Paragraph(reason)], lambda: fields, Status.NOT_IDENTIFIABLE)
     if arguments.plot is not None:
         _save_plot(found, arguments.plot)
-    return Answer(
-        lambda: str(found),
-        lambda: "\n".join(
-            [latex_comment(found._heading()), found.latex(), latex_comment(found.details())]
-        ),
-        lambda: _json(found),
-    )
+    return printed(found.blocks(), lambda: _json(found), layout=Layout.DISPLAYS)
 
 
 def _audit(arguments: argparse.Namespace) -> "Audit":
     graph = load_graph(arguments.graph)
     paths = parse_selection(arguments, graph)
 
-    from symid.estimation.files import Sheet
     from symid.estimation.result import OverlapWarning
     from symid.fairness.audits.gap import audit
     from symid.fairness.audits.model import audit_predictions
-    from symid.io.data import count_column
 
-    weights, scores = arguments.weights, arguments.predictions
-    features = sort_names(parse_nodes(arguments.features or [], graph))
-    extra = [column for column in (weights, scores) if column is not None]
-    ends = [paths.treatment, *([paths.outcome] if scores is None else features)]
-    sheet = Sheet(arguments.data, ends + extra, list(dict.fromkeys([*graph.observed, *extra])))
-    may_hold_counts = weights is None and not arguments.unweighted
-    if may_hold_counts and (column := count_column(sheet.header, [*graph.nodes, *extra])):
-        raise DataError(
-            f"{arguments.data}: the column {column!r} looks like counts; "
-            f"pass --weights {column} to use it, or --unweighted to count each row once"
-        )
-    frame = sheet.frame({*graph.ancestors([*ends, paths.outcome]), *extra})
     options = {k: getattr(arguments, k) for k in ("active", "reference", "state", "method", "seed")}
-    options |= {"weights": weights, "missing": "drop" if arguments.drop_missing else "error"}
+    options |= data_options(arguments, graph)
+    options |= {"unfair": paths, "missing": "drop" if arguments.drop_missing else "error"}
     # The answer itself reports poor overlap.
     with warnings.catch_warnings(action="ignore", category=OverlapWarning):
-        if scores is None:
-            return audit(graph, frame, unfair=paths, **options)
+        if (column := arguments.predictions) is None:
+            return audit(graph, arguments.data, **options)
+        features = sort_names(parse_nodes(arguments.features, graph))
         return audit_predictions(
-            graph, frame, frame[scores], unfair=paths, features=features, name=scores, **options
+            graph, arguments.data, column, features=features, name=column, **options
         )
-
-
-def _as_options(error: Exception) -> str:
-    """Write the arguments that a message suggests as the command's options."""
-    text = str(error).replace('missing="drop"', "--drop-missing")
-    text = text.replace("as active and reference", "with --active and --reference")
-    return re.sub(r'method="(\w+)"', r"--method \1", text)
 
 
 def _save_plot(found: "Audit", path: str) -> None:

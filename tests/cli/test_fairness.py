@@ -1,8 +1,12 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from symid import Graph
 from symid.cli import main
+from symid.fairness import audit
 
 GRAPH = "Sex -> Role -> Hired; Sex -> Hired; Sex [exposure]; Hired [outcome]"
 TABLE = """Sex,Role,Hired,Freq,score
@@ -34,7 +38,7 @@ def test_formats_and_picture(run, tmp_path):
     assert [found[k]["value"] for k in ("unfair", "fair")] == pytest.approx([9 / 40, 1 / 5])
     assert (found["active"], found["state"], found["paths"]) == ("M", "yes", ["Sex -> Hired"])
     assert (tmp_path / "gap.png").read_bytes().startswith(b"\x89PNG")
-    assert "Unfair & $0.225$" in run(*words, "--format", "latex")[1]
+    assert r"\text{unfair} & 0.225000 &" in run(*words, "--format", "latex")[1]
     assert "(every causal path)" in run("--weights", "Freq")[1]
 
 
@@ -55,6 +59,32 @@ def test_refusals(run):
 def test_berkeley(corpus, capsys):
     graph, data = "Gender -> Dept -> Admit; Gender -> Admit", corpus / "data" / "ucb_admissions.csv"
     words = ["--path", "Gender -> Admit", "--data", str(data), "--weights", "Freq"]
-    assert main(["fairness", graph, *words]) == 0
+    assert main(["fairness", graph, *words]) == 2 and "--state" in capsys.readouterr().err
+    assert main(["fairness", graph, *words, "--state", "Admitted"]) == 0
     text = capsys.readouterr().out
     assert all(number in text for number in ("0.445188", "0.303542", "0.302454", "-0.001088"))
+
+
+@pytest.mark.parametrize("method", ["auto", "linear"])
+def test_python_and_the_command_give_one_answer(method, tmp_path, capsys):
+    rng, text = np.random.default_rng(0), "Region -> {Sex Pay}; Sex -> Hours -> Pay; Sex -> Pay"
+    region, sex = rng.integers(1, 6, 600), rng.choice(["f", "m"], 600)
+    hours = (rng.normal(size=600) + (sex == "m") / 2).round(3)
+    pay = (hours + region % 2 + rng.normal(size=600)).round(3).astype(object)
+    pay[[3, 40]] = ".a", "#REF!"
+    frame = pd.DataFrame({"region": region, "SEX": sex, "hours": hours, "pay": pay})
+    frame.assign(n=rng.integers(1, 3, 600)).to_csv(path := tmp_path / "pay.csv", index=False)
+    words = f"--direct --weights n --categorical Region --drop-missing --method {method}".split()
+    assert main(["fairness", text, "Sex", "Pay", "--data", str(path), *words]) == 0
+    printed = capsys.readouterr().out
+    options = {"weights": "n", "categorical": "Region", "missing": "drop", "method": method}
+    for data in (path, pd.read_csv(path)):
+        assert printed == f"{audit(Graph(text), data, unfair='Sex -> Pay', **options)}\n"
+    assert "incomplete dropped" in printed
+
+
+def test_a_lack_of_overlap_is_refused_in_the_words_of_the_command(run, tmp_path):
+    rows = ["Sex,Role,Hired,Freq", "F,a,no,200", "F,a,yes,90", "M,a,yes,40", "M,b,no,300"]
+    (tmp_path / "hires.csv").write_text("\n".join(rows))
+    status, text = run("--weights", "Freq", "--indirect")
+    assert status == 2 and "Sex is never 'F' where Role" in text and "--method linear" in text

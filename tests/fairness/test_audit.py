@@ -174,11 +174,17 @@ def test_refusals_give_the_way_forward():
         (Graph("A -> Y; A <-> Y"), frame, {}, NotIdentifiable, "hidden causes"),
         (Graph("A -> Y; A <-> Y"), frame, {"method": "linear"}, NotEstablished, "instrument"),
         (FULL, frame.assign(w=0.5), {"weights": "w"}, DataError, "whole counts"),
-        (FULL, frame.value_counts().reset_index(), {}, DataError, "name it as weights"),
-        (FULL, frame.assign(C=frame.C.where(frame.index > 0)), {}, DataError, "'C' in 1"),
-        (FULL, frame.drop(columns="Y"), {}, DataError, "no column for {Y}"),
+        (FULL, frame.value_counts().reset_index(), {}, DataError, "weights=.count."),
+        (FULL, frame.assign(C=frame.C.where(frame.index > 0)), {}, DataError, "'C'.* in 1 of"),
+        (FULL, frame.drop(columns="Y"), {}, DataError, "no column 'Y'"),
         (FULL, frame.assign(C=frame.index), {"method": "cells"}, DataError, "continuous"),
-        (MEDIATION, frame.assign(M=frame.A), {"unfair": "A -> Y"}, PositivityError, "Merge"),
+        (
+            MEDIATION,
+            frame.assign(M=frame.A),
+            {"unfair": "A -> Y"},
+            PositivityError,
+            "never 1 where M",
+        ),
         (FULL, frame, {"method": "exact"}, QueryError, "one of"),
     ]:
         with pytest.raises(error, match=text):
@@ -188,7 +194,7 @@ def test_refusals_give_the_way_forward():
 def test_berkeley(corpus):
     frame = pd.read_csv(corpus / "data" / "ucb_admissions.csv")
     graph = Graph("Gender -> Dept -> Admit; Gender -> Admit")
-    found = audit(graph, frame, unfair=["Gender -> Admit"], weights="Freq")
+    found = audit(graph, frame, unfair=["Gender -> Admit"], weights="Freq", state="Admitted")
     numbers = found.active_mean, found.reference_mean, found.switched_mean, found.unfair
     assert [round(n.value, 6) for n in numbers] == [0.445188, 0.303542, 0.302454, -0.001088]
     applicant = found.individual({"Gender": "Female", "Dept": "A"})

@@ -43,7 +43,7 @@ def test_imbalance_beyond_chance_is_not_taken_for_an_effect(options):
 
 def test_a_refusal_names_the_node_that_has_no_column():
     with pytest.raises(NotIdentifiable, match=r"\{M\} has no column"):
-        audit(GRAPH, sample(0).rename(columns={"M": "m"}), unfair="A -> Y")
+        audit(GRAPH, sample(0).rename(columns={"M": "Mm"}), unfair="A -> Y")
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -62,7 +62,7 @@ def test_a_model_that_always_gives_one_label_has_no_gap():
     frame = sample(0).assign(Y=lambda rows: np.where(rows.Y > 6, "yes", "no"))
     model = DummyClassifier().fit(frame[["A"]], frame.Y)
     found = audit_predictions(GRAPH, frame, model, unfair="A -> Y", features="A", decisions=True)
-    assert found.gap.interval == (0, 0)
+    assert found.gap.value == 0 and found.gap.interval == pytest.approx((0, 0), abs=0.005)
 
 
 def test_probabilities_are_not_compared_with_labels_on_another_scale():

@@ -1,7 +1,8 @@
 """Studies in which the attribute X changes the spread or the shape of the mediator M.
 
 They have the graph and the methods of the generator's mediation studies, and `judge` scores a fair
-predictor on either kind, against people's true twins.
+predictor on either kind, against people's true twins. `PolicyStudy` makes a decision problem of the
+generator's adjustment studies.
 """
 
 from zlib import crc32
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tests.studies.generator import Covariate, People, expit, random_curve
+from tests.fairness.policy_problems import Priced
+from tests.studies.generator import Covariate, People, Study, expit, random_curve
 
 SHAPES = (
     "spread",
@@ -99,6 +101,39 @@ class ShapeStudy:
         m = self.mediator(people, x)
         y = self.outcome_mean(people, x, m) + people.luck["Y"]
         return pd.DataFrame({**people.shown, "X": x, "M": self._shown(m), "Y": y})
+
+
+class PolicyStudy(Priced):
+    """The treatment is the action. In a second group it is stronger, by a share that varies.
+
+    The bound allows half of the gap that the best unconstrained policy has.
+    """
+
+    options = (0, 1)
+
+    def __init__(self, family, seed):
+        self.study = Study(family, "adjustment", seed)
+        rows = self.people(100_000, np.random.default_rng(987))
+        gap = (rows.g * (rows.g + rows.h > 0))[rows.A == 1].mean()
+        covariates = list(self.study.covariates)
+        self.settings = {"epsilon": (gap / 2) ** 2, "covariates": covariates, "reference_group": 0}
+
+    def people(self, size, rng):
+        study, people = self.study, self.study.people(size, int(rng.integers(2**31)))
+        a, d = rng.integers(2, size=size), (people.luck["X"] < study.propensity(people)) * 1
+        strength = 1 + a * (0.8 + 0.6 * np.tanh(people.acting[0]))
+        none, usual, own = (study.outcome_mean(people, x, None) for x in (0, 1, strength))
+        rows = study.observe(people, d * strength).drop(columns="X")
+        return rows.assign(A=a, D=d, h=usual - none, g=own - usual)
+
+    def log(self, size, seed):
+        return self.people(size, np.random.default_rng(seed)).drop(columns=["g", "h"])
+
+    def shared(self, rows, d):
+        return rows.h * d
+
+    def moderated(self, rows, d):
+        return rows.g * d
 
 
 def judge(study, predict, direct_is_fair=False, size=10_000):

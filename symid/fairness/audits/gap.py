@@ -1,25 +1,40 @@
 """Splits the gap between two groups into an unfair, a fair and a non-causal part."""
 
+import math
 import warnings
 from dataclasses import replace
 from typing import Any
 
+import sympy
+
+from symid.arguments import one_of
 from symid.criteria.selection import Paths
-from symid.errors import NotIdentifiable, QueryError
-from symid.estimation.data import Columns
+from symid.data import Columns, Weights, read_data
+from symid.errors import DataError, NotIdentifiable, QueryError
 from symid.estimation.effects import check_options
+from symid.estimation.estimator import Estimator
 from symid.estimation.learners import Learners
 from symid.estimation.result import OverlapWarning
 from symid.fairness.audits.linear import by_linear_model
-from symid.fairness.audits.methods import Effects, without_model
+from symid.fairness.audits.methods import (
+    ACTIVE,
+    EVERY,
+    MIXED,
+    NONE,
+    REFERENCE,
+    Means,
+    without_model,
+)
 from symid.fairness.audits.result import Audit
-from symid.fairness.audits.setting import Setting, read_paths, read_setting
+from symid.fairness.audits.setting import Setting, complete_rows, read_paths, read_setting
 from symid.graph import Graph
-from symid.models.linear.estimates import Linearised, add
-from symid.names import format_set
+from symid.models.linear.estimates import Estimate
+from symid.names import Names, format_set
 
 METHODS = ("auto", "cells", "learners", "linear")
+_FOLDS = 5
 _BEYOND_CHANCE = 3.29  # Standard errors, passed in one sample of a thousand.
+_LARGEST = 1e70  # The errors' fourth powers must not overflow.
 
 
 def audit(
@@ -32,7 +47,8 @@ def audit(
     active: Any = None,
     reference: Any = None,
     state: Any = None,
-    weights: str | None = None,
+    weights: Weights = None,
+    categorical: Names = (),
     method: str = "auto",
     columns: Columns | None = None,
     outcome_learner: Any = None,
@@ -46,7 +62,7 @@ def audit(
     Parameters
     ----------
     graph : Graph
-    frame : pandas or polars frame
+    frame : pandas or polars frame, or the name of a CSV file
         Independent rows. A node without a column is taken as hidden.
     attribute, outcome : str, optional
         By default the ends of the unfair paths, or else the nodes that the graph marks.
@@ -56,14 +72,17 @@ def audit(
         The groups; the gap is active less reference. Of two, active is by default the one that
         means "yes", or else the later in sorted order.
     state : optional
-        Compare the probability of this state of the outcome. Of two text states, by default the
-        one that means "yes", or else the rarer.
-    weights : str, optional
-        The column that says how many people each row stands for.
+        Compare the probability of this state of the outcome. An outcome of text needs it, unless
+        its two states read as yes and no.
     method : {"auto", "cells", "learners", "linear"}
         "auto" takes cells or learners to suit the data, and never assumes a linear model.
-    columns, outcome_learner, propensity_learner, missing, seed, n_jobs
+    weights, categorical, columns, outcome_learner, propensity_learner, missing, seed, n_jobs
         As for `symid.estimation.estimate`.
+
+    Raises
+    ------
+    PositivityError
+        If the data lack a group where a part needs it.
 
     Examples
     --------
@@ -74,54 +93,68 @@ def audit(
     >>> [round(part.value, 6) for part in (found.gap, found.unfair, found.fair, found.non_causal)]
     [3.0, 1.0, 2.0, 0.0]
     """
-    if method not in METHODS:
-        raise QueryError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     check_options(missing, seed, n_jobs)
-    if outcome_learner is not None or propensity_learner is not None:
+    paths = read_paths(graph, attribute, outcome, unfair)
+    options: dict[str, Any] = {"columns": columns, "weights": weights, "categorical": categorical}
+    data = read_data(frame, graph.observed, hidden=graph.latent, **options)
+    setting = read_setting(paths, complete_rows(paths, data, missing), active, reference, state)
+    return split_gap(setting, method, Learners(outcome_learner, propensity_learner, seed), n_jobs)
+
+
+def split_gap(setting: Setting, method: str, learners: Learners, n_jobs: int | None) -> Audit:
+    """The audit of data that have been read."""
+    one_of("method", method, METHODS, error=QueryError)
+    if not learners.are_default:
         if method in ("cells", "linear"):
             raise QueryError(f"the method {method!r} takes no learners")
         method = "learners"
-    paths = read_paths(graph, attribute, outcome, unfair)
-    setting = read_setting(paths, frame, (active, reference), state, weights, columns, missing)
-    if method == "linear":
-        effects = by_linear_model(setting)
-    else:
-        learners = Learners(outcome_learner, propensity_learner, seed)
-        try:
-            effects = without_model(setting, method, learners, n_jobs)
-        except NotIdentifiable as error:
-            # A misspelt column hides its node, which may be the whole cause.
-            notes = (f"Note that {note}." for note in setting.notes)
-            raise NotIdentifiable(" ".join([str(error), *notes])) from None
-    if effects.overlap and effects.overlap.poor:
-        warnings.warn(f"overlap is {effects.overlap}", OverlapWarning, stacklevel=2)
-    return _assemble(setting, effects)
+    if abs(setting.values).max() > _LARGEST:
+        raise DataError(f"{setting.outcome!r} has values beyond {_LARGEST:g}", "use larger units")
+    try:
+        if method == "linear":
+            means = by_linear_model(setting)
+        else:
+            estimator = Estimator("one-step", learners, _FOLDS, 0, n_jobs)
+            means = without_model(setting, method, estimator)
+    except NotIdentifiable as error:
+        # A misspelt column hides its node, which may be the whole cause.
+        problem = ". Note that ".join([error.problem, *setting.notes])
+        raise type(error)(problem, error.remedy, command=error.command) from None
+    found = _assemble(setting, means)
+    poor = [f"overlap is {means.overlap}"] * bool(means.overlap and means.overlap.poor)
+    for message in (*means.warnings, *poor):
+        warnings.warn(message, OverlapWarning, stacklevel=3)
+    return found
 
 
-def _assemble(setting: Setting, effects: Effects) -> Audit:
+def _assemble(setting: Setting, means: Means) -> Audit:
     """Take the parts as differences, so that they add up; one without paths is exactly zero."""
-    paths, x, y = setting.unfair, setting.attribute, setting.outcome
-    active, reference = (setting.mean(setting.values, setting.codes == k) for k in setting.levels)
-    gap, (baseline, unfair, total) = active - reference, effects[:3]
-    graph, notes = setting.graph, [*setting.notes]
-    # Rounding alone must not give a tiny part whose yet tinier interval leaves out zero.
+    paths, graph, x, y = setting.unfair, setting.graph, setting.attribute, setting.outcome
+    gap, baseline, unfair, total = ACTIVE - REFERENCE, NONE, MIXED - NONE, EVERY - NONE
+    notes = list(dict.fromkeys([*setting.notes, *means.warnings, *means.notes]))
     rounding = 1e-13 * abs(setting.values).max()
+
+    def estimate(expr: sympy.Expr) -> Estimate:
+        found = means.estimate(expr) if expr != 0 else Estimate(0.0, 0.0, means.method)
+        # Rounding alone must not give a tiny part whose yet tinier interval leaves out zero.
+        return replace(found, value=0.0) if abs(found.value) < rounding else found
+
     if not paths and not ~paths:
-        total = Linearised(0.0)
+        total = sympy.S.Zero
     elif graph.cut(outgoing=[x]).d_separated([x], [y]):
-        imbalance = setting.sample.estimate(gap - total, effects.method)
+        imbalance = estimate(gap - total)
         adjusted = graph.cut(outgoing=[x]).ancestors([y]) - graph.descendants([x]) - graph.latent
         if adjusted and abs(imbalance.value) > _BEYOND_CHANCE * imbalance.standard_error + rounding:
             notes.append(
                 "the graph has no non-causal path, but the groups differ beyond chance in "
                 f"{format_set(adjusted)}, so it seems to lack an edge"
             )
-        elif adjusted and effects.method == "linear":
+        elif adjusted and means.method == "linear":
             notes.append("the graph has no non-causal path, so that part is chance imbalance")
         else:
-            baseline, total = reference, gap
+            baseline, total = REFERENCE, gap
     if not paths:
-        unfair = Linearised(0.0)
+        unfair = sympy.S.Zero
     elif not ~paths:
         unfair = total
     numbers = {
@@ -130,27 +163,31 @@ def _assemble(setting: Setting, effects: Effects) -> Audit:
         "fair": total - unfair,
         "non_causal": gap - total,
         "total": total,
-        "active_mean": active,
-        "reference_mean": reference,
-        "switched_mean": add(baseline, unfair),
+        "active_mean": ACTIVE,
+        "reference_mean": REFERENCE,
+        "switched_mean": baseline + unfair,
     }
-    numbers |= {k: replace(n, value=0.0) for k, n in numbers.items() if abs(n.value) < rounding}
-    estimates = {name: setting.sample.estimate(n, effects.method) for name, n in numbers.items()}
-    if any(estimate.weak for estimate in estimates.values()):
-        notes.append("an instrument is weak, so the intervals are not to be trusted")
+    estimates = {name: estimate(expr) for name, expr in numbers.items()}
+    if not all(math.isfinite(end) for own in estimates.values() for end in own.interval):
+        raise DataError(
+            "the data set no bound on the parts, since they rest on an instrument that is too weak",
+            "find a stronger instrument, or measure the hidden causes",
+        )
+    if any(own.weak for own in estimates.values()):
+        notes.append("an instrument is weak, and the intervals are widened to allow for that")
     return Audit(
         **estimates,
         attribute=x,
         outcome=y,
-        active=setting.groups[setting.levels[0]],
-        reference=setting.groups[setting.levels[1]],
+        active=setting.compared[0],
+        reference=setting.compared[1],
         state=setting.state,
         paths=paths,
-        method=effects.method,
-        basis=effects.basis,
-        rows=int(setting.counts.sum()),
-        dropped=setting.dropped,
-        overlap=effects.overlap,
+        method=means.method,
+        basis=means.basis,
+        rows=int(setting.data.counts().sum()),
+        dropped=setting.data.dropped,
+        overlap=means.overlap,
         notes=tuple(notes),
         _setting=setting,
     )

@@ -11,11 +11,12 @@ from symid.data.entries import check_size
 from symid.data.states import find_state
 from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError, unknown_name
 from symid.fairness.audits.linear import by_linear_model
+from symid.fairness.audits.methods import MIXED, NONE
 from symid.fairness.audits.setting import Setting
 from symid.formula import Table
 from symid.graph import Graph
 from symid.models import DiscreteSCM, Potential
-from symid.names import format_set, sort_names
+from symid.names import format_set, printable, sort_names
 
 _MOST_OUTCOMES = 200
 
@@ -51,9 +52,10 @@ class Individual:
 
     def __repr__(self) -> str:
         interval = " (95% {:.4g} to {:.4g})".format(*self.interval) if self.interval else ""
+        group, other = (printable(str(each)) for each in (self.group, self.other))
         return (
-            f"{self.measure} for this person: {self.factual:.6g} as {self.group}; "
-            f"{self.value:.6g}{interval} if {self.other} along the unfair paths\n"
+            f"{self.measure} for this person: {self.factual:.6g} as {group}; "
+            f"{self.value:.6g}{interval} if {other} along the unfair paths\n"
             f"  assumes {self.assumes}"
         )
 
@@ -73,16 +75,21 @@ def individual(setting: Setting, person: Any, model: str, noise: str | None) -> 
     groups = setting.groups[own], setting.groups[sum(setting.levels) - own]
     if model == "linear":
         return _linear(setting, facts, groups, 1 if own == setting.levels[1] else -1)
+    if setting.corrects:
+        raise QueryError(
+            "the discrete model cannot tell how a fair predictor uses the attribute",
+            "give the predictor the person's row, with and without corrected=False",
+        )
     return _discrete(setting, facts, groups, noise)
 
 
 def _read_person(setting: Setting, person: Any) -> dict[str, Any]:
     data = setting.data
     if isinstance(person, Integral):
-        if not len(rows := np.flatnonzero(setting.kept == person)):
+        if not len(rows := np.flatnonzero(data.positions == person)):
             raise DataError(f"row {person} is not among the rows audited, which count from 0")
-        encoded = {node: data.states(node) for node in data.columns}
-        return {node: states[codes[rows[0]]] for node, (states, codes) in encoded.items()}
+        columns = {node: data.column(node) for node in data.names}
+        return {node: own.states[own.codes[rows[0]]] for node, own in columns.items()}
     if not hasattr(person, "items"):
         raise QueryError(
             f"a person is the position of a row, or a mapping, not a {type(person).__name__}"
@@ -91,9 +98,9 @@ def _read_person(setting: Setting, person: Any) -> dict[str, Any]:
     for name, value in facts.items():
         if name not in setting.graph.observed:
             raise QueryError(unknown_name(name, setting.graph.observed, "observed node"))
-        if len(data.columns.get(name, ())) > 1 or np.ndim(value):
+        if len(data.names.get(name, ())) > 1 or np.ndim(value):
             raise QueryError(f"{name!r} has several values; give the position of the person's row")
-    return {node: value for node, value in facts.items() if node in data.columns}
+    return {node: value for node, value in facts.items() if node in data.names}
 
 
 def _linear(
@@ -102,11 +109,11 @@ def _linear(
     y = setting.outcome
     factual = facts.get(y)
     if factual is not None and setting.state is not None:
-        states = setting.data.states(y)[0]
+        states = setting.data.column(y).states
         factual = states[find_state(y, states, factual)] == setting.state
     if not isinstance(factual, Real | np.bool_) or not np.isfinite(float(factual)):
         raise DataError(f"the linear model shifts the person's own {y!r}, so give it as a number")
-    effect = setting.sample.estimate(by_linear_model(setting).unfair, "linear")
+    effect = by_linear_model(setting).estimate(MIXED - NONE)
     low, high = sorted(float(factual) + sign * end for end in effect.interval)
     value = float(factual) + sign * effect.value
     assumes = "linear equations, so that the change is the same for everyone"
@@ -126,9 +133,9 @@ def _discrete(
             f"the discrete model cannot be fitted, since {format_set(tied)} is hidden or has a "
             'hidden cause; use model="linear"'
         )
-    encoded = {node: data.states(node) for node in graph.observed}
-    continuous = [node for node in encoded if node != y and data.is_continuous(node)]
-    if continuous := continuous + [y] * (len(encoded[y][0]) > _MOST_OUTCOMES):
+    encoded = {node: data.column(node) for node in graph.observed}
+    continuous = [n for n in encoded if n != y and any(c.is_continuous for c in data.columns([n]))]
+    if continuous := continuous + [y] * (len(encoded[y].states) > _MOST_OUTCOMES):
         raise QueryError(
             f"{format_set(continuous)} is continuous, so the discrete model does not serve; "
             'to assume a linear one, use model="linear"'
@@ -137,8 +144,8 @@ def _discrete(
         edges = [(u, v) for u, v in graph.directed if v in affected]
         edges += combinations([*sort_names(set(graph.observed) - affected - {x}), x], 2)
         graph = Graph(nodes=graph.observed, directed=edges)
-    scores = np.zeros(len(encoded[y][0]))
-    scores[encoded[y][1]] = setting.values
+    scores = np.zeros(len(encoded[y].states))
+    scores[encoded[y].codes] = setting.values
     nested = Potential.along(setting.unfair_in(graph, {}), active=groups[1], reference=groups[0])
 
     answers = []
@@ -168,10 +175,10 @@ def _discrete(
 def _table(setting: Setting, encoded: dict[str, Any], graph: Graph, node: str, end: int) -> Table:
     """A node's frequencies given its parents; an empty row goes to the state at one end."""
     names = [*sort_names(graph.parents([node])), node]
-    states = {name: encoded[name][0] for name in names}
+    states = {name: encoded[name].states for name in names}
     shape = [len(states[name]) for name in names]
     check_size(names, shape, False)
     counts = np.zeros(shape)
-    np.add.at(counts, tuple(encoded[name][1] for name in names), setting.counts)
+    np.add.at(counts, tuple(encoded[name].codes for name in names), setting.data.counts())
     counts[..., end] += counts.sum(-1) == 0
     return Table(counts / counts.sum(-1, keepdims=True), names, states)

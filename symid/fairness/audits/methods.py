@@ -1,195 +1,197 @@
-"""Estimates an audit's effects without a parametric model: from cells, or with learners."""
+"""Estimates an audit's means without a parametric model, as `estimate` would each of them."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
+import sympy
 
 from symid.criteria.selection import PathSelection
-from symid.data import Design
-from symid.data.frames import make_frame, state_column
-from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
-from symid.estimation import fitting
-from symid.estimation.data import MOST_STATES
-from symid.estimation.influence import influence_function
-from symid.estimation.influence.target import variables_of
-from symid.estimation.influence.values import influence_at, value_of
-from symid.estimation.learners import Learners, assign_folds
-from symid.estimation.plans import Part, Planner
+from symid.data import Column, Dataset
+from symid.errors import DataError, NotEstablished, NotIdentifiable, PositivityError, SymidError
+from symid.estimation import routes
+from symid.estimation.estimator import Estimator, Findings, require_overlap
+from symid.estimation.intervals import combine
+from symid.estimation.plans import Nodes, Part, Planner
+from symid.estimation.positivity import Labels, find_gap
 from symid.estimation.result import Overlap
-from symid.estimation.scores import Rows, Scores
-from symid.fairness.audits.sequence import Chain, find_chain, sequence_scores
+from symid.fairness.audits.sequence import Chain, ChainJob, find_chain
 from symid.fairness.audits.setting import Setting
-from symid.formula import treatment_symbols
-from symid.formula.frames import FrameSource
-from symid.identification import Identification, path_specific
-from symid.models.linear.estimates import Linearised
-from symid.names import format_set, sort_names
+from symid.formula.problem import Problem
+from symid.identification import path_specific
+from symid.identification.paths import PathQuery
+from symid.models.linear.estimates import Estimate
+from symid.names import format_set, quote
 
-LINEAR_REMEDY = 'assume a linear model, with method="linear"'
+ACTIVE, REFERENCE, NONE, MIXED, EVERY = sympy.symbols("active reference none mixed every")
+"""Each group's observed mean; and the mean with the attribute active along no path, along the
+unfair paths, and along all."""
+
 _FEW_CELLS = 32
 _ROWS_PER_CELL = 30
-_MOST_ROWS = 2_000_000
-_FOLDS = 5
 
 
-class Effects(NamedTuple):
-    """The mean with everyone in the reference group, and the unfair and the total effect."""
+class Means(NamedTuple):
+    """`estimate` takes any sum or difference of the five means."""
 
-    baseline: Linearised
-    unfair: Linearised
-    total: Linearised
+    estimate: Callable[[sympy.Expr], Estimate]
     method: str
     basis: str
     overlap: Overlap | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
-def without_model(setting: Setting, method: str, learners: Learners, n_jobs: int | None) -> Effects:
+class _Plan(NamedTuple):
+    """The means that a score function gives. If there is a chain, it gives the mixed one."""
+
+    scored: dict[sympy.Expr, routes.Route]
+    chain: Chain | None
+    strategy: str
+    nodes: Nodes
+
+
+def without_model(setting: Setting, method: str, estimator: Estimator) -> Means:
     """Estimate by `method`; for "auto", by cells if they are few or well filled."""
-    results = _adjusted_alike(setting.unfair, _identify(setting.unfair))
-    nodes = {node for result in results for node in variables_of(result.formula)}
-    nodes = (nodes | {setting.attribute}) - {setting.outcome}
-    continuous = [node for node in nodes if setting.data.is_continuous(node)]
+    mixed, data = setting.switched or setting, setting.data
+    _require_formulas(setting.unfair)
+    for own in (setting, mixed):
+        data = data.with_column(own.outcome, Column.of(own.outcome, own.values))
+    if (plan := _plan(setting)) is None:
+        if method != "learners":
+            return _by_cells(setting, data, estimator)
+        raise _or_linear(
+            NotEstablished,
+            "the parts are identifiable, but learners are not supported for them, since no "
+            "covariates were found that adjust for the attribute",
+            "count the cells of discrete variables, as the default method does",
+        )
+    continuous = {n for n in plan.nodes if any(c.is_continuous for c in data.columns([n]))}
     if method == "cells" and continuous:
         raise DataError(
-            f"{format_set(continuous)} is continuous (over {MOST_STATES} values), so there are no "
-            'cells to count; use method="learners"'
+            f"{format_set(continuous)} is continuous, so there are no cells to count",
+            'use method="learners"',
+            command="use --method learners",
         )
-    if method == "cells" or (method == "auto" and not continuous and _filled(setting, nodes)):
-        return _by_cells(setting, results, nodes)
-    if plan := _plan(setting):
-        return _by_learners(setting, *plan, learners, n_jobs)
-    if method == "auto" and not continuous:
-        return _by_cells(setting, results, nodes)
-    remedy = f"cut {format_set(continuous)} into bands" if continuous else 'use method="cells"'
-    raise QueryError(
-        "the parts are identifiable, but learners are not supported for them, since no covariates "
-        f"were found that adjust for the attribute; {remedy}, or {LINEAR_REMEDY}"
-    )
-
-
-def _identify(unfair: PathSelection) -> list[Identification]:
-    """The mean outcome with the attribute active along no path, the unfair ones, and all."""
-    none, mixed, every = (
-        path_specific(unfair.graph, unfair.treatment, unfair.outcome, paths).mean
-        for paths in (unfair & ~unfair, unfair, unfair | ~unfair)
-    )
-    if not every.identifiable:
-        raise NotIdentifiable(
-            f"the effect of {unfair.treatment!r} on {unfair.outcome!r} is not identifiable. "
-            f"{every.reason} Measure the hidden causes or, if there is an instrument, "
-            f"{LINEAR_REMEDY}."
-        )
-    if not mixed.identifiable:
-        remedy = (
-            f"Count the paths that start with the edge to {mixed.witness!r} as all fair or all "
-            f"unfair, or {LINEAR_REMEDY}."
-            if mixed.witness
-            else "Count the edges into it as all fair or all unfair, or measure what is hidden."
-        )
-        raise NotIdentifiable(f"the unfair part is not identifiable. {mixed.reason} {remedy}")
-    return [none, mixed, every]
-
-
-def _adjusted_alike(unfair: PathSelection, results: list[Identification]) -> list[Identification]:
-    """Adjust all the means for the covariates that any of them needs, where that is identifiable.
-
-    Otherwise the groups' imbalance in a covariate would enter their differences, as an effect.
-    """
-    graph, x = unfair.graph, unfair.treatment
-    used = [set(variables_of(result.formula)) - graph.descendants([x]) - {x} for result in results]
-    if not (uneven := set.union(*used) - set.intersection(*used) - graph.parents([x])):
-        return results
-    edges = [(node, x) for node in sort_names(uneven)]
     try:
-        return _identify(replace(unfair, graph=graph.replace(directed=[*graph.directed, *edges])))
-    except NotIdentifiable:
-        return results
+        if estimator.learners.outcome is None:
+            _require_overlap(mixed, data, plan)
+        if method == "auto" and not continuous and _filled(data, plan.nodes | {setting.attribute}):
+            with suppress(PositivityError):  # Learners can bridge a small empty cell.
+                return _by_cells(setting, data, estimator)
+        if method != "cells":
+            return _by_learners(setting, data, plan, estimator)
+    except PositivityError as error:
+        raise _or_linear(PositivityError, error.problem, error.remedy) from None
+    return _by_cells(setting, data, estimator)
 
 
-def _filled(setting: Setting, nodes: set[str]) -> bool:
-    codes = np.column_stack([setting.data.states(node)[1] for node in nodes])
-    cells = np.unique(codes, axis=0)
-    return len(cells) <= max(_FEW_CELLS, setting.counts.sum() / _ROWS_PER_CELL)
+def _or_linear(kind: type[SymidError], problem: str, remedy: str) -> SymidError:
+    remedy = f"{remedy}; or " * bool(remedy) + "assume a linear model, with "
+    return kind(problem, remedy + 'method="linear"', command=remedy + "--method linear")
 
 
-def _by_cells(setting: Setting, results: list[Identification], nodes: set[str]) -> Effects:
-    table = {node: state_column(*setting.data.states(node)) for node in sort_names(nodes)}
-    weights = max(setting.graph.nodes, key=len) + "'"
-    table |= {setting.outcome: setting.values, weights: setting.counts}
-    source = FrameSource(make_frame(table, None), weights, None, {})
-    groups = [setting.groups[level] for level in setting.levels]
-    at: Any = dict(zip(treatment_symbols(setting.graph), groups, strict=True))
-    means = []
-    for result in results:
-        expr = influence_function(result, at=at).closed()
-        codes = {name: source._column(name)[1] for name in sort_names(variables_of(expr))}
-        try:
-            value = float(value_of(expr, source, False))
-            influence = influence_at(expr, source, codes, source.rows, False)
-        except PositivityError as error:
-            raise PositivityError(
-                f'{error}. Merge rare values, or extrapolate with method="learners" or '
-                'method="linear"'
-            ) from None
-        means.append(Linearised(value, np.array(influence, float)))
-    none, mixed, every = means
-    basis = "cell frequencies, with errors from the influence function"
-    return Effects(none, mixed - none, every - none, "cells", basis)
-
-
-def _plan(setting: Setting) -> tuple[Part, Chain | None] | None:
-    """The scores of the total effect and, if there are paths of both kinds, of the mixed world."""
-    unread = frozenset(setting.graph.observed).difference(setting.data.columns)
-    planner = Planner(setting.graph, setting.attribute, setting.outcome, unread, None, None)
-    if not setting.unfair or not ~setting.unfair:
-        part = planner.total()
-        return (part, None) if part else None
-    chain = find_chain(planner, setting.unfair)
-    return (Part("adjustment", chain.covariates), chain) if chain else None
-
-
-def _by_learners(
-    setting: Setting, part: Part, chain: Chain | None, learners: Learners, n_jobs: int | None
-) -> Effects:
-    data, counts = setting.data, setting.counts
-    if counts.sum() > max(_MOST_ROWS, data.size):
-        raise DataError(
-            f"learners need a row for each person, and the counts add up to over {_MOST_ROWS:,}; "
-            'use method="cells" or method="linear"'
+def _require_formulas(unfair: PathSelection) -> None:
+    x, y = unfair.treatment, unfair.outcome
+    for paths in (unfair | ~unfair, unfair):
+        if (found := path_specific(unfair.graph, x, y, paths).mean).identifiable:
+            continue
+        is_proved = found.identifiable is not None
+        kind = NotIdentifiable if is_proved else NotEstablished
+        problem = "the unfair part" if ~paths else f"the effect of {x!r} on {y!r}"
+        problem += f" is not {'identifiable' if is_proved else 'established'}. "
+        problem += str(found.reason).removesuffix(".")
+        if not ~paths:
+            raise _or_linear(kind, problem, "measure the hidden causes, or find an instrument")
+        if found.witness:
+            edge = f"the paths that start with the edge to {quote(found.witness)}"
+            raise _or_linear(kind, problem, f"count {edge} as all fair or all unfair")
+        raise kind(
+            problem, "count the edges into it as all fair or all unfair, or measure what is hidden"
         )
-    people = np.repeat(np.arange(data.size), counts.astype(int))
-    codes, levels = setting.codes, setting.levels
-    if part.strategy != "front door":
-        # Only the front door tells apart the groups that are not compared.
-        codes, levels = np.select([codes == levels[0], codes == levels[1]], [1, 0], 2), (1, 0)
-    rows = Rows(codes, setting.values, data.design(part.covariates), data.design(part.mediators))
-    total = fitting.Job(part.strategy, rows.take(people), levels)
-    blocks = [data.design(block)[people] for block in chain.blocks] if chain else []
-    folds = assign_folds(codes[people], _FOLDS, learners.seed)
-    scores = fitting.cross_fit(partial(_fold, total, chain, blocks, learners), folds, n_jobs)
-    every, none, *mixed = (setting.mean(np.bincount(people, s.one_step) / counts) for s in scores)
-    described = learners.describe()
-    strategy = "mediation" if chain else part.strategy
-    used = part.covariates.union(part.mediators, *(chain.blocks if chain else ()))
+
+
+def _worlds(setting: Setting) -> dict[sympy.Expr, PathSelection]:
+    paths = setting.unfair
+    mixed = {MIXED: (setting.switched or setting).unfair} if paths and ~paths else {}
+    return {NONE: paths & ~paths, EVERY: paths | ~paths} | mixed
+
+
+def _scored(paths: PathSelection, part: Part, *groups: Any) -> routes.Scored:
+    return routes.Scored(routes.Setting(paths.treatment, paths.outcome, None, (), part), groups)
+
+
+def _observed(setting: Setting) -> dict[sympy.Expr, routes.Route]:
+    plain = partial(_scored, setting.unfair, Part("adjustment", frozenset()))
+    return dict(zip((ACTIVE, REFERENCE), map(plain, setting.compared), strict=True))
+
+
+def _plan(setting: Setting) -> _Plan | None:
+    """Adjust all the means for the same covariates, or imbalance would pass for an effect."""
+    scored, chain, parts, covariates = _observed(setting), None, [], None
+    for name, paths in reversed(_worlds(setting).items()):
+        graph = paths.graph
+        unread = frozenset(graph.observed) - setting.data.names.keys() - {paths.outcome}
+        planner = Planner(graph, paths.treatment, paths.outcome, unread, covariates, None)
+        if found := planner.world(paths):
+            part, levels = found
+            scored[name] = _scored(paths, part, *(setting.compared[not k] for k in levels))
+        elif name == MIXED and paths and ~paths and (chain := find_chain(planner, paths)):
+            part = Part("mediation", chain.covariates, frozenset().union(*chain.blocks))
+        else:
+            return None
+        parts.append(part)
+        covariates = part.covariates if part.strategy == "mediation" else covariates
+    nodes = frozenset().union(*(part.covariates | part.mediators for part in parts))
+    return _Plan(scored, chain, parts[0].strategy, nodes)
+
+
+def _filled(data: Dataset, nodes: Nodes) -> bool:
+    cells = len(data.strata(nodes).weights)
+    return cells <= max(_FEW_CELLS, data.counts().sum() / _ROWS_PER_CELL)
+
+
+def _labels(setting: Setting) -> Labels:
+    return Labels(setting.attribute, setting.compared[::-1], setting.outcome)
+
+
+def _require_overlap(mixed: Setting, data: Dataset, plan: _Plan) -> None:
+    require_overlap(dict(reversed(plan.scored.items())), data)
+    if plan.chain:
+        job = ChainJob.of(plan.chain, mixed, data)
+        if error := find_gap(job, data.counts(), None, _labels(mixed)):
+            raise error
+
+
+def _by_cells(setting: Setting, data: Dataset, estimator: Estimator) -> Means:
+    counted = _observed(setting)
+    try:
+        for name, paths in _worlds(setting).items():
+            mean = Problem(paths.graph, PathQuery(paths).query(*setting.compared))
+            counted[name] = routes.counted_route(mean, data)
+        found = estimator.run(counted, data)
+    except DataError as error:
+        remedy = "merge rare values" if isinstance(error, PositivityError) else "cut it into bands"
+        raise _or_linear(type(error), error.problem, remedy) from None
+    basis = "cell frequencies, with errors from the influence function"
+    return Means(partial(_combined, found, "cells"), "cells", basis, None, (*found.notes,))
+
+
+def _by_learners(setting: Setting, data: Dataset, plan: _Plan, estimator: Estimator) -> Means:
+    mixed, data = setting.switched or setting, data.repeated() if plan.chain else data
+    found = estimator.run(plan.scored, data)
+    if plan.chain:
+        estimator.add(MIXED, ChainJob.of(plan.chain, mixed, data), _labels(mixed), found)
     basis = (
-        f"one-step, by {strategy} with {format_set(used)}, "
-        f"cross-fitted over {_FOLDS} folds; {'; '.join(dict.fromkeys(described.values()))}"
+        f"one-step, by {plan.strategy} with {format_set(plan.nodes)}; {found.basis}; "
+        + "; ".join(dict.fromkeys(found.learners.values()))
     )
-    unfair = mixed[0] if mixed else every if setting.unfair else none
-    return Effects(none, unfair - none, every - none, "learners", basis, Overlap.of(scores))
+    estimate = partial(_combined, found, "learners")
+    return Means(estimate, "learners", basis, found.overlap, (), (*found.warnings,))
 
 
-def _fold(
-    total: fitting.Job,
-    chain: Chain | None,
-    blocks: list[Design],
-    learners: Learners,
-    train: np.ndarray,
-    test: np.ndarray,
-) -> list[Scores]:
-    scores = total.scores(learners, train, test)
-    if chain:
-        scores.append(sequence_scores(total.rows, blocks, chain.levels, learners, test))
-    return scores
+def _combined(found: Findings, method: str, expr: sympy.Expr) -> Estimate:
+    means = {name: found.means[name] for name in sorted(expr.free_symbols, key=str)}
+    value, error, freedom, margins, _ = combine(expr, means, found.counts, found.freedom)
+    return Estimate(value, error, method, degrees_of_freedom=freedom, margins=margins)

@@ -3,18 +3,27 @@
 from dataclasses import replace
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
-from symid.criteria.selection import Level, Paths, PathSelection, read_backward
-from symid.data.states import find_state, list_states, plain
-from symid.errors import DataError, QueryError, unknown_name
-from symid.estimation.data import Columns, _gaps, _yes, node_columns
-from symid.fairness.audits.gap import audit
+from symid.criteria.selection import Level, Paths, PathSelection, read_backward, retraced
+from symid.data import Column, Columns, Weights, read_data
+from symid.data.matching import given_columns
+from symid.errors import QueryError
+from symid.estimation.effects import check_options
+from symid.estimation.learners import Learners
+from symid.estimation.plans import first_edges
+from symid.fairness.audits.gap import split_gap
+from symid.fairness.audits.predictions import Predictor, prediction_column, read_features
 from symid.fairness.audits.result import Audit
-from symid.fairness.audits.setting import read_paths, usual_state
-from symid.formula.frames import _encode, complete_column, read_frame
+from symid.fairness.audits.setting import (
+    Setting,
+    as_numbers,
+    complete_rows,
+    read_paths,
+    read_setting,
+)
 from symid.graph import Graph, require_graph
+from symid.graph.potentials import Potential
 from symid.names import Names
 
 
@@ -79,8 +88,17 @@ def audit_predictions(
     decisions: bool = False,
     state: Any = None,
     name: str = "prediction",
+    active: Any = None,
+    reference: Any = None,
+    weights: Weights = None,
+    categorical: Names = (),
+    method: str = "auto",
     columns: Columns | None = None,
-    **options: Any,
+    outcome_learner: Any = None,
+    propensity_learner: Any = None,
+    missing: str = "error",
+    seed: int = 0,
+    n_jobs: int | None = None,
 ) -> Audit:
     """Split the gap in a model's predictions, as `audit` splits that in the outcome.
 
@@ -88,7 +106,7 @@ def audit_predictions(
     ----------
     graph, frame, attribute, outcome
         As for `audit`. The outcome needs no column.
-    model : fitted estimator, callable or array
+    model : fitted estimator, callable, array, or name of a column
         A callable is given the frame's feature columns. An array has a prediction for each row.
     unfair : paths or PathSelection, optional
         Paths to the outcome, which `prediction_paths` carries over; or, with ``outcome=name``,
@@ -98,11 +116,12 @@ def audit_predictions(
     decisions : bool
         Audit a classifier's ``predict`` rather than its ``predict_proba``.
     state : optional
-        The class whose probability is compared.
+        The class whose probability is compared; needed unless two classes are numbers, or read as
+        yes and no.
     name : str
         The name of the new node.
-    columns, **options
-        As for `audit`.
+    active, reference, weights, categorical, method, columns, missing, seed, n_jobs
+        As for `audit`, and so are the two learners.
 
     Examples
     --------
@@ -116,124 +135,65 @@ def audit_predictions(
     (2.0, 1.0)
     """
     require_graph(graph)
-    present = node_columns(graph, frame, columns)
-    nodes, inputs = _features(present, model, features)
-    extended = prediction_graph(graph, nodes, name)
-    label = None
+    check_options(missing, seed, n_jobs)
+    prediction_graph(graph, (), name)  # Refuses a name that is taken.
+    given = given_columns(columns, graph.observed)
+    if isinstance(model, str):
+        given[name] = [model]
+    options: dict[str, Any] = {"columns": given, "weights": weights, "categorical": categorical}
+    data = read_data(frame, {*graph.observed, *given}, hidden=graph.latent, **options)
+    present = {node: own for node, own in data.names.items() if node != name}
+    nodes, inputs = read_features(present, model, features)
     if outcome == name or unfair is None:
         if outcome not in (None, name):
             graph.bits.mask([outcome])
-        paths = read_paths(extended, attribute, name, unfair)
+        paths = read_paths(prediction_graph(graph, nodes, name), attribute, name, unfair)
         label = outcome or min(graph.outcomes, default=None)
     else:
         original = read_paths(graph, attribute, outcome, unfair)
         paths, label = prediction_paths(original, nodes, name), original.outcome
-    table = read_frame(frame)
-    series = {str(column): table.get_column(column) for column in table.columns}
-    usual = None
-    if label in present:
-        usual = _usual_label(series[present[label][0]], series.get(options.get("weights", "")))
-    values, notes = model, []
+
+    predictor, labels = None, getattr(model, "classes_", ())
     if hasattr(model, "predict") or callable(model):
-        complete = _complete_rows(series, inputs, options.get("missing") == "drop")
-        rows = table[np.flatnonzero(complete), [list(series).index(column) for column in inputs]]
-        if hasattr(model, "predict_proba") and not decisions:
-            values, state = _probabilities(model, rows, usual if state is None else state)
-            notes, state = [f"the prediction is the probability of {state!r}"], None
-        else:
-            is_estimator = hasattr(model, "predict")
-            values = _call(model, "predict", rows) if is_estimator else model(rows.to_native())
-        # The audit drops an incomplete row, so any prediction will do for it.
-        values = _as_column(values, len(rows))[complete.cumsum() - 1]
-    values = _as_column(values, len(table))
-    if state is None and values.dtype.kind == "U" and usual is not None:
-        if usual in values.tolist():
-            state = usual
-        elif len(set(values)) == 1:
-            notes, values = [f"the prediction is {str(values[0])!r} for all"], np.zeros(len(values))
-    column = name if name not in series else max(series, key=len) + "'"
-    table = table.with_columns(nw.new_series(column, values, backend=table.implementation))
-    columns = {**(columns or {}), name: column}
-    found = audit(
-        extended, table.to_native(), unfair=paths, state=state, columns=columns, **options
-    )
-    return replace(found, notes=(*notes, *found.notes))
-
-
-def _features(
-    present: dict[str, list[str]], model: Any, features: Names | None
-) -> tuple[set[str], list[str]]:
-    """The nodes that the model reads, and its columns in order."""
-    fitted = getattr(model, "feature_names_in_", None)
-    if features is None and fitted is None:
-        raise QueryError(
-            "name the features that the model reads, since it has no feature_names_in_; "
-            "an estimator has them once it is fitted on a frame"
-        )
-    owners = {column: node for node in present for column in present[node]}
-    given: Any = fitted if features is None else features
-    inputs = []
-    for feature in [given] if isinstance(given, str) else map(str, given):
-        if feature not in owners and feature not in present:
-            raise QueryError(
-                "each feature must be a node with data, or a column that columns= gives to one: "
-                + unknown_name(feature, {*owners, *present}, "such feature as")
-            )
-        inputs += [feature] if feature in owners else present[feature]
-    if fitted is not None:
-        if lacking := sorted(set(map(str, fitted)) - set(inputs)):
-            raise QueryError(f"the model also reads {lacking}, which features leaves out")
-        inputs = list(map(str, fitted))
-    return {owners[column] for column in inputs}, inputs
-
-
-def _complete_rows(series: dict[str, nw.Series[Any]], inputs: list[str], drop: bool) -> np.ndarray:
-    """Which rows have every feature. Unless the rest may be dropped, all must."""
-    complete = np.ones(len(next(iter(series.values()))), bool)
-    for column in inputs:
-        complete &= ~_gaps(series[column])
-        if not drop or not complete.any():
-            complete_column(column, series[column])
-    return complete
-
-
-def _usual_label(labels: nw.Series[Any], weights: nw.Series[Any] | None) -> Any:
-    """The state that an audit of the outcome itself would take."""
-    known = np.flatnonzero(~_gaps(labels))
-    states, codes = _encode(labels.name, labels[known])
-    is_usable = weights is not None and weights.dtype.is_numeric()
-    counts = weights[known].to_numpy() if weights is not None and is_usable else None
-    return usual_state(states, np.bincount(codes, counts))
-
-
-def _call(model: Any, method: str, rows: nw.DataFrame[Any]) -> Any:
-    # scikit-learn warns if a model that was fitted on an array is given a frame.
-    is_bare = hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_")
-    try:
-        return getattr(model, method)(rows.to_numpy() if is_bare else rows.to_native())
-    except ValueError as error:
-        raise DataError(f"the model cannot predict from {rows.columns}: {error}") from error
-
-
-def _probabilities(model: Any, rows: nw.DataFrame[Any], state: Any) -> tuple[np.ndarray, Any]:
-    chances = np.asarray(_call(model, "predict_proba", rows))
-    classes = tuple(map(plain, getattr(model, "classes_", range(chances.shape[1]))))
-    if state is not None:
-        position = find_state("the model's class", classes, state)
-    elif len(classes) == 2:
-        position = 0 if _yes(classes) == 0 else 1
+        # The rows are settled first, since the model cannot be asked about those with gaps.
+        data = data.with_column(name, Column.of(name, np.zeros(len(data))))
+        data = complete_rows(paths, data, missing)
+        predictor = Predictor(model, frame, data, inputs, decisions, state)
+        data, state = data.with_column(name, predictor.predict(name)), predictor.state
     else:
-        raise QueryError(f"the model has the classes {list_states(classes)}; name one as state")
-    return chances[:, position], classes[position]
+        if not isinstance(model, str):
+            data = data.with_column(name, prediction_column(name, model, len(data)))
+        if label in present and not data.column(name).holds_numbers:
+            labels = data.column(label).states
+    data, labels = complete_rows(paths, data, missing), Column.of(name, list(labels)).states
+    setting = read_setting(paths, data, active, reference, state, labels)
+    if predictor:
+        setting = replace(setting, notes=(*predictor.notes, *setting.notes))
+        if setting.attribute in nodes and paths and ~paths:
+            switched = _switched(setting, predictor, labels)
+            setting = replace(setting, switched=switched, corrects=predictor.corrects(setting))
+    return split_gap(setting, method, Learners(outcome_learner, propensity_learner, seed), n_jobs)
 
 
-def _as_column(predictions: Any, size: int) -> np.ndarray:
-    values = np.asarray(predictions)
-    if values.shape not in ((size,), (size, 1)):
-        raise DataError(
-            f"expected a prediction for each of the {size:,} rows, not a "
-            f"{type(predictions).__name__} of shape {values.shape}"
+def _switched(setting: Setting, predictor: Predictor, labels: tuple[Any, ...]) -> Setting:
+    """The audit of what the model predicts when it is told the groups of the mixed world."""
+    paths, x, name = setting.unfair, setting.attribute, setting.outcome
+    if predictor.corrects(setting) and len({c.variable for c in paths.copies}) < len(paths.copies):
+        raise QueryError(
+            "a mediator lies on both fair and unfair paths, and a fair predictor uses its one "
+            "column in a different way for each, which an audit cannot follow",
+            "judge the predictor by its dependence(frame)",
         )
-    values = values.ravel()
-    is_text = values.dtype == object and all(isinstance(value, str) for value in values)
-    return values.astype(str) if is_text else values
+    column = predictor.switched(setting, first_edges(paths))
+    if column.gaps.any():
+        raise QueryError(f"the model gives no prediction for some rows when {x!r} is changed")
+    inputs = {node: own for node, own in paths.copies[-1].do.items() if node != x}
+    twin = f"{name}'"
+    while twin in setting.graph.nodes:
+        twin += "'"
+    graph = prediction_graph(setting.graph, setting.graph.parents(name) - {x}, twin)
+    return replace(
+        setting,
+        unfair=retraced(graph, x, Potential(twin, inputs)),
+        values=as_numbers(column, setting.state, labels)[0],
+    )

@@ -5,11 +5,15 @@ from itertools import islice
 from typing import Any
 
 from symid.criteria.selection import PathSelection, path_text
-from symid.estimation.result import Overlap, _number
+from symid.estimation.result import Overlap
 from symid.extras import needs_extra
 from symid.fairness.audits.individual import Individual, individual
 from symid.fairness.audits.setting import Setting
 from symid.models.linear.estimates import Estimate
+from symid.names import printable, quote
+from symid.render.blocks import Block, Columns, Gap, Heading, Items, Line, Number, Paragraph, Sign
+from symid.render.latex.lines import mathematics
+from symid.render.text import to_terminal
 
 PATHS_SHOWN = 10
 _COLOURS = ("#D55E00", "#0072B2", "#999999", "#333333")
@@ -91,7 +95,8 @@ class Audit:
         }
 
     def _heading(self) -> str:
-        groups = f"{self.attribute} = {self.active} less {self.attribute} = {self.reference}"
+        x = quote(self.attribute)
+        groups = printable(f"{x} = {self.active} less {x} = {self.reference}")
         return f"Gap in {self._setting.measure}: {groups}"
 
     def details(self) -> str:
@@ -111,13 +116,15 @@ class Audit:
             "overlap": self.overlap,
             "note": "; ".join(self.notes),
         }
-        return "\n".join(f"  {name:<13} {text}" for name, text in lines.items() if text)
+        return "\n".join(
+            f"  {name:<13} {printable(str(text))}" for name, text in lines.items() if text
+        )
 
     def latex(self) -> str:
         """The parts as a ``tabular``, for text mode."""
         lines = [r"\begin{tabular}{lrr}", r"Part & Estimate & 95\% interval \\", r"\hline"]
         for name, part in self._rows().items():
-            value, low, high = map(_number, (part.value, *part.interval))
+            value, low, high = map(_latex, (part.value, *part.interval))
             lines.append(rf"{name.capitalize()} & ${value}$ & $[{low}, {high}]$ \\")
         lines.insert(-1, r"\hline")
         return "\n".join([*lines, r"\end{tabular}"])
@@ -130,8 +137,10 @@ class Audit:
             axes = pyplot.subplots(figsize=(7.5, 3.2), layout="constrained")[1]
         parts = self._rows()
         labels = [f"{name}\n{part.value:.3g}" for name, part in parts.items()]
-        margins = [part.interval[1] - part.value for part in parts.values()]
         values = [part.value for part in parts.values()]
+        margins = [
+            [abs(part.interval[end] - part.value) for part in parts.values()] for end in (0, 1)
+        ]
         style = {"ecolor": "black", "capsize": 4}
         axes.barh(labels, values, 0.6, xerr=margins, color=_COLOURS, alpha=0.75, error_kw=style)
         axes.axvline(0, color="black", linewidth=0.8)
@@ -143,11 +152,21 @@ class Audit:
         axes.set_title(self._heading().replace("$", r"\$"), fontsize="medium", wrap=True)
         return axes
 
-    def __repr__(self) -> str:
+    def blocks(self) -> list[Block]:
+        """What the result and the command print."""
         scale = max(abs(part.value) + part.standard_error for part in self._rows().values())
         style = ".6f" if 1e-3 <= scale < 100 else ".6g"
-        lines = [self._heading(), f"  {'':<13}{'estimate':>12}  95% interval"]
+        rows: list[list[Line]] = [["", [Sign("   estimate", r"\text{estimate}")], "95% interval"]]
         for name, part in self._rows().items():
             value, low, high = (format(n, f"z{style}") for n in (part.value, *part.interval))
-            lines.append(f"  {name:<13}{value:>12}  {low} to {high}")
-        return "\n".join([*lines, "", self.details()])
+            aligned = Sign(f"{value:>11}", mathematics([Number(value)]))
+            rows.append([name, [aligned], [Number(low), " to ", Number(high)]])
+        details = map(Paragraph, self.details().split("\n"))
+        return [Heading(self._heading()), Items([Columns(rows, numbers=2)]), Gap(), *details]
+
+    def __repr__(self) -> str:
+        return to_terminal(self.blocks())
+
+
+def _latex(number: float) -> str:
+    return mathematics([Number(f"{number:.4g}")])

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from symid.criteria.selection import (
@@ -15,13 +14,11 @@ from symid.criteria.selection import (
     read_backward,
     select_paths,
 )
-from symid.data.states import States
-from symid.errors import DataError, PositivityError, QueryError
-from symid.estimation.data import Columns, Dataset, _gaps, _yes, node_columns
-from symid.formula.frames import FrameSource, read_frame
+from symid.data import Column, Dataset, contrast, outcome_values, yes_state
+from symid.data.states import States, sort_states
+from symid.errors import PositivityError, QueryError
 from symid.graph import Graph, require_graph
-from symid.models.linear.estimates import Linearised, Sample
-from symid.names import format_set
+from symid.names import format_set, printable, quote
 
 _LEAST_GROUP = 5
 
@@ -31,20 +28,23 @@ class Setting:
     """An audit's question and data. In the graph of `unfair`, nodes without data are hidden.
 
     `levels` holds the positions of the active and the reference group among `groups`, and `codes`
-    that of each row. `kept` gives each row's position in the user's frame.
+    that of each row. `values` is the outcome as numbers.
+
+    A model can be told any group. Then `switched` is about what it predicts when it is told the
+    groups of the mixed world, which needs no row of that group with the same features. `corrects`
+    says that the model uses the attribute along several paths.
     """
 
     unfair: PathSelection
     data: Dataset
-    counts: np.ndarray
-    kept: np.ndarray
     groups: States
     codes: np.ndarray
     levels: tuple[int, int]
     values: np.ndarray
     state: Any
-    dropped: int
     notes: tuple[str, ...]
+    switched: "Setting | None" = None
+    corrects: bool = False
 
     @property
     def graph(self) -> Graph:
@@ -59,14 +59,15 @@ class Setting:
         return self.unfair.outcome
 
     @property
-    def measure(self) -> str:
-        """What is compared, in symbols."""
-        return f"E[{self.outcome}]" if self.state is None else f"P({self.outcome} = {self.state})"
+    def compared(self) -> tuple[Any, Any]:
+        """The active and the reference group."""
+        return self.groups[self.levels[0]], self.groups[self.levels[1]]
 
     @property
-    def sample(self) -> Sample:
-        """Turns influence values into standard errors."""
-        return Sample({}, self.counts)
+    def measure(self) -> str:
+        """What is compared, in symbols."""
+        y = quote(self.outcome)
+        return f"E[{y}]" if self.state is None else f"P({y} = {printable(str(self.state))})"
 
     def unfair_in(self, graph: Graph, owners: Mapping[str, str]) -> PathSelection:
         """The unfair paths in a like graph, where `owners` gives the node behind each new name."""
@@ -76,12 +77,6 @@ class Setting:
             lambda copy, _, parent: copy.do[owners.get(parent, parent)],
             lambda level: level is Level.ACTIVE,
         )
-
-    def mean(self, values: np.ndarray, rows: Any = True) -> Linearised:
-        """The mean of some values, over all rows or those of a mask."""
-        weight = rows / np.average(np.broadcast_to(rows, values.shape), weights=self.counts)
-        value = float(np.average(weight * values, weights=self.counts))
-        return Linearised(value, weight * (values - value))
 
 
 def read_paths(
@@ -103,79 +98,64 @@ def read_paths(
     return select_paths(graph, attribute, outcome, unfair)
 
 
+def complete_rows(unfair: PathSelection, data: Dataset, missing: str) -> Dataset:
+    """The columns of the attribute, the outcome and their ancestors, without gaps."""
+    graph, ends = unfair.graph, [unfair.treatment, unfair.outcome]
+    graph.refuse_selection()
+    data.require(ends)
+    return data.complete(graph.ancestors(ends).intersection(data.names), missing)
+
+
 def read_setting(
     unfair: PathSelection,
-    frame: Any,
-    contrast: tuple[Any, Any],
+    data: Dataset,
+    active: Any,
+    reference: Any,
     state: Any,
-    weights: str | None,
-    columns: Columns | None,
-    missing: str,
+    labels: States = (),
 ) -> Setting:
-    """Read the columns of the attribute, the outcome and their ancestors."""
+    """Find the groups in complete rows. The outcome may take `labels` that no row has."""
     graph, x, y = unfair.graph, unfair.treatment, unfair.outcome
-    graph.refuse_selection()
-    present = node_columns(graph, frame, columns)
-    if lacking := {x, y} - present.keys():
-        raise DataError(f"the data have no column for {format_set(lacking)}")
-    relevant, absent = graph.ancestors([x, y]), frozenset(graph.observed).difference(present)
-    used = {node: names for node, names in present.items() if node in relevant}
-    counts = _counts(frame, weights, [name for names in present.values() for name in names])
-    wanted = {name for names in used.values() for name in names}
-    table = read_frame(frame)
-    table = table[:, [i for i, label in enumerate(table.columns) if str(label) in wanted]]
-    gaps = np.any([_gaps(table.get_column(label)) for label in table.columns], axis=0)
-    data = Dataset(nw.to_native(table[np.flatnonzero(counts)]), used, missing == "drop")
-    kept = np.flatnonzero((counts > 0) & ~gaps)
-    dropped, counts = int(counts[gaps].sum()), counts[kept]
-
     notes = []
-    if hidden := absent & relevant:
+    if hidden := data.absent & graph.ancestors([x, y]):
         notes.append(f"{format_set(hidden)} has no column, and is taken as hidden")
-    groups, codes = data.states(x)
-    if all(value is None for value in contrast) and len(groups) == 2 and _yes(groups) is None:
-        contrast = groups[1], groups[0]
-    levels = data.contrast(x, *contrast)
+    attribute, counts = data.column(x, "attribute"), data.counts()
+    levels = compared_groups(attribute, active, reference)
     for level in levels:
-        if (size := int(counts[codes == level].sum())) < _LEAST_GROUP:
+        if (size := int(counts[attribute.codes == level].sum())) < _LEAST_GROUP:
             raise PositivityError(
-                f"{x!r} is {groups[level]!r} in only {size} rows; an audit needs {_LEAST_GROUP}"
+                f"{x!r} is {attribute.states[level]!r} in only {size} rows",
+                f"an audit needs {_LEAST_GROUP}",
             )
-    if state is None:
-        states, positions = data.states(y)
-        state = usual_state(states, np.bincount(positions, counts))
-    values, state = data.outcome(y, state)
-    unfair = replace(unfair, graph=graph.replace(latent=graph.latent | absent))
+    values, state = as_numbers(data.column(y, "outcome"), state, labels)
+    unfair = replace(unfair, graph=graph.replace(latent=graph.latent | data.absent))
     return Setting(
-        unfair, data, counts, kept, groups, codes, levels, values, state, dropped, tuple(notes)
+        unfair, _detached(data), attribute.states, attribute.codes, levels, values, state, (*notes,)
     )
 
 
-def usual_state(states: States, counts: np.ndarray) -> Any:
-    """Of two states that are text, the one that means "yes", or else the rarer. Otherwise None."""
-    if len(states) != 2 or not any(isinstance(state, str) for state in states):
-        return None
-    position = _yes(states)
-    return states[int(counts.argmin()) if position is None else position]
+def compared_groups(attribute: Column, active: Any, reference: Any) -> tuple[int, int]:
+    """The codes of the two groups. Neither is a treatment, so any two labels have an order."""
+    states = attribute.states
+    if active is None and reference is None and len(states) == 2 and yes_state(states) is None:
+        return 1, 0
+    return contrast(attribute, active, reference)
 
 
-def _counts(frame: Any, weights: str | None, variables: list[str]) -> np.ndarray:
-    if weights in variables:
-        raise DataError(f"the column {weights!r} cannot be both a variable and the weights")
-    source = FrameSource(frame, weights, None, {})
-    if weights is None:
-        try:
-            source.refuse_counts(variables)
-        except DataError as error:
-            raise DataError(
-                f"{str(error).partition(';')[0]}; name it as weights, or drop it from the frame"
-            ) from None
-    counts = source._weights.astype(float)
-    if (counts % 1).any():
-        raise DataError(
-            f"the weights {weights!r} must be whole counts of people, since the intervals rest on "
-            "their number; shares and survey weights are not supported"
-        )
-    if not counts.any():
-        raise DataError("every weight is zero")
-    return counts
+def as_numbers(column: Column, state: Any, labels: States) -> tuple[np.ndarray, Any]:
+    """As `outcome_values`, for a column that may lack some of its `labels`."""
+    if labels and (state is not None or not column.holds_numbers):
+        column = column.with_states(sort_states({*labels, *column.states}))
+    return outcome_values(column, state)
+
+
+def _detached(data: Dataset) -> Dataset:
+    """The same columns, so that a result does not keep the rest of the user's frame."""
+    columns = {
+        name: column
+        for node, names in data.names.items()
+        for name, column in zip(names, data.columns([node]), strict=True)
+    }
+    own = Dataset(data.names, columns.__getitem__, data.weights, absent=data.absent)
+    own.positions, own.dropped = data.positions, data.dropped
+    return own

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from symid.criteria.selection import Paths
-from symid.errors import DataError, PositivityError, QueryError, unknown_name
+from symid.data import Column, Columns, Dataset, Weights, outcome_values, read_data
+from symid.data.matching import given_columns
+from symid.errors import DataError, PositivityError, QueryError
 from symid.extras import needs_extra
 from symid.fairness.introduced.criteria import checked_features
 from symid.fairness.introduced.paths import unfair_paths
@@ -17,12 +19,9 @@ from symid.identification import path_specific
 from symid.names import Names
 
 with needs_extra("fairness"):
-    import narwhals as nw
-
-    from symid.data.frames import make_frame, read_frame
     from symid.estimation import estimate
-    from symid.estimation.data import Columns, Dataset, node_columns
-    from symid.fairness.scores.input import vector
+    from symid.fairness.audits.setting import compared_groups
+    from symid.fairness.inputs import vector_column
 
 # Two intervals at 97.5% hold together at 95%.
 _Z = NormalDist().inv_cdf(1 - 0.05 / 4)
@@ -37,6 +36,7 @@ def estimate_introduced_variation(
     active: Any = None,
     reference: Any = None,
     state: Any = None,
+    weights: Weights = None,
 ) -> IntroducedGap:
     """The introduced total variation of any predictions, with a 95% interval.
 
@@ -45,12 +45,14 @@ def estimate_introduced_variation(
     sensitive, outcome, prediction : array, or name of a column of `frame`
         Arrays are matched to rows by position. Predictions are labels or scores on the outcome's
         scale, made without seeing these rows.
-    frame : pandas or polars frame, optional
+    frame : pandas or polars frame, or the name of a CSV file, optional
     active, reference : optional
         The groups to compare, if there are more than two.
     state : optional
         Compare the probabilities of this state. Predictions are then the outcome's labels, or
         else probabilities of that state.
+    weights : str or False, optional
+        The column of `frame` that says how many people each row stands for.
 
     Examples
     --------
@@ -58,28 +60,19 @@ def estimate_introduced_variation(
     1.0
     """
     given = {"sensitive": sensitive, "outcome": outcome, "prediction": prediction}
-    arrays = {role: _array(role, values, frame) for role, values in given.items()}
-    if len({len(values) for values in arrays.values()}) > 1 or not len(arrays["outcome"]):
-        sizes = ", ".join(f"{role} has {len(values):,}" for role, values in arrays.items())
-        raise DataError(f"the same rows are needed throughout, and at least one, but {sizes}")
-    a, y, p = (values if isinstance(values, str) else role for role, values in given.items())
-    if len({a, y, p}) < 3:
-        a, y, p = given
-    table = make_frame(dict(zip((a, y, p), arrays.values(), strict=True)), None)
-    data = Dataset(table, {name: [name] for name in (a, y, p)}, False)
-    states, codes = data.states(a)
-    if active is None and reference is None and len(states) == 2:
-        active = states[1]
-    groups = data.contrast(a, active, reference)
-    labels, scores, _ = _numbers(data, y, p, state)
+    data = _read_roles(given, frame, weights)
+    attribute, counts = data.column("sensitive"), data.counts()
+    states, groups = attribute.states, compared_groups(attribute, active, reference)
+    labels, scores, _ = _numbers(data.column("outcome"), data.column("prediction"), state)
 
     gaps, variances = np.zeros(2), np.zeros(2)
     for sign, group in zip((1, -1), groups, strict=True):
-        mine, theirs = scores[codes == group], labels[codes == group]
-        if len(mine) < 2:
-            raise PositivityError(f"{a!r} is {states[group]!r} in only one row")
-        gaps += sign * np.array([mine.mean(), theirs.mean()])
-        variances += np.var([mine + theirs, mine - theirs], axis=1, ddof=1) / len(mine)
+        rows = attribute.codes == group
+        mine, theirs, own = scores[rows], labels[rows], counts[rows]
+        if own.sum() < 2:
+            raise PositivityError(f"{attribute.name!r} is {states[group]!r} in only one row")
+        gaps += sign * np.average([mine, theirs], axis=1, weights=own)
+        variances += np.cov([mine + theirs, mine - theirs], fweights=own).diagonal() / own.sum()
     first, second = gaps.tolist()
     interval = _interval(first, second, *np.sqrt(variances).tolist())
     return IntroducedGap(first, second, states[groups[0]], states[groups[1]], interval)
@@ -98,6 +91,8 @@ def estimate_introduced_path_effect(
     reference: Any = None,
     state: Any = None,
     columns: Columns | None = None,
+    weights: Weights = None,
+    categorical: Names = (),
     seed: int = 0,
     estimate_options: dict[str, Any] | None = None,
     **filters: Any,
@@ -107,7 +102,7 @@ def estimate_introduced_path_effect(
     Parameters
     ----------
     graph : Graph
-    frame : pandas or polars frame
+    frame : pandas or polars frame, or the name of a CSV file
     sensitive, outcome : str
     prediction : array, or name of a column
         In paths it goes by its column's name, or else by "prediction".
@@ -115,7 +110,7 @@ def estimate_introduced_path_effect(
         All the nodes that the predictor reads.
     unfair, **filters
         As for `introduced_path_effect`.
-    active, reference, state, columns, seed
+    active, reference, state, columns, weights, categorical, seed
         As for `symid.estimation.estimate`.
     estimate_options : dict, optional
         Further arguments of `estimate`, such as learners.
@@ -136,28 +131,22 @@ def estimate_introduced_path_effect(
     given = checked_features(graph, sensitive, outcome, features)
     name = prediction if isinstance(prediction, str) else "prediction"
     to_label, to_prediction = unfair_paths(graph, sensitive, outcome, given, name, unfair, filters)
-    table, values = read_frame(frame), _array("prediction", prediction, frame)
-    if len(values) != len(table):
-        raise DataError(f"there are {len(values):,} predictions for {len(table):,} rows")
-    present = node_columns(graph, frame, columns)
-    for node in (sensitive, outcome):
-        if node not in present:
-            raise DataError(f"the data have no column for {node!r}")
-        _array(node, present[node][0], frame)
-    if any(name in used for used in present.values()):
-        raise QueryError(f"the column {name!r} stands for a node, so it cannot be the prediction")
-
-    def holding(column: np.ndarray) -> Any:
-        return table.with_columns(nw.new_series(name, column, backend=table.implementation))
-
-    roles = {sensitive: present[sensitive], outcome: present[outcome], name: [name]}
-    data = Dataset(holding(values).to_native(), roles, False)
-    states = data.states(sensitive)[0]
-    active, reference = (states[i] for i in data.contrast(sensitive, active, reference))
-    _, scores, state = _numbers(data, outcome, name, state)
-    scored = holding(scores).to_native()
-    options = {"active": active, "reference": reference, "columns": columns, "seed": seed}
-    options |= estimate_options or {}
+    options = dict(estimate_options or {})
+    reading: dict[str, Any] = {"columns": columns, "weights": weights, "categorical": categorical}
+    reading = {key: options.pop(key, value) for key, value in reading.items()}
+    named = given_columns(reading.pop("columns"), graph.observed)
+    if isinstance(prediction, str):
+        named[name] = [prediction]
+    nodes = {*graph.observed, *named}
+    data = read_data(frame, nodes, hidden=graph.latent, columns=named, **reading)
+    if not isinstance(prediction, str):
+        data = data.with_column(name, vector_column(name, prediction, len(data)))
+    whole = data.complete([sensitive, outcome, name], options.get("missing", "error"))
+    attribute = whole.column(sensitive, "attribute")
+    active, reference = (attribute.states[i] for i in compared_groups(attribute, active, reference))
+    _, scores, state = _numbers(whole.column(outcome, "outcome"), whole.column(name), state)
+    scored = data.take(whole.positions).with_column(name, Column.of(name, scores))
+    options = {"active": active, "reference": reference, "seed": seed} | options
     gaps, error = [], 0.0
     for paths, wanted in ((to_prediction, None), (to_label, state)):
         if not paths:
@@ -181,38 +170,44 @@ def estimate_introduced_path_effect(
     )
 
 
-def _array(role: str, values: Any, frame: Any) -> np.ndarray:
-    if isinstance(values, str):
+def _read_roles(given: dict[str, Any], frame: Any, weights: Weights) -> Dataset:
+    """A column for each role, which is given as an array or as the name of a column."""
+    named = {role: own for role, own in given.items() if isinstance(own, str)}
+    columns = {r: vector_column(r, own, None) for r, own in given.items() if r not in named}
+    counts = None
+    if wanted := [*named.values(), *([weights] if weights else [])]:
         if frame is None:
-            raise QueryError(f"{role} is the name {values!r}, but no frame is given")
-        table = read_frame(frame)
-        if values not in table.columns:
-            known = map(str, table.columns)
-            raise DataError("in the frame, " + unknown_name(values, known, "column"))
-        role, values = f"the column {values!r}", table.get_column(values).to_numpy()
-    return np.array(vector(values, role).tolist())
+            raise QueryError(f"{wanted[0]!r} is the name of a column, but no frame is given")
+        data = read_data(frame, set(named.values()), weights=weights)
+        data.refuse_gaps(named.values())
+        columns |= {role: data.column(own) for role, own in named.items()}
+        counts = data.weights
+    sizes = {role: len(columns[role]) for role in given}
+    sizes |= {} if counts is None else {"frame": len(counts)}
+    if len(set(sizes.values())) > 1 or not sizes["outcome"]:
+        listed = ", ".join(f"{role} has {size:,}" for role, size in sizes.items())
+        raise DataError(f"the same rows are needed throughout, and at least one, but {listed}")
+    return Dataset.of(columns, counts).complete(given)
 
 
-def _numbers(
-    data: Dataset, outcome: str, prediction: str, state: Any
-) -> tuple[np.ndarray, np.ndarray, Any]:
+def _numbers(outcome: Column, prediction: Column, state: Any) -> tuple[np.ndarray, np.ndarray, Any]:
     """Labels and predictions on one scale, and the state that they indicate, if any."""
-    labels, state = data.outcome(outcome, state)
-    predicted, codes = data.states(prediction)
-    if state is not None and set(predicted) <= set(data.states(outcome)[0]):
+    labels, state = outcome_values(outcome, state)
+    name, predicted, codes = outcome.name, prediction.states, prediction.codes
+    if state is not None and set(predicted) <= set(outcome.states):
         return labels, np.array([value == state for value in predicted], float)[codes], state
     for value in predicted:
         if not isinstance(value, int | float) or (state is not None and not 0 <= value <= 1):
-            wanted = "a number" if state is None else f"a label of {outcome!r} or a probability"
+            wanted = "a number" if state is None else f"a probability or a label of {name!r}"
             raise DataError(f"the prediction {value!r} is not {wanted}")
     scores, coded = np.array(predicted, float), np.unique(labels)
     like_chances = scores.min() >= 0 and scores.max() <= 1 and not np.isin(scores, coded).all()
     if like_chances and len(coded) == 2 and coded[1] - coded[0] != 1 and not (coded % 1).any():
         raise DataError(
-            f"{outcome!r} is coded {coded[0]:g} or {coded[1]:g}, but the predictions look like "
+            f"{name!r} is coded {coded[0]:g} or {coded[1]:g}, but the predictions look like "
             "probabilities; name their state, or recode both to run from 0 to 1"
         )
-    return labels, scores[codes], state
+    return labels, prediction.numbers(), state
 
 
 def _interval(
@@ -225,5 +220,7 @@ def _interval(
     """
     sums = [first + second + side * _Z * sum_error for side in (-1, 1)]
     differences = [first - second + side * _Z * difference_error for side in (-1, 1)]
+    if not np.isfinite([*sums, *differences]).all():
+        raise DataError("the values are too large for their variance to be found", "rescale them")
     corners = [(abs(s + d) - abs(s - d)) / 2 for s, d in product(sums, differences)]
     return min(corners), max(corners)

@@ -177,7 +177,8 @@ class FairPolicy(BaseEstimator):
                     f"nearest has {found.report}",
                     f"raise epsilon, or {advice}",
                 )
-            return self._adopt(found)
+            vars(self).update(self._attributes(found))
+        return self
 
     def predict(self, X: Any, random_state: Any = None, *, ids: Any = None) -> np.ndarray:
         """The action for each row, which needs the attribute and the covariates.
@@ -252,7 +253,8 @@ class FairPolicy(BaseEstimator):
             found = search.solve(epsilon, self._randomised())
             reports[epsilon] = found.report
             if found.report.meets(epsilon):
-                policies[epsilon] = copy(self).set_params(epsilon=epsilon)._adopt(found)
+                policies[epsilon] = copy(self).set_params(epsilon=epsilon)
+                vars(policies[epsilon]).update(self._attributes(found))
         return PolicyFrontier(reports, policies, self.baselines())
 
     def _check_settings(self) -> None:
@@ -341,11 +343,15 @@ class FairPolicy(BaseEstimator):
     def _checker(self, people: People) -> Checker:
         return Checker(self._model, people, self._coding, self.confidence)
 
-    def _adopt(self, found: Candidate) -> Self:
-        self._rule, self._lots = found.rule, np.random.RandomState(self._seed)
-        self.report_, self.retreat_ = found.report, found.rule.retreat
-        self.randomised_ = found.rule.randomised
-        return self
+    def _attributes(self, found: Candidate) -> dict[str, Any]:
+        """What a fitted policy holds of phase II."""
+        return {
+            "_rule": found.rule,
+            "_lots": np.random.RandomState(self._seed),
+            "report_": found.report,
+            "retreat_": found.rule.retreat,
+            "randomised_": found.rule.randomised,
+        }
 
     def _read(self, X: Any, weights: Weights, with_actions: bool = False) -> Dataset:
         check_is_fitted(self)

@@ -1,58 +1,50 @@
 """Derives, from the graph and the unfair paths, which variables a fair prediction regenerates."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from enum import Enum
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from symid.criteria.selection import Level, PathSelection
 from symid.errors import NotIdentifiable, QueryError
 from symid.graph import Graph
+from symid.graph.potentials import Potential
 from symid.names import sort_names
 
-
-class Given(Enum):
-    """An input that is not regenerated."""
-
-    OBSERVED = "observed"
-    BASELINE = "baseline"
-
-
-Inputs = Mapping[str, int | Given]
-
-
-class Step(NamedTuple):
-    """A copy of a node. Each input is given, or is the index of an earlier step."""
-
-    node: str
-    inputs: Inputs
+BASELINE = "baseline"
+"""The state that the attribute is set to along the unfair paths."""
 
 
 @dataclass(frozen=True)
 class Corrections:
-    """The copies to regenerate, causes first, and the inputs of the outcome's model."""
+    """The fair outcome, and the inputs of each model in the order of its columns.
 
-    steps: tuple[Step, ...]
-    outcome: Step
+    A potential outcome here sets every input of its node's model: to `BASELINE`, to a value that
+    is regenerated, or to the observed value, which is a `Potential` without settings.
+    """
+
+    outcome: Potential
+    causes: tuple[str, ...]
+    regressors: Mapping[str, tuple[str, ...]]
 
     @property
-    def regressors(self) -> dict[str, tuple[str, ...]]:
-        """Each corrected node, with the nodes that its model takes."""
-        return {node: tuple(inputs) for node, inputs in self.steps}
+    def steps(self) -> list[Potential]:
+        """The values to regenerate, causes first."""
+        return [step for step in self.outcome.nested()[:-1] if step.do]
+
+    @property
+    def equations(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Each corrected node and the outcome, with the nodes that its model takes."""
+        return [*self.regressors.items(), (self.outcome.variable, self.causes)]
 
     @property
     def nodes(self) -> list[str]:
         """The nodes that a prediction reads."""
-        inputs = (step.inputs for step in (*self.steps, self.outcome))
-        return sort_names(set(self.regressors).union(*inputs))
+        return sort_names(set(self.regressors).union(self.causes, *self.regressors.values()))
 
     def arranged(self, key: Callable[[str], Any]) -> "Corrections":
-        """The same plan, with each step's inputs sorted by `key`."""
-        *steps, outcome = (
-            Step(node, {name: inputs[name] for name in sorted(inputs, key=key)})
-            for node, inputs in (*self.steps, self.outcome)
-        )
-        return Corrections(tuple(steps), outcome)
+        """The same plan, with each model's inputs sorted by `key`."""
+        regressors = {node: tuple(sorted(own, key=key)) for node, own in self.regressors.items()}
+        return replace(self, causes=tuple(sorted(self.causes, key=key)), regressors=regressors)
 
 
 def nodes_on_paths(unfair: PathSelection) -> frozenset[str]:
@@ -75,14 +67,13 @@ def plan_corrections(unfair: PathSelection, absent: Collection[str] = ()) -> Cor
         )
     graph = graph.replace(latent=graph.latent.union(absent))
     planner = _Planner(graph.subgraph(graph.ancestors(outcome)).project(), sensitive)
-    sources: dict[object, int | Given]
-    sources = {Level.ACTIVE: Given.BASELINE, Level.REFERENCE: Given.OBSERVED}
+    sources: dict[object, Any] = {Level.ACTIVE: BASELINE, Level.REFERENCE: Potential(sensitive)}
     for copy in unfair.copies:
         node, wanted = copy.variable, {parent: sources[own] for parent, own in copy.do.items()}
         if node != outcome:
-            sources[copy] = Given.OBSERVED if node in graph.latent else planner.copy(node, wanted)
+            sources[copy] = Potential(node) if node in graph.latent else planner.copy(node, wanted)
     last = planner.step(outcome, wanted)
-    return Corrections(tuple(planner.steps), last)
+    return Corrections(last, tuple(sort_names(last.do)), planner.regressors)
 
 
 class _Planner:
@@ -95,17 +86,16 @@ class _Planner:
     def __init__(self, graph: Graph, sensitive: str) -> None:
         self.graph, self.sensitive = graph, sensitive
         self.order = graph.topological_order
-        self.steps: list[Step] = []
+        self.regressors: dict[str, tuple[str, ...]] = {}
 
-    def copy(self, node: str, wanted: Inputs) -> int | Given:
-        if all(source is Given.OBSERVED for source in wanted.values()):
-            return Given.OBSERVED
+    def copy(self, node: str, wanted: Mapping[str, Any]) -> Potential:
+        if all(source is Potential(parent) for parent, source in wanted.items()):
+            return Potential(node)
         step = self.step(node, wanted)
-        if step not in self.steps:
-            self.steps.append(step)
-        return self.steps.index(step)
+        self.regressors[node] = tuple(sort_names(step.do))
+        return step
 
-    def step(self, node: str, wanted: Inputs) -> Step:
+    def step(self, node: str, wanted: Mapping[str, Any]) -> Potential:
         earlier = self.order[: self.order.index(node)]
         district = next(d for d in self.graph.districts(within=[*earlier, node]) if node in d)
         members = [member for member in earlier if member in district]
@@ -113,11 +103,9 @@ class _Planner:
         for member in reversed(members):
             if member not in world:
                 continue
-            source = world[member]
-            if source is Given.BASELINE:
+            if world[member] == BASELINE:
                 raise self._confounded(member, node)
-            inputs = self.steps[source].inputs if isinstance(source, int) else {}
-            for parent, value in self._parents(member, inputs).items():
+            for parent, value in self._parents(member, world[member].do).items():
                 if world.setdefault(parent, value) != value:
                     raise self._confounded(member, node, parent)
         for member in members:
@@ -125,10 +113,10 @@ class _Planner:
                 inputs = self._parents(member, world)
                 world |= inputs
                 world[member] = self.copy(member, inputs)
-        return Step(node, {name: world[name] for name in sort_names(world)})
+        return Potential(node, world)
 
-    def _parents(self, node: str, known: Inputs) -> dict[str, int | Given]:
-        return {p: known.get(p, Given.OBSERVED) for p in sort_names(self.graph.parents(node))}
+    def _parents(self, node: str, known: Mapping[str, Any]) -> dict[str, Any]:
+        return {p: known.get(p, Potential(p)) for p in sort_names(self.graph.parents(node))}
 
     def _confounded(self, first: str, second: str, shared: str | None = None) -> NotIdentifiable:
         split = f", and the unfair paths give them different values of {shared!r}" if shared else ""

@@ -1,6 +1,6 @@
 """Path-specific counterfactually fair classification and regression."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -9,18 +9,20 @@ import numpy as np
 from symid.arguments import flag, one_of, real_number, whole_number
 from symid.criteria.selection import Paths, select_paths
 from symid.data import Columns, Weights
+from symid.data.states import find_state
 from symid.errors import PositivityError, QueryError
 from symid.extras import needs_extra
 from symid.fairness.conventions import draw_seed, fitting, read_name, read_widths
 from symid.fairness.inputs import Blocks, read_again, take
 from symid.fairness.overlap import MOST_BEYOND, share_beyond
-from symid.fairness.prediction.corrections import Given
+from symid.fairness.prediction.corrections import BASELINE
 from symid.fairness.prediction.dependence import RemainingDependence, measure_dependence
 from symid.fairness.prediction.fair_model import FairModel, gather
 from symid.fairness.prediction.fitting import Networks, fit_lines
 from symid.fairness.prediction.rows import Sample, encode, read_sample
 from symid.graph import Graph, require_graph
-from symid.names import Names, format_set
+from symid.graph.potentials import Potential
+from symid.names import Names, format_set, sort_names
 
 with needs_extra("fairness"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -33,7 +35,9 @@ _MOST_DRAWS = 4096
 _LARGEST_LATENT = 256
 
 
-class _FairPredictor(BaseEstimator):
+class FairPredictor(BaseEstimator):
+    """What the fair classifier and the fair regressor share."""
+
     def __init__(
         self,
         graph: Graph,
@@ -96,6 +100,9 @@ class _FairPredictor(BaseEstimator):
                 self._measure(self._model, sample.blocks)
             )
             self.corrected_ = tuple(sample.plan.regressors)
+            self.columns_read_ = tuple(
+                sort_names(each.feature.name for own in sample.nodes.values() for each in own)
+            )
             self.feature_names_in_ = np.array(sample.header, object)
             self.n_features_in_ = len(self.feature_names_in_)
             if sample.target.categories:
@@ -106,6 +113,23 @@ class _FairPredictor(BaseEstimator):
         """Measure on these rows what ``dependence_`` reports for the rows held out in `fit`."""
         blocks = self._encode(X, self.weights)
         return self._measure(self._model, blocks)
+
+    def predict_switched(self, X: Any, groups: Mapping[str, Any], decide: bool) -> np.ndarray:
+        """For audits: the predictions, if each node's equation is told that all are in one group.
+
+        `groups` has the outcome and the attribute's children. The result has a column for each
+        class, or one for a number; with `decide`, it is the likeliest class.
+        """
+        blocks, model = self._encode(X), self._model
+        graph = self.graph.project(self.absent_)
+        children, codes = graph.children(self.sensitive).intersection(groups), {}
+        for node, _ in model.plan.equations:
+            # Any other equation takes the attribute on behalf of a child in its district.
+            district = next(own for own in graph.districts() if node in own)
+            source = node if node in children else min(district & children, default=self.outcome)
+            codes[node] = find_state(self.sensitive, model.groups, groups[source])
+        values = model.switched(blocks, codes, decide)
+        return self.classes_[values.argmax(axis=1)] if decide else values
 
     def _measure(self, model: FairModel, blocks: Blocks) -> RemainingDependence:
         return measure_dependence(model, blocks, self._seed, self.absent_)
@@ -153,9 +177,11 @@ class _FairPredictor(BaseEstimator):
     def _require_overlap(self, sample: Sample, baseline: int) -> None:
         """Refuse to ask how the baseline group fares with causes that it never has."""
         groups = sample.blocks[self.sensitive] == 1
-        for node, inputs in (*sample.plan.steps, sample.plan.outcome):
-            kept = [name for name, source in inputs.items() if source is Given.OBSERVED]
-            if inputs.get(self.sensitive) is not Given.BASELINE or not kept:
+        equations = dict(sample.plan.equations)
+        for step in (*sample.plan.steps, sample.plan.outcome):
+            node = step.variable
+            kept = [name for name in equations[node] if step.do[name] is Potential(name)]
+            if step.do.get(self.sensitive) != BASELINE or not kept:
                 continue
             for group, member in zip(sample.attribute.states, groups.T, strict=True):
                 rows = member | groups[:, baseline]
@@ -171,7 +197,7 @@ class _FairPredictor(BaseEstimator):
                     )
 
 
-class PathSpecificFairClassifier(ClassifierMixin, _FairPredictor):
+class PathSpecificFairClassifier(ClassifierMixin, FairPredictor):
     """Predicts each person's class had the sensitive attribute been `baseline` on unfair paths.
 
     Parameters
@@ -207,6 +233,8 @@ class PathSpecificFairClassifier(ClassifierMixin, _FairPredictor):
     classes_ : ndarray
     corrected_ : tuple of str
         The nodes that a prediction regenerates.
+    columns_read_ : tuple of str
+        The columns that a prediction reads.
     absent_ : frozenset of str
         The causes of the outcome that had no column, and were taken as hidden.
     dependence_ : RemainingDependence
@@ -233,7 +261,7 @@ class PathSpecificFairClassifier(ClassifierMixin, _FairPredictor):
         return self.classes_[codes]
 
 
-class PathSpecificFairRegressor(RegressorMixin, _FairPredictor):
+class PathSpecificFairRegressor(RegressorMixin, FairPredictor):
     """Predicts each person's outcome had the sensitive attribute been `baseline` on unfair paths.
 
     The parameters and attributes are those of `PathSpecificFairClassifier`, without ``classes_``.

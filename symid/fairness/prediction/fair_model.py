@@ -9,7 +9,8 @@ import numpy as np
 from symid.data import Feature
 from symid.fairness.inputs import Blocks, join, take
 from symid.fairness.networks import log_softmax
-from symid.fairness.prediction.corrections import Corrections, Given, Step
+from symid.fairness.prediction.corrections import BASELINE, Corrections
+from symid.graph.potentials import Potential
 
 _CHUNK = 128
 _MOST_SPREAD_ROWS = 5000
@@ -89,53 +90,73 @@ class FairModel:
             rows = rng.permutation(np.flatnonzero(blocks[self.sensitive][:, code]))
             if code != self.baseline and len(self._draws(take(blocks, rows[:1]))) > 1:
                 parts = [self._draws(take(blocks, own)) for own in chunks(rows[:_MOST_SPREAD_ROWS])]
-                spreads[code] = list(map(Spread.learn, np.moveaxis(np.hstack(parts), -1, 0)))
+                spreads[code] = _spreads(np.hstack(parts))
         return replace(self, spreads=spreads)
 
     def uncorrected(self, blocks: Blocks) -> np.ndarray:
-        return _rounded(self._respond(gather(blocks, self.plan.outcome.inputs)))
+        return _rounded(self._respond(gather(blocks, self.plan.causes)))
 
     def predict(self, blocks: Blocks) -> np.ndarray:
         # The baseline group is its own counterfactual.
         predictions, codes = self.uncorrected(blocks), blocks[self.sensitive].argmax(axis=1)
         for rows in chunks(np.flatnonzero(codes != self.baseline)):
             predictions[rows] = _rounded(self._draws(take(blocks, rows)).mean(axis=0))
-        is_chance = bool(self.target.categories)
         for code, spreads in self.spreads.items():
-            each = zip(spreads, predictions[codes == code].T, strict=True)
-            moved = np.transpose([spread(own, is_chance) for spread, own in each])
-            total = moved.sum(axis=1, keepdims=True) if is_chance else 1
-            predictions[codes == code] = _rounded(moved / total)
+            predictions[codes == code] = self._spread(predictions[codes == code], spreads)
         return predictions
 
-    def abduct(self, blocks: Blocks) -> Noise:
-        return {
-            node: self.mechanisms[node].abduct(
-                gather(blocks, inputs), blocks[node], blocks[self.sensitive]
-            )
-            for node, inputs in self.plan.regressors.items()
-        }
+    def abduct(self, blocks: Blocks, seen: Blocks | None = None) -> Noise:
+        """Each corrected node's noise. `seen` gives some nodes' models another attribute."""
+        noise = {}
+        for node, inputs in self.plan.regressors.items():
+            own = self._seen_by(node, blocks, seen)
+            given = gather(own, inputs), own[node], own[self.sensitive]
+            noise[node] = self.mechanisms[node].abduct(*given)
+        return noise
 
-    def regenerate(self, blocks: Blocks, noise: Noise) -> np.ndarray:
+    def regenerate(self, blocks: Blocks, noise: Noise, seen: Blocks | None = None) -> np.ndarray:
         """The prediction for each draw of the noise. The copies of a node share its noise."""
-        copies: list[np.ndarray] = []
-        baseline = np.eye(len(self.groups))[self.baseline]
+        made: dict[Any, np.ndarray] = {BASELINE: np.eye(len(self.groups))[self.baseline]}
+        shape = np.broadcast_shapes((1, 1), blocks[self.sensitive].shape[:-1])
 
-        def source(node: str, given: int | Given) -> np.ndarray:
-            if isinstance(given, int):
-                return copies[given]
-            return baseline if given is Given.BASELINE else blocks[node]
-
-        def inputs(step: Step) -> np.ndarray:
-            shape = np.broadcast_shapes((1, 1), blocks[self.sensitive].shape[:-1])
-            return join([source(*pair) for pair in step.inputs.items()], shape)
+        def world(step: Potential) -> Blocks:
+            changed = {node: made[value] for node, value in step.do.items() if value in made}
+            return self._seen_by(step.variable, blocks, seen) | changed
 
         for step in self.plan.steps:
-            groups = source(self.sensitive, step.inputs.get(self.sensitive, Given.OBSERVED))
-            copies.append(
-                self.mechanisms[step.node].generate(inputs(step), noise[step.node], groups)
-            )
-        return _rounded(self._respond(inputs(self.plan.outcome)))
+            node, own = step.variable, world(step)
+            inputs = join([own[cause] for cause in self.plan.regressors[node]], shape)
+            made[step] = self.mechanisms[node].generate(inputs, noise[node], own[self.sensitive])
+        own = world(self.plan.outcome)
+        return _rounded(self._respond(join([own[cause] for cause in self.plan.causes], shape)))
+
+    def switched(self, blocks: Blocks, groups: Mapping[str, int], spread: bool) -> np.ndarray:
+        """The mean of the draws, if each node's model is told that everyone is in some group.
+
+        Spreading the averages, as `predict` does, changes decisions but not the mean.
+        """
+        codes, indicators = blocks[self.sensitive].argmax(axis=1), np.eye(len(self.groups))
+
+        def draws(rows: np.ndarray) -> np.ndarray:
+            own = take(blocks, rows)
+            seen = {node: indicators[np.full(len(rows), code)] for node, code in groups.items()}
+            return self.regenerate(own, self.abduct(own, seen), seen)
+
+        means = _rounded(np.vstack([draws(r).mean(axis=0) for r in chunks(np.arange(len(codes)))]))
+        moved = [groups[node] for node in self.plan.regressors if groups[node] in self.spreads]
+        if spread and len(rows := np.flatnonzero(np.isin(codes, moved))):
+            rows = rows[:: 1 + len(rows) // _MOST_SPREAD_ROWS]
+            return self._spread(means, _spreads(np.hstack(list(map(draws, chunks(rows))))))
+        return means
+
+    def _spread(self, averages: np.ndarray, spreads: list[Spread]) -> np.ndarray:
+        is_chance = bool(self.target.categories)
+        each = zip(spreads, averages.T, strict=True)
+        moved = np.transpose([spread(own, is_chance) for spread, own in each])
+        return _rounded(moved / (moved.sum(axis=1, keepdims=True) if is_chance else 1))
+
+    def _seen_by(self, node: str, blocks: Blocks, seen: Blocks | None) -> Blocks:
+        return blocks if seen is None else blocks | {self.sensitive: seen[node]}
 
     def _draws(self, blocks: Blocks) -> np.ndarray:
         return self.regenerate(blocks, self.abduct(blocks))
@@ -145,6 +166,10 @@ class FairModel:
         if self.target.categories:
             return np.exp(log_softmax(output))
         return self.target.centre + self.target.scale * output
+
+
+def _spreads(draws: np.ndarray) -> list[Spread]:
+    return list(map(Spread.learn, np.moveaxis(draws, -1, 0)))
 
 
 def _rounded(values: np.ndarray) -> np.ndarray:

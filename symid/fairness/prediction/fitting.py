@@ -24,7 +24,7 @@ def fit_lines(sample: Sample, rows: Blocks) -> tuple[dict[str, LinearMechanism],
         node: LinearMechanism(sample.nodes[node], *_equation(sample, node, rows))
         for node in sample.plan.regressors
     }
-    outcome, causes = sample.plan.outcome
+    outcome, causes = sample.plan.equations[-1]
     return mechanisms, _outcome_line(gather(rows, causes), rows[outcome], penalty=0.01)
 
 
@@ -54,7 +54,7 @@ class Networks:
         return {n: make(_equation(self._sample, n, rows)) for n, make in each}, self._regression
 
     def _train_outcome(self) -> Regression:
-        (node, causes), blocks = self._sample.plan.outcome, self._sample.blocks
+        (node, causes), blocks = self._sample.plan.equations[-1], self._sample.blocks
         trainer = self._trainer(node)
         curves = self._curves(causes, (Input(self._sample.target),), node, trainer)
         inputs, target = curves(gather(blocks, causes)), blocks[node]

@@ -107,7 +107,7 @@ def _settle(plan: Corrections, plain: Blocks, sensitive: str, node: str, column:
     """Judge a column by the equations that take it."""
     equations = (
         (plain[effect], gather(plain, [cause for cause in causes if cause != node]))
-        for effect, causes in [*plan.regressors.items(), plan.outcome]
+        for effect, causes in plan.equations
         if node in causes
     )
     return settle(column, equations, plain[sensitive][:, 1:])

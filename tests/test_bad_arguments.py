@@ -84,6 +84,7 @@ OWN = {
     oracles.paths: {"directed": SMALL.directed, "bidirected": []},
     oracles.mean: {"function": lambda world: 1},
     oracles.path_distribution: {"paths": [("X", "Y")]},
+    oracles.counterfactual_probability: {"outcomes": {"Y": 1}},
     oracles.counterfactual_distribution: {"variables": symid.Potential("Y")},
 }
 PICTURE, REPORT = symid.draw(SMALL), symid.report(SMALL)
@@ -97,6 +98,7 @@ _LEFT_OUT |= {
     "IndependenceResult",
     "WorldGraph",
     "SeparationQuery",
+    "CounterfactualQuery",
     "Comparison",
     "ClosedForm",
     "Covariance",

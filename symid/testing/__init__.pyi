@@ -4,6 +4,8 @@ from .assertions import assert_formulas_agree as assert_formulas_agree
 from .assertions import assert_identifies as assert_identifies
 from .assertions import on_networkx as on_networkx
 from .choices import examples as examples
+from .counterfactuals import CounterfactualQuery as CounterfactualQuery
+from .counterfactuals import counterfactual_queries as counterfactual_queries
 from .enumeration import all_admgs as all_admgs
 from .enumeration import all_dags as all_dags
 from .enumeration import count_graphs as count_graphs

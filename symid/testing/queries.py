@@ -63,7 +63,8 @@ def _sizes(what: str, least: int, most: int | None, floor: int) -> tuple[int, in
     return least, most
 
 
-def _verdict(name: str, wanted: bool | None, decide: Callable[..., bool]) -> Callable[..., bool]:
+def verdict(name: str, wanted: bool | None, decide: Callable[..., Any]) -> Callable[..., bool]:
+    """A test that `decide` gives the answer wanted, if one is."""
     if wanted is not None and not isinstance(wanted, bool):
         raise SymidError(f"{name} must be True, False or None, not {wanted!r}")
     return lambda *query: wanted is None or decide(*query) == wanted
@@ -112,7 +113,7 @@ def separation_queries(
     """
     side = _sizes("size", 1, max_size, 1)
     limits = [side, side, _sizes("given", 0, max_given, 0)]
-    test = _verdict("separated", separated, Graph.d_separated)
+    test = verdict("separated", separated, Graph.d_separated)
     cases = Cases(graph, limits, f"query with separated={separated}", test, _near_separation)
     return Planner(
         "separation_queries", lambda choices: SeparationQuery(*cases.draw(choices))
@@ -163,7 +164,7 @@ def causal_queries(
         _sizes("outcomes", min_outcomes, max_outcomes, 1),
         _sizes("given", min_given, max_given, 0),
     ]
-    test = _verdict("identifiable", identifiable, is_identifiable)
+    test = verdict("identifiable", identifiable, is_identifiable)
     wanted = f"query with identifiable={identifiable}"
     cases = Cases(graph, limits, wanted, test, _downstream, bow=identifiable is False)
     return Planner("causal_queries", lambda choices: CausalQuery(*cases.draw(choices))).strategy()
@@ -195,7 +196,7 @@ def path_selections(
     >>> find(path_selections(), lambda query: bool(query.paths))
     PathQuery(graph=Graph('A -> B'), treatment='A', outcome='B', paths=(('A', 'B'),))
     """
-    fits = _verdict("identifiable", identifiable, _is_path_identifiable)
+    fits = verdict("identifiable", identifiable, _is_path_identifiable)
 
     def simplest(graph: Graph, x: str, y: str) -> list[Nodes] | None:
         """If any selection has the verdict, then one of a single path or of none has it."""
@@ -211,13 +212,13 @@ def path_selections(
         joined = y[0] in graph.descendants(x)
         return joined and (identifiable is None or simplest(graph, x[0], y[0]) is not None)
 
-    verdict = "" if identifiable is None else f" with identifiable={identifiable}"
+    wanted = "" if identifiable is None else f" with identifiable={identifiable}"
     cases = Cases(
         graph,
         [(1, 1), (1, 1)],
-        f"causal path between observed nodes{verdict}",
+        f"causal path between observed nodes{wanted}",
         possible,
-        _far_downstream,
+        far_downstream,
         lambda graph, x, y: len(graph.children(x) & graph.ancestors(y)) > 1,
         bow=identifiable is False,
     )
@@ -257,7 +258,7 @@ def _some_paths(rng: Random, paths: list[Nodes]) -> list[Nodes]:
     return chosen
 
 
-def _far_downstream(rng: Random, graph: Graph, roles: list[list[str]]) -> None:
+def far_downstream(rng: Random, graph: Graph, roles: list[list[str]]) -> None:
     """Of a few pairs, take the one with the most nodes between."""
     pairs = []
     for _ in range(3):

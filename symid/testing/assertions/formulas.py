@@ -1,8 +1,11 @@
 """Assertions that compare two formulas by numbers, on random models."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from contextlib import suppress
+from fractions import Fraction
+from functools import partial
 from itertools import combinations, count, islice, product
+from numbers import Integral
 from random import Random
 from typing import Any, TypeAlias
 
@@ -16,8 +19,9 @@ from symid.errors import DataError, PositivityError, QueryError
 from symid.formula import Table, parse, to_text
 from symid.formula.evaluation import variables_in
 from symid.formula.evaluation.contraction import spread
-from symid.formula.nodes import Term
+from symid.formula.nodes import Choice, Policy, Probability, Term
 from symid.formula.nodes.parts import all_terms
+from symid.formula.policies import without_policies
 from symid.graph import Graph, require_graph
 from symid.models import DiscreteSCM, FunctionalSCM
 from symid.models.mechanisms import StateSpec
@@ -32,6 +36,8 @@ _CHEAP_CELLS = 20_000
 _EXACT_CELLS = 1_024
 _SHOWN_CELLS = 96
 _ROUNDING = 1e-11
+_NOISE_PER_STATE = 8
+_SPARE_MODELS = 20
 
 
 def assert_identifies(
@@ -51,7 +57,8 @@ def assert_identifies(
     ----------
     graph : Graph
     query, formula : str or sympy.Expr
-        The formula may have neither an intervention nor a hidden variable.
+        The query may have counterfactuals and policies, and may come from a strategy. The formula
+        may have neither an intervention nor a hidden variable.
     models : int
         How many random models to try.
     states : int, sequence or mapping, optional
@@ -108,6 +115,8 @@ def assert_formulas_agree(
 
 
 def _read(formula: Formula, graph: Graph | None) -> sympy.Expr:
+    if isinstance(formula, tuple) and hasattr(formula, "text"):  # An example of a strategy.
+        formula = formula.text
     if isinstance(formula, str | int):
         return parse(str(formula), graph)
     if not isinstance(formula, sympy.Expr):
@@ -136,7 +145,7 @@ def _intervenes(formula: sympy.Expr) -> bool:
 def _named_states(formulas: list[sympy.Expr]) -> dict[str, list[Any]]:
     found: dict[str, set[Any]] = {}
     for name, value in (pair for term in _terms(*formulas) for pair in term.assignments):
-        if not value.free_symbols:
+        if not value.free_symbols and not isinstance(value, Policy | Choice):
             state = float(value) if value.is_number and not value.is_Integer else plain(value)
             found.setdefault(name, set()).add(state)
     return {name: sorted(found[name], key=str) for name in sort_names(found)}
@@ -169,8 +178,24 @@ def _recipes(
         else:
             chosen = states
         recipe = {"seed": seed + turn, "states": chosen, "hidden_states": size}
+        if any(map(_is_counterfactual, formulas)):  # Enough kinds of unit for rare conjunctions.
+            recipe["noise_states"] = _NOISE_PER_STATE * _most_states(chosen)
         # Fractions show a difference however faint, as at the end of a long chain.
         yield recipe | ({"exact": True} if turn == 0 and 2**width <= _EXACT_CELLS else {})
+
+
+def _most_states(states: Any) -> int:
+    own = states.values() if isinstance(states, Mapping) else [states]
+    return max(
+        [
+            2,
+            *(
+                n if not isinstance(n, Sized) else len(n)
+                for n in own
+                if isinstance(n, Integral | Sized)
+            ),
+        ]
+    )
 
 
 def _compare(
@@ -180,7 +205,8 @@ def _compare(
     models, seed = whole_number("models", models, 1, 10**6), whole_number("seed", seed, 0)
     formulas = list(sides.values())
     kind = FunctionalSCM if any(map(_is_counterfactual, formulas)) else DiscreteSCM
-    for turn, recipe in enumerate(islice(_recipes(graph, formulas, states, seed), models)):
+    recipes, compared = _recipes(graph, formulas, states, seed), 0
+    for turn, recipe in enumerate(islice(recipes, models + _SPARE_MODELS)):
         try:
             model, found = _try(kind, graph, recipe, sides)
         except DataError:
@@ -194,11 +220,16 @@ def _compare(
             heading = " is not ".join(map(to_text, formulas))
             lines = [heading, f"in {graph!r}", *found, *_shown(model, recipe)]
             raise AssertionError("\n".join(lines))
+        if (compared := compared + (found is not None)) == models:
+            return
+    if not compared:
+        texts = " and ".join(map(to_text, formulas))
+        raise AssertionError(f"{texts} cannot be compared: a condition holds in no model tried")
 
 
 def _try(
     kind: type[DiscreteSCM], graph: Graph, recipe: dict[str, Any], sides: dict[str, sympy.Expr]
-) -> tuple[DiscreteSCM, list[str]]:
+) -> tuple[DiscreteSCM, list[str] | None]:
     """A model, and the lines that say where the two sides differ on it, if they do."""
     model, exact = kind.random(graph, **recipe), "exact" in recipe
     found = _difference(model, sides, recipe["seed"], exact)
@@ -211,13 +242,43 @@ def _try(
     return model, found
 
 
+def _where_defined(*formulas: sympy.Expr) -> sympy.Expr:
+    """1 where the conditions across worlds can hold, which positive tables do not ensure."""
+    terms = [t for t in _terms(*formulas) if t.is_counterfactual and t.parts[1]]
+    conditions = (Probability.of_events(term.parts[1]) for term in terms)
+    free = set().union(*(formula.free_symbols for formula in formulas))
+    return sympy.Mul(*(sympy.sign(chance) for chance in conditions if chance.free_symbols <= free))
+
+
+def _random_rules(model: DiscreteSCM, formulas: list[sympy.Expr], seed: int) -> dict[str, Any]:
+    """A rule for each policy."""
+
+    def rule(policy: Policy, treatment: str, *inputs: Any) -> Any:
+        rng, states = Random(repr((seed, policy.name, inputs))), model.states[treatment]
+        if not policy.stochastic:
+            return rng.choice(states)
+        parts = [rng.randint(1, 9) for _ in states]
+        return {state: Fraction(n, sum(parts)) for state, n in zip(states, parts, strict=True)}
+
+    choices = set().union(*(formula.atoms(Choice) for formula in formulas))
+    pairs = [pair for term in _terms(*formulas) for pair in term.assignments]
+    pairs += [pair for own in choices for pair in [*own.pairs, (own.treatment, own)]]
+    chosen = [(name, own.policy) for name, own in pairs if name and isinstance(own, Choice)]
+    return {policy.name: partial(rule, policy, name) for name, policy in sorted(chosen, key=str)}
+
+
 def _difference(
     model: DiscreteSCM, sides: dict[str, sympy.Expr], seed: int, exact: bool
-) -> list[str]:
-    tables = {}
+) -> list[str] | None:
+    """Where the sides differ; None if they are defined nowhere in this model."""
+    sides = {label: without_policies(model.graph, formula) for label, formula in sides.items()}
+    tables, defined = {}, _where_defined(*sides.values())
+    evaluate = partial(model.evaluate, policies=_random_rules(model, list(sides.values()), seed))
+    if not evaluate(defined).to_numpy().any():
+        return None
     for label, formula in sides.items():
         try:
-            tables[label] = model.evaluate(formula)
+            tables[label] = evaluate(defined * formula)
         except PositivityError as error:
             return [f"The {label} is undefined, though the model is positive: {error}"]
     states: dict[str, Any] = {}

@@ -4,7 +4,11 @@ They read a graph's lists of nodes and edges, and a model's tables and equations
 """
 
 from symid.testing.oracles.adjustment import Adjustment, is_valid_adjustment
-from symid.testing.oracles.counterfactuals import counterfactual_distribution, path_distribution
+from symid.testing.oracles.counterfactuals import (
+    counterfactual_distribution,
+    counterfactual_probability,
+    path_distribution,
+)
 from symid.testing.oracles.distributions import distribution, mean, probability, worlds
 from symid.testing.oracles.edges import ancestors, closure, edges_of, is_open, paths, subsets
 from symid.testing.oracles.hedges import find_hedge, has_hedge, is_identifiable, projected_edges
@@ -17,6 +21,7 @@ __all__ = [
     "causal_paths",
     "closure",
     "counterfactual_distribution",
+    "counterfactual_probability",
     "distribution",
     "edges_of",
     "find_hedge",

@@ -13,6 +13,9 @@ from symid.testing.oracles.recanting import Paths, judged_paths
 if TYPE_CHECKING:
     from symid.models import FunctionalSCM, Potential
 
+Events = Mapping[Any, Any] | Sequence[tuple[Any, Any]]
+"""States, each of a name or of a potential outcome."""
+
 
 class _Units:
     """A model's equations, and each joint state of its noise and hidden causes."""
@@ -76,12 +79,21 @@ class _Units:
 
         return lambda unit: value((outcome,), unit)
 
-    def distribution(self, asked: Sequence[tuple[str, Any]], given: Any) -> Distribution:
-        if given is not None and not isinstance(given, Mapping):
-            raise QueryError(f"expected a mapping from variables to states, not {given!r}")
-        facts = [(*self.read(key), state) for key, state in (given or {}).items()]
+    def events(self, events: Events | None) -> list[tuple[str, Any, Any]]:
+        """Check events; give the variable of each, its value by unit, and its state."""
+        pairs = list(events.items()) if isinstance(events, Mapping) else events
+        if pairs is not None and not (
+            isinstance(pairs, list | tuple)
+            and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs)
+        ):
+            raise QueryError(f"expected variables with states, by mapping or in pairs: {events!r}")
+        facts = [(*self.read(key), state) for key, state in pairs or ()]
         for name, _, state in facts:
             checked(self.states, {name: state})
+        return facts
+
+    def distribution(self, asked: Sequence[tuple[str, Any]], given: Events | None) -> Distribution:
+        facts = self.events(given)
         rows = (
             (tuple(value(unit) for _, value in asked), p)
             for unit, p in self
@@ -93,7 +105,7 @@ class _Units:
 def counterfactual_distribution(
     model: "FunctionalSCM",
     variables: "str | Potential | Sequence[str | Potential]",
-    given: Mapping[Any, Any] | None = None,
+    given: Events | None = None,
 ) -> Distribution:
     """The joint distribution of potential outcomes, keyed by tuples of their states.
 
@@ -102,7 +114,7 @@ def counterfactual_distribution(
     model : FunctionalSCM
     variables : name or Potential, or a sequence of them
         A name stands for the actual value. Potentials may nest.
-    given : mapping, optional
+    given : mapping or sequence of pairs, optional
         States, keyed by names or potentials.
 
     Examples
@@ -119,6 +131,30 @@ def counterfactual_distribution(
     return units.distribution([units.read(asked) for asked in listed], given)
 
 
+def counterfactual_probability(
+    model: "FunctionalSCM", outcomes: Events, given: Events | None = None
+) -> Any:
+    """The probability that events in several worlds all hold, given that others do.
+
+    Examples
+    --------
+    >>> from symid import Graph
+    >>> from symid.models import FunctionalSCM, Potential
+    >>> noise = {"X": [0.5, 0.5], "Y": [0.75, 0.25]}
+    >>> model = FunctionalSCM(Graph("X -> Y"), {"Y": lambda v, u: v["X"] ^ u}, noise)
+    >>> counterfactual_probability(model, [(Potential("Y", {"X": x}), x) for x in (0, 1)])
+    0.75
+    """
+    units = _Units(model)
+    asked, facts = units.events(outcomes), units.events(given)
+
+    def hold(events: list[tuple[str, Any, Any]], unit: World) -> bool:
+        return all(value(unit) == state for _, value, state in events)
+
+    rows = (((hold(asked, unit),), p) for unit, p in units if hold(facts, unit))
+    return normalised([(False, True)], rows)[True,]
+
+
 def path_distribution(
     model: "FunctionalSCM",
     treatment: str,
@@ -127,7 +163,7 @@ def path_distribution(
     *,
     active: Any = 1,
     reference: Any = 0,
-    given: Mapping[Any, Any] | None = None,
+    given: Events | None = None,
 ) -> Distribution:
     """The outcome's distribution if the treatment is `active` on some paths, else `reference`.
 

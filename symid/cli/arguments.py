@@ -25,6 +25,7 @@ _GRAPH_PUNCTUATION = re.compile(r"[{\[;\n]|--|\w~\w")
 _PATH = re.compile(r"[^\n]*\.\w+|[^\n\"]*[/\\][^\n\"]*")
 _LIST_ITEM = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,;])+')
 _COST = re.compile(r'\s*((?:"(?:[^"\\]|\\.)*"|[^=])+)=\s*([^\s,;]+)[\s,;]*')
+_SETTING = re.compile(r"[\[(=]|[_^]\{|\b[A-Z]_[a-z]\b")
 _WORD = re.compile(r'"(?:[^"\\]|\\.)*"|\S+')
 
 
@@ -125,6 +126,21 @@ def parse_nodes(words: Sequence[str], graph: "Graph") -> frozenset[str]:
             return frozenset(_split(" ".join(words), nodes))
         except QueryError:
             raise error from None
+
+
+def parse_variables(words: Sequence[str], graph: "Graph") -> list[str]:
+    """Read a set of nodes; or, if it has settings or values, leave it as text for `independent`."""
+    try:
+        return sort_names(parse_nodes(words, graph))
+    except QueryError:
+        if not any(map(_SETTING.search, words)):
+            raise
+    # The shell may have cut a variable into words, at the spaces in its brackets.
+    items = [""]
+    for word in words:
+        is_open = sum(map(items[-1].count, "[({")) > sum(map(items[-1].count, "])}"))
+        items += [f"{items.pop()} {word}" if is_open else word]
+    return [item if item in graph.nodes else item.strip(" ,") for item in items if item]
 
 
 def _split(text: str, nodes: Collection[str]) -> Iterable[str]:

@@ -3,7 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.arguments import add_graph_argument, load_graph, parse_nodes
+from symid.cli import results
+from symid.cli.arguments import add_graph_argument, load_graph, parse_nodes, parse_variables
 from symid.cli.output import Answer, wrote
 from symid.errors import QueryError, SymidError
 from symid.names import format_set
@@ -20,6 +21,7 @@ EXAMPLES = """\
   symid draw study.dagitty -o study.svg
   symid draw study.dagitty -o adjusted.tex --adjust age,sex
   symid draw study.dagitty -o path.png --open-path X Y --given A
+  symid draw study.dagitty -o swig.tex --swig X=1
   symid draw "X -> M -> Y; X <-> M" -o hedge.pdf --query "P(Y | do(X))\""""
 
 
@@ -34,6 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     one("--open-path", metavar=("X", "Y"), nargs=2, help="a shortest open path from X to Y")
     one("--causal-paths", metavar=("X", "Y"), nargs=2, help="all causal paths from X to Y")
     one("--path", help='these active paths, each like "A -> M -> Y"', **many)
+    one("--swig", metavar="SETTINGS", help="the single-world intervention graph for X or X=1,M=0")
+    one("--twin", metavar="SETTINGS", help="the twin network with each of these worlds", **many)
     group.add_argument("--given", metavar="NODE", help="with --open-path, the conditions", **many)
     group.add_argument(
         "--step",
@@ -44,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--lemma", metavar="N", type=int, help="with --step, the lemma that it is in"
     )
+    results.add_problem_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Answer:
@@ -51,8 +56,9 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     if arguments.given and not arguments.open_path:
         raise SymidError("--given needs --open-path X Y")
-    if arguments.step is not None and arguments.query is None:
-        raise SymidError("--step needs --query")
+    for option in ("step", "experiments", "states"):
+        if getattr(arguments, option) is not None and arguments.query is None:
+            raise SymidError(f"--{option} needs --query")
     if arguments.lemma is not None and arguments.step is None:
         raise SymidError("--lemma needs --step")
     graph = load_graph(arguments.graph)
@@ -70,12 +76,21 @@ def _highlighted(arguments: argparse.Namespace, graph: "Graph") -> "tuple[Graph,
     if arguments.adjust:
         return graph, parse_nodes(arguments.adjust, graph)
     if arguments.query is not None:
-        return graph, _answer(graph, arguments.query, arguments.step, arguments.lemma)
+        return graph, _answer(graph, arguments)
+    if arguments.swig is not None:
+        return graph.swig(_world(arguments.swig, graph)), None
+    if arguments.twin:
+        return graph.twin(*(_world(word, graph) for word in arguments.twin)), None
     if arguments.open_path:
         from symid.criteria.separation import open_path
+        from symid.independence import independent
 
-        x, y = (parse_nodes([word], graph) for word in arguments.open_path)
-        given = parse_nodes(arguments.given or [], graph)
+        sides = [*([word] for word in arguments.open_path), arguments.given or []]
+        x, y, given = (frozenset(parse_variables(words, graph)) for words in sides)
+        if not set(graph.nodes) >= x | y | given:
+            if result := independent(graph, x, y, given | graph.selected):
+                raise QueryError(f"there is no open path: {result.text()}")
+            return result.graph, result
         if (path := open_path(graph, x, y, given | graph.selected)) is None:
             raise QueryError(
                 f"there is no open path: {format_set(x)} and {format_set(y)} are d-separated "
@@ -90,10 +105,24 @@ def _highlighted(arguments: argparse.Namespace, graph: "Graph") -> "tuple[Graph,
     return None
 
 
-def _answer(graph: "Graph", query: str, number: int | None, lemma: int | None) -> Any:
+def _world(word: str, graph: "Graph") -> dict[str, Any]:
+    from symid.graph.notation import AnyState, variable_text
+    from symid.independence import read_events
+
+    world: dict[str, Any] = {}
+    for node, state in read_events(graph, "a world", parse_variables([word], graph)):
+        if not isinstance(node, str) or node in world:
+            remedy = "set each node once, as in X=1,M=0"
+            raise QueryError(f"a world cannot set {variable_text(node)} in this way", remedy)
+        world[node] = AnyState.of(node) if state is None else state
+    return world
+
+
+def _answer(graph: "Graph", arguments: argparse.Namespace) -> Any:
     from symid.identification import identify
 
-    result = identify(graph, query)
+    result = identify(graph, arguments.query, **results.problem_options(arguments, graph))
+    number, lemma = arguments.step, arguments.lemma
     if number is None:
         return result
     lemmas = result.derivation.lemmas

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph, parse_nodes
+from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph, parse_variables
 from symid.cli.output import Answer, printed
 from symid.errors import QueryError
 from symid.names import sort_names
@@ -12,16 +12,19 @@ from symid.render.blocks import Block, Listing, Paragraph, first
 
 if TYPE_CHECKING:
     from symid.criteria.paths import Path
+    from symid.graph import Graph
 
 NAME = "dsep"
 SUMMARY = "test whether two sets of nodes are d-separated"
 DESCRIPTION = """\
 Test whether the graph makes X independent of Y, given other nodes.
-A no comes with a shortest open path.
+A no comes with a shortest open path. The variables may be counterfactual,
+as in Y[X=1], and a condition may have a value, as in X=1.
 The exit status is 0 for both yes and no, and 2 for bad input."""
 EXAMPLES = """\
   symid dsep "X -> M -> Y" X Y --given M
   symid dsep study.dagitty X1,X2 Y --given age "blood pressure"
+  symid dsep study.dagitty "Y[X=1]" X --given Z
   symid dsep study.dagitty X Y --given A --paths all
   symid dsep study.dagitty X Y --given A,B --format json"""
 
@@ -49,44 +52,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     from symid.criteria.implications import Independence
     from symid.criteria.separation import open_path, paths
-    from symid.render.sections.separation import path_list, separation
+    from symid.independence import independent
+    from symid.render.sections.separation import independence, path_list, separation
 
     graph = load_graph(arguments.graph)
     x, y, given = (
-        sort_names(parse_nodes(words, graph))
-        for words in ([arguments.x], [arguments.y], arguments.given)
+        parse_variables(words, graph) for words in ([arguments.x], [arguments.y], arguments.given)
     )
     if not x or not y:
         raise QueryError(f"{'Y' if x else 'X'} must name at least one node")
+    fields: dict[str, Any] = {"x": x, "y": y, "given": given}
+    if set(graph.nodes).issuperset([*x, *y, *given]):
+        _refuse_selection(graph, given)
+        asked, witness = Independence(*map(frozenset, (x, y, given))), open_path(graph, x, y, given)
+        verdict = separation(asked, witness)
+    else:
+        result = independent(graph, x, y, given)
+        graph, asked, witness = result.graph, result.nodes, result.path
+        verdict = independence(result)
+        fields = dict(zip(fields, result.sides(), strict=True))
+        fields |= {"cross_world": result.cross_world, "explanation": result.reason}
+    has_paths = bool(asked.x and asked.y and asked.x.isdisjoint(asked.y))
+    listing: Listing[Path] = Listing([], False)
+    reason = None
+    if kind := arguments.paths:
+        only = {"only_open": kind == "open", "only_closed": kind == "closed"}
+        listing = first(paths(graph, *asked, **only) if has_paths else (), arguments.limit)
+        if not listing.found:
+            reason = "no path joins them" if kind == "all" else f"no {kind} path joins them"
+
+    def blocks() -> Iterator[Block]:
+        yield from verdict
+        if witness and has_paths and not any(path.is_open for path in listing.found):
+            yield from path_list(graph, Listing([witness], False))
+        if has_paths:
+            yield from [Paragraph(reason)] if reason else path_list(graph, listing)
+
+    fields["separated"] = witness is None
+    if witness:
+        fields["witness"] = _path_fields(witness)
+    if kind:
+        listed = list(map(_path_fields, listing.found))
+        fields |= {"paths": listed, "truncated": listing.is_cut, "reason": reason}
+    return printed(blocks(), lambda: fields)
+
+
+def _refuse_selection(graph: "Graph", given: list[str]) -> None:
     if selected := sort_names(graph.selected.difference(given)):
         raise QueryError(
             "selection is not supported: the data are conditioned on "
             f"{', '.join(map(repr, selected))}, marked [selected]; "
             "add each such node to --given, or remove its mark"
         )
-    witness, reason = open_path(graph, x, y, given), None
-    listing: Listing[Path] = Listing([], False)
-    if kind := arguments.paths:
-        search = paths(graph, x, y, given, only_open=kind == "open", only_closed=kind == "closed")
-        if not (listing := first(search, arguments.limit)).found:
-            reason = "no path joins them" if kind == "all" else f"no {kind} path joins them"
-
-    def blocks() -> Iterator[Block]:
-        yield from separation(Independence(*map(frozenset, (x, y, given))), witness)
-        if witness and not any(path.is_open for path in listing.found):
-            yield from path_list(graph, Listing([witness], False))
-        yield from [Paragraph(reason)] if reason else path_list(graph, listing)
-
-    def json() -> dict[str, Any]:
-        fields: dict[str, Any] = {"x": x, "y": y, "given": given, "separated": witness is None}
-        if witness:
-            fields["witness"] = _path_fields(witness)
-        if kind:
-            listed = list(map(_path_fields, listing.found))
-            fields |= {"paths": listed, "truncated": listing.is_cut, "reason": reason}
-        return fields
-
-    return printed(blocks(), json)
 
 
 def _path_fields(path: "Path") -> dict[str, Any]:

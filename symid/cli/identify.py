@@ -9,6 +9,7 @@ from symid.cli import results
 from symid.cli.arguments import add_graph_argument, load_graph
 from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data, note_hidden
 from symid.cli.output import Answer, Layout, Status, printed
+from symid.cli.policies import add_policy_argument, read_rules
 from symid.errors import SymidError
 from symid.render.blocks import Block, Gap, Listing, first
 
@@ -26,6 +27,7 @@ EXAMPLES = """\
   symid identify study.dagitty --proof --save proof.json
   symid identify study.dagitty "E[Y | do(X=1)] - E[Y | do(X=0)]" --data study.csv
   symid identify study.dagitty "P(Y[X=1] | X=0)" --experiments --states X=2
+  symid identify study.dagitty "E[Y | do(X=g(Z))]" --data study.csv --policy "g(0)=1" "g(1)=0"
   symid identify study.dagitty --data counts.csv --weights Freq --exact"""
 
 
@@ -49,10 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="list up to N other formulas (default: 10); 0 for no limit",
     )
     add_evaluation_arguments(parser)
+    add_policy_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    check_data_arguments(arguments)
+    check_data_arguments(arguments, "policy")
     graph = load_graph(arguments.graph)
 
     # Imported only now, so that a bad graph is reported without waiting for sympy.
@@ -63,10 +66,11 @@ def run(arguments: argparse.Namespace) -> Answer:
     result = identify(graph, arguments.query, **results.problem_options(arguments, graph))
     table = others = None
     if result.identifiable and arguments.data is not None:
-        _refuse_experiments(result)
         result, data = result.on_data(load_data(arguments, graph))
+        _refuse_experiments(result)
         note_hidden(graph, result.graph)
-        table = result.evaluate(data, exact=arguments.exact)
+        rules = read_rules(arguments.policy or [], result)
+        table = result.evaluate(data, exact=arguments.exact, policies=rules)
     if result.identifiable and arguments.alternatives is not None:
         others = first(result.alternatives(), arguments.alternatives or None)
     if arguments.save is not None:
@@ -74,8 +78,9 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     def blocks() -> Iterator[Block]:
         yield from [*sections.verdict(result), *sections.assumptions(result)]
+        yield from sections.remedies(result)
         if table is not None:
-            yield from [Gap(), *values(table, result.query)]
+            yield from [Gap(), *values(table, result.label)]
         if arguments.proof:
             yield from [Gap(), *sections.evidence(result)]
         if others is not None:

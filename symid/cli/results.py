@@ -20,6 +20,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--experiments",
         action="store_true",
+        default=None,
         help="let the formula use any experiment on the observed nodes",
     )
     parser.add_argument(

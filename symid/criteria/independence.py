@@ -77,10 +77,14 @@ class IndependenceResult:
             reason = reason if variable == name else reason.replace(quote(name), name)
         return reason
 
+    def sides(self) -> tuple[list[str], list[str], list[str]]:
+        """The variables of x and of y, and the conditions, as a query writes them."""
+        x, y = (list(map(variable_text, side)) for side in (self.x, self.y))
+        return x, y, list(map(_event_text, self.given))
+
     def text(self) -> str:
         """The statement, or its denial if it is not implied."""
-        x, y = (", ".join(map(variable_text, side)) for side in (self.x, self.y))
-        given = ", ".join(map(_event_text, self.given))
+        x, y, given = map(", ".join, self.sides())
         return f"{x} {'' if self else 'not '}_||_ {y}" + f" | {given}" * bool(given)
 
     def latex(self) -> str:

@@ -38,7 +38,7 @@ def read_state(node: str, value: Any) -> Any:
         return str(value)
     if getattr(value, "is_Symbol", False) is True:
         return AnyState.of(node) if value.name == node else AnyState(value.name)
-    if hasattr(value, "free_symbols") and isinstance(getattr(value, "name", None), str):
+    if type(value).__name__ == "Str":
         return value.name
     number = value.item() if getattr(value, "ndim", None) == 0 else value
     if isinstance(number, Rational) and abs(number.numerator) + number.denominator < 10**100:

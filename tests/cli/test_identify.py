@@ -190,7 +190,7 @@ def test_known_states_and_experiments(symid, counts):
     assert [symid(*words, *options).status for options in known] == [1, 0, 0, 1]
     trial = "identify", "D -> R; D <-> R", "P(R | do(D))", "--experiments"
     assert symid(*trial).out.startswith("P(R | do(D)) = P(R | do(D))\n")
-    assert "from an experiment" in symid(*trial, "--data", counts).err
+    assert "from an experiment" in symid(*trial, "--data", counts, "--weights", "n").err
 
 
 @pytest.mark.parametrize(
@@ -211,6 +211,7 @@ def test_bad_states(symid, words, cause):
 def test_independence_across_worlds_is_mentioned_where_it_is_needed(symid):
     for query, needed in (("E[Y[X=1, M[X=0]]]", True), ("P(Y[X=1] | X=0)", False)):
         words = "identify", "X -> M -> Y; X -> Y", query, "--format"
-        assert ("across worlds" in symid(*words, "text").out) == needed
+        verb = "needs" if needed else "does not need"
+        assert f"{verb} independence across worlds" in symid(*words, "text").out
         assert json.loads(symid(*words, "json").out)["cross_world"] is needed
         compile_formulas([symid(*words, "latex").out.strip()])

@@ -167,7 +167,7 @@ def _identification(graph: Graph, result: "Identification") -> Highlight:
     from symid.identification import Conflict
     from symid.identification.interventional.writing import terms_of
 
-    terms = list(terms_of(result.query))
+    terms = list(terms_of(result.problem.label))
     outcomes, given = (frozenset(n for term in terms for n in term.names[i]) for i in (0, 1))
     exposures = frozenset(n for term in terms for n, _ in term.settings)
     if result.hedge is not None:

@@ -13,6 +13,7 @@ _MAX_SAMPLES = 150
 _HIT_COST = 100
 # How far each control point lies to the side, as a share of the edge's length.
 _ARCS = [(side * b, side * b) for b in (0.36, 0.26, 0.48, 0.16, 0.62, 0.85) for side in (1, -1)]
+_DETOURS = [(side * a, side * b) for a, b in product((0.6, 1.2), repeat=2) for side in (1, -1)]
 _SWERVES = sorted(
     product((0, 0.08, -0.08, 0.16, -0.16, 0.26, -0.26, 0.4, -0.4, 0.6, -0.6), repeat=2),
     key=lambda pair: abs(pair[0]) + abs(pair[1]) + 1.5 * abs(pair[0] - pair[1]),
@@ -55,7 +56,7 @@ def _candidates(start: complex, end: complex, arrow: str) -> Iterator[Curve]:
     flatten = min(1, (120 / abs(end - start)) ** 0.4)
     if arrow == "<->":
         yield from (_bent(start, end, a * flatten, b * flatten) for a, b in _ARCS)
-    yield from (_bent(start, end, *pair) for pair in _SWERVES + _ARCS[-4:])
+    yield from (_bent(start, end, *pair) for pair in _SWERVES + _ARCS[-4:] + _DETOURS)
 
 
 def _cell(point: complex) -> Cell:

@@ -23,7 +23,7 @@ from symid.render.blocks import (
     joined,
 )
 from symid.render.sections.model_pair import ModelPair
-from symid.render.sections.values import side_by_side, state
+from symid.render.sections.values import axis, side_by_side, state
 
 _MODELS = ["Model 1", "Model 2"]
 _XOR = Sign("^", r"\oplus", "⊕")
@@ -48,6 +48,9 @@ def counterexample(result: Identification, most_rows: int) -> Iterator[Block]:
         coin = [[_coin(str(equation.flip))]] if equation.flip else []
         return joined([*map(label, equation.inputs), *coin], " ", _XOR, " ") or "0"
 
+    if result.problem.has_policies:
+        simple: list[Inline] = ["For a policy that is constant or copies an input, the query is "]
+        yield Caption([*simple, Formula(pair.query), "."])
     yield from _legend(pair, list(causes.values()))
     yield Gap()
     rows: list[list[Line]] = [[[Wording(page="Variable")], *_MODELS]]
@@ -109,7 +112,7 @@ def _disagreement(pair: ModelPair, most_rows: int) -> Iterator[Block]:
         case []:
             yield Caption([*line, "."])
         case [[(where, one)], [(_, two)]]:
-            at = joined(([Name(name), " = ", state(own)] for name, own in where.items()), ", ")
+            at = joined(([axis(name), " = ", state(own)] for name, own in where.items()), ", ")
             line += [". At ", *at, ", it is "] if at else [": it is "]
             yield Caption([*line, Number(one), " in model 1 and ", Number(two), " in model 2."])
         case tables:

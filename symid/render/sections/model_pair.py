@@ -8,6 +8,7 @@ from symid.formula import Probability
 from symid.identification import Identification
 from symid.identification.counterexamples.search import distance, mentioned, parity_models
 from symid.identification.interventional.writing import terms_of
+from symid.identification.policies import refuted_case
 from symid.models.parity import Bit, Equation
 from symid.names import sort_names
 from symid.render.sections.values import Rows
@@ -22,6 +23,8 @@ class ModelPair:
     """
 
     def __init__(self, result: Identification) -> None:
+        if result.problem.has_policies and result.obstruction is not None:
+            result = refuted_case(result.problem) or result
         self.query, self.graph = result.query, result.graph
         if (paths := result.selection) is not None and result.baseline is None:
             # Models that disagree on the total effect disagree where its two values are equal.

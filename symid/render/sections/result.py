@@ -1,15 +1,23 @@
 """A result: its formula or its reason, what it assumes, and its proof."""
 
+import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from sympy import S, default_sort_key
 
 from symid.calculus.checker import checked
 from symid.criteria.unfolding import level_names
-from symid.identification import Identification
+from symid.formula.nodes.base import is_constant
+from symid.formula.problem import EXPERIMENTS, Problem
+from symid.identification import Conflict, Identification
+from symid.identification.interventional.writing import terms_of
 from symid.io.saved.claims import PATHS_SHOWN
 from symid.names import sort_names
 from symid.render.blocks import (
     Block,
+    Caption,
     Equation,
     Formula,
     Inline,
@@ -50,9 +58,10 @@ def verdict(result: Identification, lead: str = "") -> Iterator[Block]:
         yield Paragraph([Wording(page=["The query is identifiable", *method, ":"])])
         yield Equation(result, lead)
         return
-    query = Wording([lead, Formula(result.label)], ["The query ", Formula(result.query)])
+    query = Wording([lead], ["The query "])
     state = "not established" if result.identifiable is None else "not identifiable"
-    yield Paragraph([query, f" is {state}. ", *sentence(str(result.reason), result.graph)])
+    reason = sentence(str(result.reason), result.graph)
+    yield Paragraph([query, Formula(result.label), f" is {state}. ", *reason])
 
 
 def assumptions(result: Identification) -> Iterator[Block]:
@@ -70,6 +79,39 @@ def assumptions(result: Identification) -> Iterator[Block]:
         yield Paragraph(
             "The formula needs independence across worlds, which no experiment can test."
         )
+    elif result.identifiable and not result.paths and _is_counterfactual(result):
+        yield Paragraph("The formula does not need independence across worlds.")
+
+
+def remedies(result: Identification) -> Iterator[Block]:
+    """What further knowledge would give a formula to a counterfactual that has none."""
+    if result.identifiable or result.paths or not _is_counterfactual(result):
+        return
+    problem, states, data = result.problem, result.problem.states, result.problem.data
+    trials: list[tuple[list[Inline], str, Problem]] = []
+    experiments = replace(problem, data=EXPERIMENTS)
+    if isinstance(conflict := result.obstruction, Conflict) and conflict.variable not in states:
+        node, terms = conflict.variable, terms_of(problem.query)
+        own = {v for term in terms for n, v in term.assignments if n == node and is_constant(v)}
+        own = {S.Zero, S.One} if own <= {S.Zero, S.One} else own
+        if len(own) == 2:
+            pair = tuple(sorted(own, key=default_sort_key))
+            known = {**states, node: pair}
+            option = "--states " + shlex.quote(f"{node}={pair[0]},{pair[1]}")
+            words: list[Inline] = [Name(node), " has just two states"]
+            trials.append((words, option, replace(problem, states=known)))
+            both = [*words, " and experiments can be done"], f"{option} --experiments"
+            trials += [(*both, replace(experiments, states=known))] * (data is None)
+    elif data is None:
+        trials.append((["experiments can be done"], "--experiments", experiments))
+    for words, option, other in trials:
+        if Identification.of(other).identifiable:
+            yield Paragraph(["There is a formula if ", *words, Wording(f" ({option})"), "."])
+            return
+
+
+def _is_counterfactual(result: Identification) -> bool:
+    return any(term.is_counterfactual for term in terms_of(result.query))
 
 
 def active_paths(
@@ -95,6 +137,9 @@ def proof(result: Identification, most_steps: int | None = None) -> Iterator[Blo
     """The derivation of the formula, once the checker has accepted it."""
     derivation = checked(result.derivation, result.problem)
     steps = [step for chain in (*derivation.lemmas, derivation) for step in chain.steps]
+    if result.problem.asked is not None:
+        sides: list[Inline] = [Formula(result.label), " is ", Formula(result.query), "."]
+        yield Caption(["By the definition of a policy, ", *sides])
     if not steps:
         yield Paragraph("The query is its own formula, so there is nothing to prove.")
     elif most_steps is not None and len(steps) > most_steps:

@@ -40,7 +40,7 @@ from symid.render.sections.adjustment import (
     instrument_list,
 )
 from symid.render.sections.counterexample import counterexample
-from symid.render.sections.result import active_paths, assumptions, proof, verdict
+from symid.render.sections.result import active_paths, assumptions, proof, remedies, verdict
 from symid.render.sections.separation import independencies
 
 _STEPS_ALWAYS_PRINTED = 100
@@ -66,7 +66,7 @@ def _effect(result: Identification) -> Effect | None:
     if (paths := result.selection) is not None:
         return Effect(result.graph, [paths.treatment], [paths.outcome])
     pairs = set()
-    for term in terms_of(result.query):
+    for term in terms_of(result.problem.label):
         inner = [node for variable in term.outcomes for node, _ in settings_of(variable)]
         if treatments := frozenset([*term.interventions, *inner]):
             pairs.add((treatments, frozenset(term.names[0]).difference(treatments)))
@@ -130,6 +130,7 @@ def _result(result: Identification, limit: int | None) -> Iterator[Block]:
         yield from active_paths(result.paths.selection, result.paths.baseline)
     yield from verdict(result)
     yield from assumptions(result)
+    yield from remedies(result)
     if result.identifiable:
         yield Paragraph(
             "Each stratum on which the formula conditions must have positive probability."
@@ -146,8 +147,10 @@ def _sets(result: Identification, effect: Effect | None, limit: int | None) -> I
     if effect is None:
         yield Paragraph("The query is not about exactly one effect, so no sets are listed.")
         return
-    terms = terms_of(result.query)
-    if any(term.is_counterfactual for term in terms):
+    terms = terms_of(result.problem.label)
+    if result.problem.asked is not None:
+        yield Paragraph("This section is about the total effect, and not about the policy.")
+    elif any(term.is_counterfactual for term in terms):
         yield Paragraph("This section is about the total effect, and not about the counterfactual.")
     elif any(term.conditions for term in terms):
         yield Paragraph("This section is about the total effect, without the query's conditions.")

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from symid.render.blocks import Block, Columns, Formula, Inline, Line, Name, Number, Paragraph
+from symid.latex_names import name_to_latex
+from symid.render.blocks import Block, Columns, Formula, Inline, Line, Name, Number, Paragraph, Sign
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -26,12 +27,20 @@ def values(table: "Table", query: "Expr") -> Iterator[Block]:
 
 def side_by_side(headings: Sequence[Line], tables: Sequence[Rows]) -> Columns:
     """Tables with the same rows, each under its heading."""
-    header: list[Line] = [*([Name(variable)] for variable in tables[0][0][0]), *headings]
+    header: list[Line] = [*([axis(name)] for name in tables[0][0][0]), *headings]
     rows: list[list[Line]] = [
         [*([state(s)] for s in cells[0][0].values()), *([Number(value)] for _, value in cells)]
         for cells in zip(*tables, strict=True)
     ]
     return Columns([header, *rows], numbers=len(tables))
+
+
+def axis(name: str) -> Inline:
+    """The name of a variable, or of a symbol such as x'."""
+    stem = name.rstrip("'")
+    if stem == name or not stem.isalnum():
+        return Name(name)
+    return Sign(name, name_to_latex(stem) + name[len(stem) :])
 
 
 def state(value: Any) -> Inline:

@@ -1,4 +1,4 @@
-from .column import MOST_STATES as MOST_STATES
+from .cells import MOST_STATES as MOST_STATES
 from .column import Column as Column
 from .dataset import Dataset as Dataset
 from .dataset import Strata as Strata

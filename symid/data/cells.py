@@ -8,6 +8,9 @@ from symid.errors import DataError
 
 Value = int | float | str
 
+MOST_STATES = 20
+"""A column of numbers with more distinct values than this counts as continuous."""
+
 _MISSING = re.compile(
     r"|\?|n/?a|<na>|[-+]?nan|nat|null|\\n"  # R, pandas and databases
     r"|\.[a-z_]?"  # Stata and SAS
@@ -20,16 +23,19 @@ _PLACEHOLDER = re.compile(r"[\W_]+|#\D.*|none|nil|missing|unknown|n\.[ad]\.?", r
 _NUMBER = re.compile(r"[-+−]?(\d{1,99}([.,]\d{0,99})?|[.,]\d{1,99})([eE][-+]?\d{1,3})?")
 # Unlike the categories 3+, <5 and 2a, these are numbers in another notation.
 _DRESSED_NUMBER = re.compile(
-    r"[-+($€£']*\d[\d.,'\s]*[-)%$€£]?|true|false|yes|no|[-+]?inf(inity)?", re.I
+    r"(about|around|approx\w*\.?|ca?\.|ca\s|[~≈])?\s?[-+($€£']*\d[\d.,'\s]*[-)%$€£*?]?"
+    r"|true|false|yes|no|[-+]?inf(inity)?",
+    re.I,
 )
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _TRUTHS = {"true", "false"}
 _LARGEST = 1e300
 
 
 def fold(text: str) -> str:
-    """Remove differences of case, spacing and Unicode form."""
-    return " ".join(normalize("NFKC", text).casefold().split())
+    """Remove differences of case, spacing, invisible marks and Unicode form."""
+    return " ".join(normalize("NFKC", _INVISIBLE.sub("", text)).casefold().split())
 
 
 def is_number(cell: str) -> bool:
@@ -84,10 +90,12 @@ class Cells:
         return texts
 
     def _check_mixture(self) -> None:
-        """Whole numbers may be categories beside words. Otherwise a word is a spoilt number."""
-        has_decimals = any("." in cell or "," in cell for cell in self._numbers)
+        """A few whole numbers may be categories beside words. Other numbers make a word suspect."""
+        are_amounts = len(self._numbers) > max(MOST_STATES, len(self._words)) or any(
+            "." in cell or "," in cell for cell in self._numbers
+        )
         for cell in self._words if self._numbers else ():
-            if has_decimals or _DRESSED_NUMBER.fullmatch(cell):
+            if are_amounts or _DRESSED_NUMBER.fullmatch(cell):
                 problem = f"{cell!r} is not a plain number, as other cells are"
                 raise self._doubt(cell, problem, "correct it")
 

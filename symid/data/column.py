@@ -9,15 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from symid.data.cells import Cells
+from symid.data.cells import MOST_STATES, Cells
 from symid.data.states import States, find_state, plain, sort_states
 from symid.errors import DataError
 
 GAP = -1
 """The code of a missing value."""
-
-MOST_STATES = 20
-"""A column of numbers with more distinct values than this counts as continuous."""
 
 Place = Callable[[int], str]
 """Says where a row stands in the user's data, for messages."""

@@ -134,7 +134,9 @@ class Dataset:
         data = self.take(self.weights != 0)
         data.names = {node: self.names[node] for node in nodes}
         whole = ~data.gaps(nodes).any(axis=1)
-        if missing == "error" or not whole.any():
+        if not whole.any():
+            data.refuse_gaps(nodes, "no row is complete, so fill them")
+        if missing == "error":
             offer = f"to use the {whole.sum():,} complete rows, at a risk of bias"
             ways = 'missing="drop"', "--drop-missing"
             data.refuse_gaps(nodes, *(f"fill them, or pass {way} {offer}" for way in ways))

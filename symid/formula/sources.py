@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from copy import copy
 from typing import Protocol
 
 import numpy as np
@@ -78,11 +77,11 @@ class ArraySource:
 class RowSource:
     """Weighted rows. A column is read, and checked, when a marginal first needs it."""
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, coded: Mapping[str, Column] | None = None) -> None:
         self.data = data
         self.variables = tuple(data.names)
         self.exact = data.weights.dtype == object
-        self._columns: dict[str, Column] = {}
+        self._columns = dict(coded or {})
 
     def states(self, name: str) -> States:
         return self._column(name).states
@@ -97,9 +96,9 @@ class RowSource:
 
     def joined(self, name: str, names: Sequence[str]) -> "RowSource":
         """Return the same rows with one more variable, whose states are the strata of others."""
-        (firsts, codes), source = self.strata(names), copy(self)
-        source._columns = self._columns | {name: Column(name, np.arange(len(firsts)), codes)}
-        return source
+        firsts, codes = self.strata(names)
+        column = Column(name, np.arange(len(firsts)), codes)
+        return RowSource(self.data, self._columns | {name: column})
 
     def mass(
         self,

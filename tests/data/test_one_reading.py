@@ -103,6 +103,20 @@ def test_misspelt_states_are_refused_and_spaces_are_not(read):
         read("X,Y\nMale,1\nmale,1\n").column("X")
 
 
+def test_an_invisible_mark_makes_no_new_state(read):
+    with pytest.raises(DataError, match="may be one state"):
+        read("X,Y\nmale,1\nmale\u200b,1\n").column("X")
+
+
+@pytest.mark.parametrize(("count", "word"), [(2, "about 1"), (2, "~1"), (2, "1?"), (30, "12 kg")])
+def test_a_spoilt_whole_number_does_not_make_a_column_of_categories(read, count, word):
+    text = "X,Y\n" + "".join(f"{x},0\n" for x in [*range(count), word])
+    with pytest.raises(DataError, match="not a plain number"):
+        read(text).column("X")
+    assert len(read(text, categorical="X").column("X").states) == count + 1
+    assert read("X,Y\n1,0\n2,0\n3+,0\n").column("X").states == ("1", "2", "3+")
+
+
 def test_a_categorical_type_is_taken_as_it_is():
     frame = pd.DataFrame({"X": pd.Categorical(["NA", "EU"]), "Y": ["NA", "EU"]})
     assert read_data(frame).gaps("XY").tolist() == [[False, True], [False, False]]

@@ -167,3 +167,9 @@ def test_a_variable_outside_terms_is_written_as_inside_them():
     assert to_text(parse("X E[Y | X]"), lower_case=True) == "x E[Y | x]"
     assert to_latex(parse("X E[Y | X]"), lower_case=True) == r"x \mathrm{E}[Y \mid x]"
     assert to_latex(parse('"50%" P("50%")')) == r"\text{50}\% P(\text{50}\%)"
+
+
+def test_a_symbol_outside_the_terms_compiles_too():
+    formulas = [sympy.Symbol(name) ** 2 * P("Y") for name in ["ā", "ā1", "ж", "β", "50%", "beta_1"]]
+    assert to_latex(formulas[0]) == r"\bar{a}^{2} P(Y)"
+    compile_formulas(map(to_latex, formulas))

@@ -227,7 +227,8 @@ class Evaluator:
         if isinstance(expr, Averaged):
             return self._average(*expr.args)
         if expr in self._over_strata:
-            return self._within(expr, self._over_strata[expr]).value(expr)
+            (inner := copy(self)).narrow(expr, self._over_strata[expr])
+            return inner.value(expr)
         if isinstance(expr, Summation):
             return self._product(expr.body, [self._axis(symbol) for _, symbol in expr.bound])
         if isinstance(expr, Bound) or expr in self.axes:
@@ -256,21 +257,21 @@ class Evaluator:
             if math.prod(len(source.states(summed[symbol])) for symbol in group) > len(source.data)
         ]
 
-    def _within(self, total: Summation, groups: list[list[Basic]]) -> "Evaluator":
-        """An evaluator for one sum, in which each group ranges over the strata that occur."""
-        inner, names = copy(self), {symbol: name for name, symbol in total.bound}
-        inner._total, inner._values, inner._restated, inner._over_strata = total, {}, set(), {}
-        inner._members = {s: axis for s, axis in self._members.items() if s not in names}
+    def narrow(self, total: Summation, groups: list[list[Basic]]) -> None:
+        """Make a copy of an evaluator serve one sum, whose groups range over their strata."""
+        names = {symbol: name for name, symbol in total.bound}
+        self._total, self._values, self._restated, self._over_strata = total, {}, set(), {}
+        self._members = {s: axis for s, axis in self._members.items() if s not in names}
         for symbols in groups:
             source = self.source
             assert isinstance(source, RowSource)
-            rows, group = source.strata([names[symbol] for symbol in symbols])[0], []
+            rows = source.strata([names[symbol] for symbol in symbols])[0]
+            group: list[_Member] = []
             for symbol in symbols:
                 states = source.states(name := names[symbol])
                 own = tuple(states[code] for code in source.codes(name)[rows].tolist())
-                inner._members[symbol] = member = _Member(name, name, own, rows, group)
+                self._members[symbol] = member = _Member(name, name, own, rows, group)
                 group.append(member)
-        return inner
 
     def _axis(self, symbol: Any) -> Axis:
         if symbol in self._members:

@@ -17,6 +17,7 @@ from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import sort_names
 
 _DOTS = r"\ldots"
+_RAW = re.compile(r"[^ -~]|(?<!\\)[%#&$]")  # sympy would hand these to TeX as they are.
 
 
 class LatexStyle(Style[str]):
@@ -117,6 +118,8 @@ class FormulaPrinter(LatexPrinter):
     def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
         if expr.name in self.style.variables:
             return self.style.symbol(expr.name)
+        if _RAW.search(expr.name):
+            return self.style.name(expr.name)
         return super()._print_Symbol(expr, style)
 
 

@@ -103,7 +103,7 @@ def _equation(result: Identification) -> str:
         return f"{to_html(left, right)} = {to_html(right, left)}"
 
     note = f", for any {_line(listed(result.arbitrary))}" if result.arbitrary else ""
-    lines = [f'<p class="equation">{sides(result.label, result.formula)}{note}</p>']
+    lines = [f'<p class="equation">{sides(result.problem.label, result.formula)}{note}</p>']
     if parts := definitions_in(result.formula):
         lines.append("<p>where</p>")
         lines += [f'<p class="definition">{sides(p.head, p.body)}</p>' for p in reversed(parts)]

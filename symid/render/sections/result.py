@@ -58,10 +58,10 @@ def verdict(result: Identification, lead: str = "") -> Iterator[Block]:
         yield Paragraph([Wording(page=["The query is identifiable", *method, ":"])])
         yield Equation(result, lead)
         return
-    query = Wording([lead], ["The query "])
+    query = Wording([lead, Formula(result.label)], ["The query ", Formula(result.problem.label)])
     state = "not established" if result.identifiable is None else "not identifiable"
     reason = sentence(str(result.reason), result.graph)
-    yield Paragraph([query, Formula(result.label), f" is {state}. ", *reason])
+    yield Paragraph([query, f" is {state}. ", *reason])
 
 
 def assumptions(result: Identification) -> Iterator[Block]:

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symid.data.cells import is_number
-from symid.data.cells import MOST_STATES
+from symid.data.cells import MOST_STATES, is_number
 from symid.data.column import Column
 from symid.data.states import States, list_states
 from symid.errors import DataError

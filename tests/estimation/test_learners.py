@@ -33,6 +33,17 @@ def test_codes_in_no_order(levels, rows):
     assert_right(found, 3 / np.sqrt(rows))
 
 
+@pytest.mark.filterwarnings("ignore::symid.estimation.result.OverlapWarning")
+def test_levels_of_two_rows_are_compared_within():
+    errors = []
+    for seed in range(100, 112):
+        rng = np.random.default_rng(seed)
+        codes, scores = rng.integers(190, size=380), rng.normal(size=190)
+        columns, own = {"R": codes}, scores[codes]
+        errors.append(adjusted(rng, columns, expit(own), 2 * own, categorical="R").value - 1)
+    assert abs(np.mean(errors)) < 0.2
+
+
 def test_declaring_codes_changes_little():
     scores, codes = np.random.default_rng(1).normal(size=50), np.arange(2000) % 50
     plain, declared = (

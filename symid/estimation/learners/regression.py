@@ -41,7 +41,9 @@ def regress(
     _grow(model, Screen(design.features, rows, model, by_arm))
     if searched is not rows:
         model.move(rows, y)
-    model.loosen(_UNDERSMOOTHING if by_arm else 1.0)
+    if by_arm:
+        model.loosen(_UNDERSMOOTHING)
+        model.free_sparse_levels()
     model.fit(2 + (searched is not rows) if logistic else 1, tune=False)
     index = model.function()
     low, high = y.min() - 4 * np.ptp(y), y.max() + 4 * np.ptp(y)

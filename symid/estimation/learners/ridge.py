@@ -17,6 +17,7 @@ _LEAST_NOISE = 1e-9
 _LEAST_FREEDOM = 0.05
 _MOST_INDICATORS = 1000
 _LONGEST_STEP = 4.0
+_FULL_LEVEL = 20
 
 
 def bounded(variance: float) -> float:
@@ -59,6 +60,15 @@ class Ridge:
         """Divide every penalty by this factor."""
         self.variances = {term: factor * value for term, value in self.variances.items()}
         self._level_variance *= factor
+
+    def free_sparse_levels(self) -> None:
+        """Compare rows within the levels of a feature, if each has few.
+
+        What their intercepts lose to shrinking goes to the terms that vary with them, however many
+        levels there are. In log odds, free intercepts have a bias of their own.
+        """
+        if self.levels and len(self.levels.features) == 1 and not self.logistic:
+            self._level_variance *= max(_FULL_LEVEL * self.levels.count / self.rows.size, 1) ** 2
 
     def function(self, without: frozenset[int] = frozenset()) -> Callable[[Inputs], np.ndarray]:
         """The present fit, as log odds if it is logistic, less the terms in some features."""

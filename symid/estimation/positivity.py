@@ -144,7 +144,9 @@ def find_gap(
             problem += f", so the data cannot tell what {y} would be there with {x} = {value!r}"
             if not need.stage:
                 own = [c for n, c in zip(needs, checks, strict=True) if not n.stage]
-                return PositivityError(problem, _subpopulation(own, counts, gap, region, labels))
+                remedy = _subpopulation(own, counts, gap, region, labels)
+                remedy += _on_one_arm(job, need.level, counts, chances, labels)
+                return PositivityError(problem, remedy)
             if job.strategy == "mediation":
                 return PositivityError(problem, f"estimate the total effect of {x} on {y} instead")
             names = format_set(feature.name for feature in job.rows.mediators.features)
@@ -158,6 +160,23 @@ def _check(need: Need, arms: np.ndarray, counts: np.ndarray, chances: np.ndarray
     leniency = np.sqrt(2) if need.stage else 1.0
     return _Check(
         need.design, counts * need.visitors, counts * (arms == need.level), chance, leniency
+    )
+
+
+def _on_one_arm(
+    job: Job, level: int, counts: np.ndarray, chances: np.ndarray | None, labels: Labels
+) -> str:
+    """Offer the effect on the rows that have the scarce treatment, if the others cover them."""
+    if job.strategy != "adjustment" or len(job.levels) != 2:
+        return ""
+    (other,) = set(job.levels) - {level}
+    (need,) = job._replace(strategy="one arm", levels=(other, level)).needs()
+    if _check(need, job.rows.treatment, counts, chances).gap():
+        return ""
+    active, reference = labels.values[level], labels.values[other]
+    return (
+        f"; or estimate the effect on those with {quote(labels.treatment)} = {active!r}, which in "
+        f"Python is effect_on_treated(..., {active=}, {reference=})"
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sympy
 
 from symid import adjustment
+from symid.criteria.selection import select_paths
 from symid.data import Dataset, Feature
 from symid.data.states import plain
 from symid.errors import DataError, NotEstablished, NotIdentifiable, QueryError, SymidError
@@ -20,6 +21,7 @@ from symid.formula.nodes import Term
 from symid.formula.nodes.parts import written_out
 from symid.formula.problem import Problem
 from symid.graph import Graph
+from symid.graph.potentials import Potential
 from symid.identification import Identification, is_identifiable
 from symid.names import Names, format_set, quote, sort_names
 
@@ -115,7 +117,8 @@ def find_routes(
     routes: dict[sympy.Expr, Route] = {}
     for mean in question.means:
         asked = replace(question.problem, query=mean)
-        if route := _scored(question.along.get(mean, mean), graph, data.absent, *given):
+        along = question.along.get(mean) or _as_paths(mean, graph)
+        if route := _scored(along or mean, graph, data.absent, *given):
             routes[mean] = route
         elif given != [None, None]:
             raise QueryError("no formula was found with the given nodes", "leave the choice open")
@@ -124,6 +127,28 @@ def find_routes(
         else:
             return {question.query: counted_route(question.problem, data)}
     return routes
+
+
+def _as_paths(mean: Any, graph: Graph) -> Along | None:
+    """Read E[Y[X=a, M[X=b]]] as the mean with X at b along the paths through M, and else at a."""
+    if not isinstance(mean, Term) or len(mean.parts[0]) > 1 or mean.conditions:
+        return None
+    (outcome,) = mean.outcomes
+    settings = outcome.do if isinstance(outcome, Potential) else {}
+    nested = {node: own for node, own in settings.items() if isinstance(own, Potential)}
+    if not nested or len(settings) != len(nested) + 1 or mean.interventions:
+        return None
+    (x,), y, inner = settings.keys() - nested, outcome.variable, next(iter(nested.values())).do
+    if (
+        list(inner) != [x]
+        or isinstance(inner[x], Potential)
+        or y in settings
+        or any(own != Potential(node, inner) for node, own in nested.items())
+    ):
+        return None
+    state = None if isinstance(mean, Expectation) else plain(mean.outcomes[outcome])
+    paths = select_paths(graph, x, y, through=list(nested))
+    return Along(paths, plain(inner[x]), plain(settings[x]), state)
 
 
 def _scored(
@@ -183,8 +208,9 @@ def counted_route(mean: Problem, data: Dataset) -> Counted:
             raise DataError(
                 f"{sort_names(spare)[0]!r} is continuous, which is not supported for the formula "
                 f"{results[-1].formula}",
-                "cut it into bands; only adjustment, the front door and natural direct and "
-                "indirect effects take continuous variables",
+                "cut it into bands, or ask for an effect that takes continuous variables: an "
+                "average effect by adjustment or the front door, an effect on the treated by "
+                "adjustment, or a natural direct or indirect effect",
             )
 
 

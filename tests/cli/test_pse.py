@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -51,6 +52,24 @@ def test_a_measured_outcome(symid, tmp_path):
     words = "pse", "A -> M -> Y; A -> Y", "A", "Y", "--direct", "--data", path, "--exact"
     answer = json.loads(symid(*words, "--format", "json").out)
     assert (answer["values"], answer["effect"]["values"][0]["exact"]) == (None, "9/4")
+
+
+def test_a_node_without_a_column_is_hidden(symid, tmp_path):
+    path = tmp_path / "data.csv"
+    cells = itertools.product((0, 1), repeat=3)
+    rows = (f"{a},{m},{w},{2 * a + m + w / 2}\n" * (1 + a * m + a * w) for a, m, w in cells)
+    path.write_text("A,M,W,Y\n" + "".join(rows))
+
+    def run(more):
+        return symid("pse", f"A -> M -> Y; A -> Y; {more}", "A", "Y", "--direct", "--data", path)
+
+    for more in ("A <- Z -> W -> Y", "A <- W -> Z -> Y"):
+        absent = run(more)
+        assert absent.out == run(f"{more}; Z [latent]").out and absent.out.endswith("= 2\n")
+        assert "no column for {Z}, which is taken as hidden" in absent.err
+    for more in ("A -> Z -> Y", "Z -> {M Y}"):
+        assert "no column 'Z'" in run(more).err
+        assert run(f"{more}; Z [latent]").status == 1
 
 
 def test_direct_and_indirect_add_up_and_are_named(symid, tmp_path):

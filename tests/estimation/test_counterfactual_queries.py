@@ -8,12 +8,12 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from symid import Graph, identify
-from symid.errors import DataError, PositivityError, QueryError
+from symid import Graph, effect_on_treated, identify, natural_direct_effect
+from symid.errors import DataError, NotIdentifiable, PositivityError, QueryError
 from symid.estimation import estimate, influence_function, rank_formulas
 from symid.estimation.discrete import plug_in
 from symid.estimation.effects import METHODS
-from tests.estimation.effect_models import coin
+from tests.estimation.effect_models import coin, mediated
 from tests.estimation.test_routes import World
 from tests.identification.counterfactual_queries import random_problems
 from tests.identification.response_models import Responses
@@ -78,9 +78,12 @@ def test_a_continuous_covariate(method, learners):
 
 def test_only_the_treated_need_their_like_in_the_other_arm():
     frame, truth = study(0, 1500, lambda z: 0.5 * (z > 0))
-    with pytest.raises(PositivityError, match="X is never 1"):
+    with pytest.raises(PositivityError, match=r"never 1.*on_treated\(..., active=1, reference=0"):
         estimate(CONFOUNDED.graph, frame, "X", "Y")
-    found = estimate(CONFOUNDED, frame)
+    with pytest.raises(PositivityError) as caught:
+        estimate(CONFOUNDED.graph, frame.assign(X=frame.X | (frame.Z > 1)), "X", "Y")
+    assert "treated" not in caught.value.remedy
+    found = estimate(effect_on_treated(CONFOUNDED.graph, "X", "Y", active=1, reference=0), frame)
     assert found.interval[0] < truth < found.interval[1] and not found.overlap.poor
     frame, _ = study(0, 1500, lambda z: 0.5 + 0.5 * (z > 0))
     with pytest.raises(PositivityError, match=r"X is never 0 where Z.* estimate it for the 7\d\d"):
@@ -93,6 +96,37 @@ def test_a_continuous_mediator_behind_a_front_door_is_refused():
         estimate(identify(Graph("X -> M -> Y; X <-> Y"), ON_THE_TREATED), frame)
 
 
+def test_a_typed_natural_effect_takes_a_continuous_mediator():
+    graph, frame, _ = mediated(0, 400)
+    typed = estimate(identify(graph, "E[Y[X=1, M[X=0]]] - E[Y[X=0]]"), frame)
+    named = estimate(natural_direct_effect(graph, "X", "Y"), frame)
+    assert typed.strategy == "mediation" and typed.interval == pytest.approx(named.interval)
+
+
+@pytest.mark.filterwarnings("ignore::symid.estimation.result.OverlapWarning")
+@pytest.mark.parametrize(
+    "text", ["C -> {X M N Y}; X -> {M N} -> Y; X -> Y", "X -> M -> N -> Y; X -> {N Y}; C -> {N Y}"]
+)
+@pytest.mark.parametrize(
+    "inner", ["M[X=0]", "N[X=2]", "M[X=0], N[X=0]", "M[X=0], N[X=2]", "C[X=0]", "M[X=1]"]
+)
+def test_typed_nested_outcomes_get_their_true_values(text, inner):
+    graph = Graph(text)
+    result = identify(graph, f"P(Y[X=1, {inner}]=1)")
+    if result.identifiable:
+        model = Responses(graph, dict.fromkeys(graph.nodes, 3), 0)
+        assert on_population(result, model) == pytest.approx(model.value(result.query, {}))
+    else:
+        with pytest.raises(NotIdentifiable):
+            estimate(result, pd.DataFrame())
+
+
+def on_population(result, model):
+    joint = model.joint()
+    table = pd.DataFrame(np.ndindex(joint.shape), columns=result.graph.observed)
+    return estimate(result, table.assign(n=np.round(1e12 * joint.ravel())), weights="n").value
+
+
 def test_random_queries_get_their_true_values():
     checked = 0
     for seed, (graph, query) in enumerate(islice(random_problems(0), 200)):
@@ -102,10 +136,7 @@ def test_random_queries_get_their_true_values():
         if np.isnan(truth := model.value(query, {})):
             continue
         if (result := identify(graph, query)).identifiable:
-            joint = model.joint()
-            table = pd.DataFrame(np.ndindex(joint.shape), columns=graph.observed)
-            found = estimate(result, table.assign(n=np.round(1e12 * joint.ravel())), weights="n")
-            assert found.value == pytest.approx(truth, abs=1e-5), result
+            assert on_population(result, model) == pytest.approx(truth, abs=1e-5), result
             checked += 1
     assert checked > 60
 

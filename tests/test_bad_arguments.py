@@ -68,6 +68,7 @@ OWN = {
     LINEAR.intervene: {"do": {"X": 0}},
     LINEAR.latex: {"expr": LINEAR.total_effect("X", "Y")},
     LINEAR.path_effect: {"paths": "X -> Y"},
+    LINEAR.probability: {"above": 0},
     LINEAR.subs: {"values": {}},
     testing.examples: {"strategy": testing.dags()},
     testing.find_counterexample: {"roles": {}, "max_nodes": 2, "conjecture": lambda graph: False},

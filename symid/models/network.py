@@ -12,7 +12,7 @@ from symid.data.entries import as_exact, check_size, each
 from symid.formula.evaluation.contraction import Factor, contract, spread
 from symid.graph.potentials import Potential
 from symid.models.structure import Structure
-from symid.models.worlds import settled, unrolled
+from symid.models.worlds import is_copy, settled, unrolled
 
 
 class Axis(NamedTuple):
@@ -52,7 +52,7 @@ class Coupling:
 class Weigher:
     """Turns potential outcomes and events into factors, and contracts them.
 
-    Potential outcomes of a variable that read the same inputs, once the events hold, are one copy.
+    Copies of a variable that read the same inputs, once the events hold, are merged into one.
     A variable with one copy needs only its table. Several copies are tied by the variable's noise
     or, if the model has none, by the coupling.
     """
@@ -72,7 +72,7 @@ class Weigher:
         seen: dict[Any, int] = {}
         for potential, position in events:
             own = settled(potential)
-            expected = seen.setdefault(own, position) if isinstance(own, Potential) else own
+            expected = seen.setdefault(own, position) if is_copy(own) else own
             self._possible &= expected == position
 
         values: dict[Any, Axis] = {}
@@ -80,10 +80,10 @@ class Weigher:
         def resolve(own: Any) -> Value:
             return self._known.get(values[own], values[own]) if own in values else own
 
-        for own, inputs in unrolled([*targets, *(p for p, _ in events)], model.parents).items():
-            copies = self._copies.setdefault(own.variable, {})
+        for own, inputs in unrolled([*map(settled, targets), *seen], model.parents).items():
+            copies = self._copies.setdefault(own[0], {})
             values[own] = copy = copies.setdefault(
-                tuple(map(resolve, inputs)), Axis(own.variable, len(copies))
+                tuple(map(resolve, inputs)), Axis(own[0], len(copies))
             )
             if own in seen:
                 self._possible &= self._known.setdefault(copy, seen[own]) == seen[own]

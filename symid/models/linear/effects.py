@@ -1,13 +1,15 @@
 """Sums over directed paths, each found in one pass over the edges."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from sympy import Expr, S
 
 from symid.criteria.selection import Level, PathSelection
-from symid.graph.potentials import Potential
+from symid.graph.potentials import Variable
 from symid.models.linear.closed_form import Steps
 from symid.models.linear.parameters import LinearEquations
+from symid.models.worlds import is_copy, settled, unrolled, world_of
 
 
 def ancestral_order(model: LinearEquations, nodes: Iterable[str], cut: Iterable[str]) -> list[str]:
@@ -19,29 +21,35 @@ def ancestral_order(model: LinearEquations, nodes: Iterable[str], cut: Iterable[
 def propagate(
     model: LinearEquations,
     steps: Steps,
-    targets: Iterable[str],
+    targets: Iterable[Variable],
     fixed: Mapping[str, Expr],
     own_term: Callable[[str], Expr] = lambda node: S.Zero,
-) -> dict[str, Expr]:
-    """Solve the equations forward, with `own_term` in place of each intercept and noise."""
-    values = dict(fixed)
-    for node in ancestral_order(model, targets, list(fixed)):
-        if node not in fixed:
-            terms = [weight * values[cause] for cause, weight in model.inputs[node].items()]
-            values[node] = steps.total([own_term(node), *terms])
-    return values
+    levels: Mapping[Level, Expr] | None = None,
+) -> dict[Any, Expr]:
+    """Solve the equations for the targets, with `own_term` in place of each intercept and noise.
+
+    `fixed` sets nodes in the world of the targets that are names.
+    """
+    world = world_of(fixed)
+    asked = {target: settled(target, world) for target in targets}
+    values: dict[Any, Expr] = dict(levels or {})
+    for (node, world), inputs in unrolled(asked.values(), model.inputs).items():
+        pairs = zip(model.inputs[node].values(), inputs, strict=True)
+        terms = [weight * values.get(source, source) for weight, source in pairs]
+        values[node, world] = steps.total([own_term(node), *terms])
+    return {target: values.get(own, own) for target, own in asked.items()}
 
 
-def effects_on(
-    model: LinearEquations, steps: Steps, outcome: str, holding: Collection[str] = ()
-) -> dict[str, Expr]:
-    """The effect of each ancestor on the outcome, along the paths that do not cross `holding`."""
-    terms, effects = {outcome: [S.One]}, {}
-    for node in reversed(ancestral_order(model, [outcome], holding)):
-        effects[node] = effect = steps.total(terms.pop(node))
-        if node not in holding:
-            for cause, weight in model.inputs[node].items():
-                terms.setdefault(cause, []).append(weight * effect)
+def effects_on(model: LinearEquations, steps: Steps, outcome: Variable) -> dict[str, Expr]:
+    """The effect on the outcome of the noise of each node that has any."""
+    terms = {(last := settled(outcome)): [S.One]}
+    effects: dict[str, Expr] = {}
+    for (node, world), inputs in reversed(unrolled([last], model.inputs).items()):
+        effect = steps.total(terms.pop((node, world)))
+        effects[node] = steps.let(effects.get(node, S.Zero) + effect)
+        for weight, source in zip(model.inputs[node].values(), inputs, strict=True):
+            if is_copy(source):
+                terms.setdefault(source, []).append(weight * effect)
     return effects
 
 
@@ -54,9 +62,5 @@ def nested_value(
     own_term: Callable[[str], Expr] = lambda node: S.Zero,
 ) -> Expr:
     """The nested potential outcome; by default, without own terms, the effect per unit."""
-    values: dict[Potential | Level, Expr] = {Level.ACTIVE: active, Level.REFERENCE: reference}
-    for copy in selection.copies:
-        weights = model.inputs[copy.variable].items()
-        terms = [weight * values[copy.do[cause]] for cause, weight in weights]
-        values[copy] = result = steps.total([own_term(copy.variable), *terms])
-    return result
+    outcome, levels = selection.copies[-1], {Level.ACTIVE: active, Level.REFERENCE: reference}
+    return propagate(model, steps, [outcome], {}, own_term, levels)[outcome]

@@ -12,13 +12,21 @@ from symid.criteria.adjustment import is_valid, why_invalid
 from symid.criteria.selection import path_text, select_paths
 from symid.data.frames import make_frame
 from symid.errors import QueryError
+from symid.graph.potentials import Variable
 from symid.models.linear import moments, numeric, units
 from symid.models.linear.closed_form import ClosedForm, Steps
 from symid.models.linear.effects import effects_on, nested_value, propagate
 from symid.models.linear.parameters import LinearEquations
 from symid.models.linear.routes import read_paths
-from symid.models.linear.symbols import Value, as_mapping, as_value, known_node, node_values
-from symid.models.linear.units import node_list
+from symid.models.linear.symbols import (
+    Value,
+    as_mapping,
+    as_value,
+    known_node,
+    known_variable,
+    node_values,
+)
+from symid.models.linear.units import node_list, variable_list
 from symid.models.mechanisms import random_generator, sample_size
 from symid.names import Names, format_set
 
@@ -151,6 +159,46 @@ class LinearSCM(LinearEquations):
         taken = sorted(self._parameter_names.union(self.graph.nodes))
         return treatment_symbols(type(self.graph)(nodes=taken))
 
+    def evaluate(self, expr: Expr | str) -> Expr:
+        """The value of a query, counterfactual or not, under Gaussian noise.
+
+        The query is arithmetic on means and probabilities, with numbers or symbols as values. A
+        probability is a density, but for outcomes that its conditions determine: these count as 1
+        or 0.
+
+        Examples
+        --------
+        >>> from symid import Graph
+        >>> LinearSCM(Graph("X -> Y; X <-> Y")).evaluate("E[Y[X=1] | X=x] - E[Y | X=x]")
+        θ^y_x*(1 - x)
+        """
+        from symid.models.linear.gaussian import evaluate
+
+        return evaluate(self, expr)
+
+    def probability(
+        self,
+        node: Variable,
+        *,
+        above: Value | None = None,
+        below: Value | None = None,
+        given: Any = (),
+    ) -> Expr:
+        """The chance that a node or a `Potential` lies between bounds, under Gaussian noise.
+
+        `given` is as for `mean`.
+
+        Examples
+        --------
+        >>> from symid import Graph, Potential
+        >>> m = LinearSCM(Graph("X -> Y"), {"X -> Y": 2}, {"Y": 0}, {"Y": 1})
+        >>> m.probability(Potential("Y", {"X": 1}), above=2)
+        1/2
+        """
+        from symid.models.linear.gaussian import probability
+
+        return probability(self, node, above, below, given)
+
     # Units
 
     def abduct(self, observation: Any, *, observed: Names | None = None) -> Any:
@@ -228,14 +276,22 @@ class LinearSCM(LinearEquations):
 
     # Moments
 
-    def mean(self, node: str, *, do: Mapping[str, Value] | None = None, given: Any = ()) -> Expr:
-        """The mean of a node after `do`; `given` values or nodes, under Gaussian noise."""
-        unit = units.Unit(self.intervene(acted) if (acted := as_mapping(do, "do")) else self, given)
-        return unit.one(unit.factual([known_node(self.graph, node)])[node])
+    def mean(
+        self, node: Variable, *, do: Mapping[str, Value] | None = None, given: Any = ()
+    ) -> Expr:
+        """The mean of a node or a `Potential` after `do`, `given` values under Gaussian noise.
 
-    def covariance(self, u: str, v: str, *, given: Names = ()) -> Expr:
-        """The implied covariance, or that of the residuals after regression on `given`."""
-        pair, regressors, steps = node_list(self, [u, v]), node_list(self, given), Steps()
+        `given` maps nodes or potential outcomes to values, or lists nodes that stand for their own.
+        """
+        unit = units.Unit(self.intervene(acted) if (acted := as_mapping(do, "do")) else self, given)
+        return unit.one(unit.expected(known_variable(self.graph, node)))
+
+    def covariance(self, u: Variable, v: Variable, *, given: Any = ()) -> Expr:
+        """The implied covariance, or that of the residuals after regression on `given`.
+
+        Any of these may be a `Potential`.
+        """
+        pair, regressors, steps = variable_list(self, [u, v]), variable_list(self, given), Steps()
         if set(pair) & set(regressors):
             return S.Zero
         if regressors:
@@ -245,7 +301,7 @@ class LinearSCM(LinearEquations):
         loadings = [effects_on(self, steps, node) for node in pair]
         return steps.finish(moments.covariance(self, steps, loadings[0], loadings[-1]))
 
-    def variance(self, node: str, *, given: Names = ()) -> Expr:
+    def variance(self, node: Variable, *, given: Any = ()) -> Expr:
         """The implied variance, or that of the residual after regression on `given`."""
         return self.covariance(node, node, given=given)
 

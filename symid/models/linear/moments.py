@@ -8,6 +8,7 @@ import numpy as np
 from sympy import Expr, Float, S
 
 from symid.errors import QueryError
+from symid.graph.potentials import Variable
 from symid.models.linear.closed_form import Steps
 from symid.models.linear.effects import effects_on
 from symid.models.linear.numeric import covariance_array, require_valid_noise
@@ -37,7 +38,7 @@ def covariance(
     return steps.total(terms)
 
 
-def covariance_block(model: LinearEquations, steps: Steps, nodes: Sequence[str]) -> np.ndarray:
+def covariance_block(model: LinearEquations, steps: Steps, nodes: Sequence[Variable]) -> np.ndarray:
     """The covariance matrix of distinct nodes, as an array of expressions."""
     require_valid_noise(model)
     loadings = [effects_on(model, steps, node) for node in nodes]
@@ -55,9 +56,9 @@ class Projection(NamedTuple):
     covariance matrix of what is left of the targets.
     """
 
-    basis: list[str]
-    redundant: list[str]
-    weights: dict[str, np.ndarray]
+    basis: list[Variable]
+    redundant: list[Variable]
+    weights: dict[Variable, np.ndarray]
     residual: np.ndarray
 
     def require_full_rank(self) -> None:
@@ -72,8 +73,8 @@ class Projection(NamedTuple):
 def project(
     model: LinearEquations,
     steps: Steps,
-    targets: Sequence[str],
-    given: Sequence[str],
+    targets: Sequence[Variable],
+    given: Sequence[Variable],
     *,
     floats: bool = False,
 ) -> Projection:

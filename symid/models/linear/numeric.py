@@ -1,13 +1,16 @@
 """The parts of a linear model that run on arrays."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from symid.errors import SymidError
-from symid.models.linear.effects import ancestral_order
+from symid.graph.potentials import Variable
 from symid.models.linear.parameters import LinearEquations
 from symid.models.linear.symbols import as_float
+from symid.models.worlds import settled, unrolled
 from symid.names import format_set, quote, sort_names
 
 
@@ -65,16 +68,21 @@ def require_valid_noise(model: LinearEquations) -> None:
     list(noise_blocks(model, (v for v in joined - unknown if model.variances[v].is_number)))
 
 
-def covariance_array(model: LinearEquations, nodes: Sequence[str]) -> np.ndarray:
-    """The covariance matrix of distinct nodes, from their loadings on the noise."""
-    order = ancestral_order(model, nodes, ())
+def covariance_array(model: LinearEquations, variables: Sequence[Variable]) -> np.ndarray:
+    """The covariance matrix of nodes or potential outcomes, from their loadings on the noise."""
+    asked = list(map(settled, variables))
+    copies = unrolled(asked, model.inputs)
+    order = list(dict.fromkeys(node for node, _ in copies))
     rows = {node: row for row, node in enumerate(order)}
-    loadings = np.zeros((len(order), len(nodes)))
-    loadings[[rows[node] for node in nodes], range(len(nodes))] = 1
+    loadings = np.zeros((len(order), len(asked)))
+    effects: dict[Any, np.ndarray] = defaultdict(lambda: np.zeros(len(asked)))
+    for column, own in enumerate(asked):
+        effects[own][column] = 1
     with np.errstate(over="ignore", invalid="ignore"):
-        for node in reversed(order):
-            for cause, weight in weights(model, node):
-                loadings[rows[cause]] += weight * loadings[rows[node]]
+        for (node, world), inputs in reversed(copies.items()):
+            loadings[rows[node]] += (effect := effects.pop((node, world)))
+            for source, (_, weight) in zip(inputs, weights(model, node), strict=True):
+                effects[source] += weight * effect
         for members, root in noise_blocks(model, order):
             block = [rows[node] for node in members]
             loadings[block] = root.T @ loadings[block]

@@ -13,6 +13,7 @@ from sympy.printing.pretty.stringpict import prettyForm
 
 from symid.errors import QueryError, SymidError
 from symid.graph.graph import Graph
+from symid.graph.potentials import Potential, Variable
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import printable, quote
 
@@ -149,6 +150,16 @@ def known_node(graph: Graph, node: object) -> str:
         raise QueryError(f"expected the name of one node, not {node!r}")
     graph.bits.mask(node)
     return node
+
+
+def known_variable(graph: Graph, variable: object) -> Variable:
+    """Check a name or a potential outcome. One that sets nothing becomes its name."""
+    if not isinstance(variable, Potential):
+        return known_node(graph, variable)
+    graph.bits.mask([name for own in variable.nested() for name in (own.variable, *own.do)])
+    if not variable.do:
+        return variable.variable
+    return variable.with_states(lambda node, value: as_value(value, f"the value of {node!r}"))
 
 
 def node_values(graph: Graph, given: object, what: str) -> dict[str, Expr]:

@@ -13,14 +13,15 @@ from sympy import Expr, Float, S
 
 from symid.data import read_data
 from symid.data.frames import read_frame
-from symid.errors import DataError, QueryError
+from symid.errors import DataError, PositivityError, QueryError
+from symid.graph.potentials import Potential, Variable
 from symid.models.linear import numeric
 from symid.models.linear.closed_form import Steps
 from symid.models.linear.effects import ancestral_order, propagate
 from symid.models.linear.moments import project
 from symid.models.linear.parameters import LinearEquations
-from symid.models.linear.symbols import as_float, as_value, known_node, node_values
-from symid.names import Names, sort_names
+from symid.models.linear.symbols import as_float, as_value, known_node, known_variable
+from symid.names import Names, name_key, sort_names
 
 _AGREEMENT = 1e-6
 
@@ -33,21 +34,50 @@ def node_list(model: LinearEquations, nodes: Names) -> list[str]:
     return sort_names(listed) if isinstance(nodes, set | frozenset) else listed
 
 
-def _impossible(node: str, where: str = "") -> DataError:
-    return DataError(
-        f"the observation{where} is impossible: in this model {node!r} is constant or "
+def variable_list(model: LinearEquations, variables: Any) -> list[Variable]:
+    """As `node_list`, with potential outcomes too."""
+    if isinstance(variables, str) or not isinstance(variables, Iterable):
+        return [known_variable(model.graph, variables)]
+    listed = list(dict.fromkeys(known_variable(model.graph, own) for own in variables))
+    is_set = isinstance(variables, set | frozenset)
+    return sorted(listed, key=lambda own: name_key(str(own))) if is_set else listed
+
+
+def _impossible(variable: Variable, where: str = "") -> PositivityError:
+    return PositivityError(
+        f"the observation{where} is impossible: in this model {variable!r} is constant or "
         "determined by the other observed nodes, and takes another value"
     )
 
 
-class Unit:
-    """One unit, whose observed values are expressions."""
+def agreement(steps: Steps, value: Expr, other: Expr) -> bool | None:
+    """Whether two values are equal, up to rounding if inexact; None if that depends on symbols."""
+    if not (error := steps.finish(other - value, cancel=True)).is_number:
+        return None
+    scale = 1 + (abs(value) if value.is_number else 0)
+    return bool(abs(error) <= (_AGREEMENT * scale if error.has(Float) else 0))
 
-    def __init__(self, model: LinearEquations, observation: Any) -> None:
+
+class Unit:
+    """One unit, whose observed values are expressions. It may be known in other worlds too."""
+
+    def __init__(
+        self, model: LinearEquations, observation: Any, steps: Steps | None = None
+    ) -> None:
         if not isinstance(observation, Mapping):
             observation = {node: model.variable(node) for node in node_list(model, observation)}
-        self.model, self.steps, self.inferred = model, Steps(), False
-        self.observed = node_values(model.graph, observation, "the observation")
+        self.model, self.steps, self.inferred = model, steps or Steps(), False
+        self.observed: dict[Variable, Expr] = {}
+        for key, value in observation.items():
+            variable = known_variable(model.graph, key)
+            value = as_value(value, f"in the observation, the value of {variable!r}")
+            if self.observed.setdefault(variable, value) != value:
+                raise _impossible(variable)
+        others = sorted((v for v in self.observed if isinstance(v, Potential)), key=repr)
+        self.given = [*(node for node in model.inputs if node in self.observed), *others]
+        self._known = dict(self.observed)
+        if others:  # Worlds share their noise, so they can contradict each other in any model.
+            self._infer([])
 
     def value(self, value: Any, what: str) -> Expr:
         """A value that the user sets."""
@@ -61,30 +91,39 @@ class Unit:
         """The sum of the terms."""
         return self.steps.total(terms)
 
-    def factual(self, nodes: Iterable[str]) -> dict[str, Expr]:
-        """The value of each node, or its conditional mean under Gaussian noise."""
+    def factual(self, variables: Iterable[Variable]) -> dict[Variable, Expr]:
+        """The value of each variable, or its conditional mean under Gaussian noise."""
+        if missing := [own for own in dict.fromkeys(variables) if own not in self._known]:
+            self.inferred = bool(self.observed)
+            self._known |= self._infer(missing)
+        return self._known
+
+    def _infer(self, missing: list[Variable]) -> dict[Variable, Expr]:
         model, steps, observed = self.model, self.steps, self.observed
-        missing = [node for node in dict.fromkeys(nodes) if node not in observed]
-        values = dict(observed)
-        if not missing:
-            return values
-        self.inferred = bool(observed)
-        given = [node for node in model.inputs if node in observed]
-        means = propagate(model, steps, [*missing, *given], {}, model.intercept)
-        if not given:
+        means = propagate(model, steps, [*missing, *self.given], {}, model.intercept)
+        if not observed:
             return means
-        fit = project(model, steps, missing, given)
-        gaps = [steps.let(observed[node] - means[node]) for node in fit.basis]
-        for node, row in fit.weights.items():
+        fit, values = project(model, steps, missing, self.given), {}
+        gaps = [steps.let(observed[own] - means[own]) for own in fit.basis]
+        for own, row in fit.weights.items():
             terms = (S(weight) * gap for weight, gap in zip(row, gaps, strict=True))
-            values[node] = steps.total([means[node], *terms])
-        for node in fit.redundant:
-            error = steps.finish(values[node] - observed[node], cancel=True)
-            if error.is_number:
-                scale = 1 + (abs(observed[node]) if observed[node].is_number else 0)
-                if abs(error) > (_AGREEMENT * scale if error.has(Float) else 0):
-                    raise _impossible(node)
-        return values | observed
+            values[own] = steps.total([means[own], *terms])
+        for own in fit.redundant:
+            if agreement(steps, observed[own], values.pop(own)) is False:
+                raise _impossible(own)
+        return values
+
+    def expected(self, variable: Variable) -> Expr:
+        """As `factual`. If the nodes that are set were observed, it is the actual value, moved."""
+        known = self.observed
+        if isinstance(variable, str) or variable in known:
+            return self.factual([variable])[variable]
+        if not known or any(node not in known for node, _ in variable.settings()):
+            return self.factual([variable])[variable]
+        moved = variable.with_states(lambda node, value: value - known[node])
+        return (
+            self.expected(variable.variable) + propagate(self.model, self.steps, [moved], {})[moved]
+        )
 
     def changes(self, targets: Sequence[str], shifts: Mapping[str, Expr]) -> dict[str, Expr]:
         """How far the targets move when some nodes are set this far from their factual values."""

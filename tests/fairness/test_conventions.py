@@ -18,9 +18,8 @@ from symid.fairness import (
     FairScoreTransformer,
     PathSpecificFairClassifier,
     PathSpecificFairRegressor,
-    transport,
-    transport_estimators,
 )
+from symid.fairness.scores import estimators, transformer
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -130,7 +129,7 @@ def test_scikit_learns_estimator_checks(estimator, monkeypatch):
         """The checks' data have no groups."""
         return groups if isinstance(groups, Column) else Column.of("", np.zeros(table.size))
 
-    for module in (transport, transport_estimators):
+    for module in (transformer, estimators):
         monkeypatch.setattr(module, "row_groups", one_group)
     if isinstance(estimator, FairScoreTransformer):
         exempt = {

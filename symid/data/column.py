@@ -224,10 +224,8 @@ def _read_text(values: list[Any], place: Place, declared: bool) -> list[Any]:
     distinct = [cell for cell in dict.fromkeys(cells) if cell is not None]
     meanings = Cells(distinct, lambda cell: place(cells.index(cell))).values(declared)
     kinds = set(map(type, meanings.values()))
-    is_clean = len(meanings) == len(distinct) == len(cells) - cells.count(None)
-    if kinds == {str}:
-        is_clean = is_clean and len(set(meanings.values())) == len(meanings)
-    else:
+    is_clean = len(set(meanings.values())) == len(cells) - cells.count(None)
+    if kinds != {str}:
         is_text = all(value is None or isinstance(value, str) for value in values)
         is_clean = is_clean and is_text and float not in kinds and len(meanings) <= MOST_STATES
     if is_clean:

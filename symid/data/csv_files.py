@@ -47,11 +47,10 @@ class FileSheet(Sheet):
             top = list(islice(lines, _HEADER_WITHIN + _ROWS_TO_JUDGE))
             header = _find_header(top[:_HEADER_WITHIN], forms)
             self.header, self._delimiter = tuple(header.names), header.delimiter
-            # The first column is where a row of totals has its label.
             kept = [
                 (i, name)
                 for i, name in enumerate(header.names)
-                if not i or (name and (name_form(name) in forms or may_hold_counts(name)))
+                if name and (name_form(name) in forms or may_hold_counts(name))
             ]
             self._keep(_rows(top[header.line :], lines, header), kept)
 
@@ -61,13 +60,22 @@ class FileSheet(Sheet):
             name: ({}, array("i")) for _, name in kept
         }
         columns = [(i, *self._cells[name]) for i, name in kept]
-        for line, cells in rows:
+        rows = iter(rows)
+        top = list(islice(rows, _ROWS_TO_JUDGE))
+        for line, cells in chain(top, rows):
             self._lines.append(line)
             for i, seen, codes in columns:
                 codes.append(seen.setdefault(cells[i], len(seen)))
         self.size = len(self._lines)
         if not self.size:
             raise DataError("no rows follow the header")
+        # A column that is not kept is judged by its first rows.
+        self._last = {
+            name: cell
+            for i, (name, cell) in enumerate(zip(self.header, cells, strict=False))
+            if name in self._cells
+            or all(row.cells[i : i + 1] != [cell] for row in top[: self.size - 1])
+        }
 
     def column(self, name: str, declared: bool = False, literal: bool = False) -> Column:
         if self.header.count(name) > 1:
@@ -83,7 +91,10 @@ class FileSheet(Sheet):
         )
 
     def last_row(self) -> dict[str, object]:
-        return {name: list(cells)[codes[-1]] for name, (cells, codes) in self._cells.items()}
+        return dict(self._last)
+
+    def ends_alone(self, name: str) -> bool:
+        return name not in self._cells or super().ends_alone(name)
 
     def place(self, row: int) -> str:
         return f"{self.title}: line {self._lines[row]}"

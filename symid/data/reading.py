@@ -239,10 +239,9 @@ class _Reader:
         sheet = self._sheet
         for name, cell in sheet.last_row().items():
             is_label = isinstance(cell, str) and fold(cell).rstrip(":") in _TOTALS
-            if is_label and name not in self._declared and name not in self._states:
-                column = sheet.column(name, declared=True)
-                if np.count_nonzero(column.codes == column.codes[-1]) == 1 < sheet.size:
-                    raise self._totals(sheet.size - 1)
+            is_state = name in self._declared or name in self._states
+            if is_label and not is_state and sheet.size > 1 and sheet.ends_alone(name):
+                raise self._totals(sheet.size - 1)
 
     def _refuse_margins(self, column: Column) -> None:
         """Margins, as R's addmargins writes them, weigh as much as all other rows together."""

@@ -19,8 +19,13 @@ class Sheet(ABC):
 
     @abstractmethod
     def last_row(self) -> dict[str, object]:
-        """The cells of the last row as they stand, in the columns that can be read."""
+        """The cells of the last row as they stand. One that is known to repeat may be left out."""
 
     def place(self, row: int) -> str:
         """Say where the user finds a row."""
         return row_place(row)
+
+    def ends_alone(self, name: str) -> bool:
+        """Whether the value that `last_row` gives for this column is in no other row."""
+        codes = self.column(name, declared=True).codes
+        return bool((codes == codes[-1]).sum() == 1)

@@ -68,6 +68,17 @@ def test_margins_are_refused(read):
     assert read(text, weights="n", categorical="X").column("X").states == ("a", "All", "b")
 
 
+def test_a_total_is_known_by_a_label_in_any_column(read):
+    with pytest.raises(DataError, match="row of totals"):
+        read("X,Y,id\n0,1,a\n1,1,b\n1,2,Total\n")
+    assert len(read("X,Y,loss\n0,1,total\n1,1,partial\n1,0,total\n")) == 3
+
+
+def test_text_that_spells_one_value_in_two_ways_is_one_state():
+    assert Column.of("X", ["True", "true", "False"]).states == (False, True)
+    assert Column.of("X", ["1", "1.0", "0"]).states == (0, 1)
+
+
 def test_names_match_in_any_case_and_as_r_joins_words(read):
     data = read("age,Blood.Pressure,x\n1,2,3\n", ["Age", "blood pressure", "X", "x", "Sex"])
     assert data.names == {"Age": ("age",), "blood pressure": ("Blood.Pressure",), "x": ("x",)}

@@ -40,7 +40,6 @@ class Findings:
     scores: list[Scores] = field(default_factory=list)
     overlap: Overlap | None = None
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 class _Task(NamedTuple):

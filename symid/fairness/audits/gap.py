@@ -121,9 +121,8 @@ def split_gap(setting: Setting, method: str, learners: Learners, n_jobs: int | N
         problem = ". Note that ".join([error.problem, *setting.notes])
         raise type(error)(problem, error.remedy, command=error.command) from None
     found = _assemble(setting, means)
-    poor = [f"overlap is {means.overlap}"] * bool(means.overlap and means.overlap.poor)
-    for message in (*means.warnings, *poor):
-        warnings.warn(message, OverlapWarning, stacklevel=3)
+    if means.overlap and means.overlap.poor:
+        warnings.warn(f"overlap is {means.overlap}", OverlapWarning, stacklevel=3)
     return found
 
 
@@ -131,7 +130,7 @@ def _assemble(setting: Setting, means: Means) -> Audit:
     """Take the parts as differences, so that they add up; one without paths is exactly zero."""
     paths, graph, x, y = setting.unfair, setting.graph, setting.attribute, setting.outcome
     gap, baseline, unfair, total = ACTIVE - REFERENCE, NONE, MIXED - NONE, EVERY - NONE
-    notes = list(dict.fromkeys([*setting.notes, *means.warnings, *means.notes]))
+    notes = list(dict.fromkeys([*setting.notes, *means.notes]))
     rounding = 1e-13 * abs(setting.values).max()
 
     def estimate(expr: sympy.Expr) -> Estimate:

@@ -40,7 +40,6 @@ class Means(NamedTuple):
     basis: str
     overlap: Overlap | None = None
     notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
 
 
 class _Plan(NamedTuple):
@@ -188,7 +187,7 @@ def _by_learners(setting: Setting, data: Dataset, plan: _Plan, estimator: Estima
         + "; ".join(dict.fromkeys(found.learners.values()))
     )
     estimate = partial(_combined, found, "learners")
-    return Means(estimate, "learners", basis, found.overlap, (), (*found.warnings,))
+    return Means(estimate, "learners", basis, found.overlap)
 
 
 def _combined(found: Findings, method: str, expr: sympy.Expr) -> Estimate:

@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     try:
         found = _estimate(arguments)
-    except NotIdentifiable as error:
+    except (NotIdentifiable, NotEstablished) as error:
         verdict = None if isinstance(error, NotEstablished) else False
         fields = {"identifiable": verdict, "reason": str(error)}
         return printed([Paragraph(str(error))], lambda: fields, Status.NOT_IDENTIFIABLE)

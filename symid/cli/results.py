@@ -139,8 +139,11 @@ def _counterexample(result: "Identification") -> dict[str, Any]:
         return _values(rows, isinstance(rows[0][1], Fraction)) if rows else None
 
     def equation(bit: Any, model: int) -> dict[str, Any]:
-        inputs, flip = pair.equations(bit)[model]
-        return {"bit": bit, "inputs": inputs, "flip": str(flip)}
+        inputs, flip, gated = pair.equations(bit)[model]
+        terms = [{"gate": t.gate, "inputs": t.inputs, "flip": str(t.flip)} for t in gated]
+        return {"bit": bit, "inputs": inputs, "flip": str(flip)} | (
+            {"gated": terms} if terms else {}
+        )
 
     effects: list[Any] = pair.answers(MOST_ROWS) or [None, None]
     return {

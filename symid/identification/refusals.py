@@ -1,12 +1,13 @@
 """Whether a term without a formula shows that the whole query has none."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from sympy import Expr
 
 from symid.calculus.checker import check
 from symid.calculus.conversion import Converter
-from symid.errors import InvalidDerivation, QueryError
+from symid.errors import DataError, InvalidDerivation, QueryError
 from symid.formula.nodes import Probability, Term
 from symid.formula.problem import Problem
 from symid.identification.arithmetic import by_complements, way_around
@@ -15,6 +16,11 @@ from symid.identification.interventional.writing import terms_of
 from symid.identification.obstructions import Doubt, Hedge, Obstruction
 from symid.identification.route import Route
 from symid.identification.terms import Solver
+
+if TYPE_CHECKING:
+    from symid.identification.result import Identification
+    from symid.models import DiscreteSCM
+    from symid.models.parity import ParityModel
 
 
 def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
@@ -31,14 +37,14 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
             if not instance.states or not (fault := _fault(instance, obstruction, term)):
                 return obstruction
             doubts.append(Doubt(f"{obstruction} But {fault}. Neither answer was proved."))
+    from symid.identification.counterexamples.search import disagreements  # It imports numpy.
+
+    first = solver.blocked(route.end)[0]
+    if found := next(disagreements(instance), None):
+        others = (own for term in solver.blocked(route.end) for own in solver.obstructions(term))
+        return found.hedge or min(others, key=lambda own: isinstance(own, Hedge))
     if doubts:
         return doubts[0]
-    first = solver.blocked(expr := route.end)[0]
-    if not any(term.is_counterfactual for term in terms_of(expr)):
-        from symid.identification.counterexamples.search import proven_hedge
-
-        if hedge := proven_hedge(solver.graph, expr, solver.problem.states):
-            return hedge
     shown = first if first.is_counterfactual else type(first)(*first.names)
     return Doubt(
         f"The term {shown} is not identifiable, but that does not settle the whole: no formula was "
@@ -50,6 +56,7 @@ def check_refusal(problem: Problem, obstruction: Obstruction) -> None:
     """Raise `InvalidDerivation` unless the obstruction shows that the query has no formula.
 
     The core checks the route to the terms that are blocked, and that the obstruction bars one.
+    Where its theorems do not reach, two models must disagree on the query.
     """
     query = problem.query
     try:
@@ -61,13 +68,39 @@ def check_refusal(problem: Problem, obstruction: Obstruction) -> None:
     except QueryError as error:
         raise InvalidDerivation(f"the query: {error}") from None
     check(routes[-1].derivation(), problem, partial=True)
-    if blocked and all(faults := [_fault(problem, obstruction, term) for term in blocked]):
+    has_formula = not blocked or way_around(solver, route) is not None
+    found = None if has_formula else verdict(solver, route)
+    faults = [_fault(problem, obstruction, term) for term in blocked]
+    if faults and all(faults) and obstruction != found:
         kind = "form a hedge in this graph" if isinstance(obstruction, Hedge) else "bar the query"
         raise InvalidDerivation(f"the sets do not {kind}: {faults[0]}")
-    if not blocked or way_around(solver, route) is not None:
+    if has_formula:
         raise InvalidDerivation(f"{problem.query} is identifiable in this graph")
-    if isinstance(doubt := verdict(solver, route), Doubt):
-        raise InvalidDerivation(f"it is not established that {query} is not identifiable. {doubt}")
+    if isinstance(found, Doubt):
+        raise InvalidDerivation(f"it is not established that {query} is not identifiable. {found}")
+
+
+def models_of(result: "Identification") -> tuple[Expr, "tuple[ParityModel, ParityModel]"]:
+    """What two models disagree on, and their equations. Chosen paths get the values 1 and 0."""
+    from symid.identification.counterexamples.search import parity_models
+
+    if result.identifiable is not False:
+        raise QueryError(f"it is not proved that {result.label} is not identifiable")
+    problem = (
+        replace(result.problem, query=result.query_at(1, 0)) if result.paths else result.problem
+    )
+    if not isinstance(instance := _instance(problem), Doubt):
+        problem = instance
+    return problem.query, parity_models(problem)
+
+
+def counterexample(result: "Identification", exact: bool) -> "tuple[DiscreteSCM, DiscreteSCM]":
+    """The models of a refusal, with tables for the whole graph."""
+    _, (first, second) = models_of(result)
+    try:
+        return first.full(exact), second.full(exact)
+    except DataError as error:
+        raise DataError(f"the two models cannot be tabulated: {error}. {result.reason}") from None
 
 
 def _routes(solver: Solver, route: Route) -> list[Route]:

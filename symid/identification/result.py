@@ -148,20 +148,14 @@ class Identification:
 
         With `exact`, their tables hold fractions.
         """
-        from symid.identification.counterexamples.search import counterexample
+        from symid.identification.refusals import counterexample
 
         if self.obstruction is None:
             self.require_formula()
             raise QueryError(f"{self.label} is identifiable, so it has no counterexample")
         if self.problem.has_policies:
             return _refuted_case(self.problem).counterexample(exact=exact)
-        if any(term.is_counterfactual for term in terms_of(self.query)) or self.hedge is None:
-            if self.paths is None or self.hedge is None or self.paths.baseline is not None:
-                raise QueryError(
-                    f"counterexamples are built from a hedge of one term: {self.reason}"
-                )
-            return counterexample(self.graph, self.hedge, exact=exact)
-        return counterexample(self.graph, self.hedge, self.query, exact=exact)
+        return counterexample(self, exact)
 
     # The formula
 

@@ -105,10 +105,18 @@ def test_terms_that_may_cancel_are_not_established(symid):
         [BOW, EFFECT, "--states", "X=3"],
     ],
 )
-def test_where_no_two_models_are_built(symid, words):
+def test_two_models_are_shown_for_each_kind_of_refusal(symid, words):
     run = symid("identify", *words, "--proof")
-    assert run.status == 1 and "No two models are built" in run.out
-    assert answer(symid, *words, "--proof")["counterexample"] == {"models": None}
+    assert run.status == 1 and "They disagree on" in run.out
+    first, second = answer(symid, *words, "--proof")["counterexample"]["models"]
+    assert first["effect"] != second["effect"]
+
+
+def test_a_gate_is_printed(symid):
+    words = "X -> Y", "P(Y[X=1]=1, Y[X=0]=0)", "--proof"
+    assert "[X=0]B(1/2) ^ [X=1]B(1/2)" in symid("identify", *words).out
+    gated = answer(symid, *words)["counterexample"]["models"][0]["equations"][-1]["gated"]
+    assert gated == [{"gate": [[["X", 0], x]], "inputs": [], "flip": "1/2"} for x in (0, 1)]
 
 
 def test_lemmas_are_printed_and_cited(symid):

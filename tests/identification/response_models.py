@@ -128,17 +128,17 @@ class Responses:
         return float(found) if found.is_real else np.nan
 
     def _observed(self, acted=()):
-        axis = {node: (node, "state") for node in self.graph.nodes}
+        axis = {node: (node, "state") for node in self.parents}
         factors = [
             (np.ones(self.sizes[node]), [axis[node]])
             if node in acted
             else (self.functions[node], [node, *map(axis.get, self.parents[node]), axis[node]])
-            for node in self.graph.nodes
+            for node in self.parents
         ]
         return factors, [axis[node] for node in self.graph.observed]
 
-    def joint(self):
-        return self._total(*self._observed())
+    def joint(self, acted=()):
+        return self._total(*self._observed(acted))
 
     def varies(self, term, cases, experiments=False):
         """Whether, in one of the cases, the model can change the term and leave the data alone."""
@@ -156,3 +156,27 @@ class Responses:
                 if np.linalg.norm(slope - span.T @ (span @ slope)) > 1e-8:
                     return True
         return False
+
+
+class Given(Responses):
+    """The same sums for a model with explicit noise, read from its equations and nothing else."""
+
+    def __init__(self, model):
+        self.graph, self.known = model.graph, {}
+        self.states = {name: list(own) for name, own in model.states.items()}
+        self.sizes = {name: len(own) for name, own in self.states.items()}
+        self.parents = {name: table.variables[:-1] for name, table in model.tables.items()}
+        self.functions, self.blocks = {}, {}
+        for name, parents in self.parents.items():
+            if name not in model.graph.nodes:  # A hidden cause is its own noise.
+                readers = [node for node, own in self.parents.items() if name in own]
+                assert not parents and set(readers) in map(set, model.graph.bidirected)
+                chances, table = model.tables[name].to_numpy(), np.arange(self.sizes[name])
+            else:
+                assert set(parents) & set(model.graph.nodes) == model.graph.parents(name)
+                chances = model.noise[name].to_numpy()
+                found = [self.states[name].index(own) for own in model.equation(name).values()]
+                table = np.moveaxis(np.reshape(found, [*map(self.sizes.get, parents), -1]), -1, 0)
+            assert abs(chances.sum() - 1) < 1e-12
+            self.functions[name] = np.eye(self.sizes[name])[table]
+            self.blocks[name] = chances.astype(float), [name]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from symid import DiscreteSCM, Graph, SymidError, path_specific
-from symid.errors import NotEstablished, NotIdentifiable, QueryError
+from symid.errors import NotIdentifiable, QueryError
 from symid.models import FunctionalSCM
 
 MEDIATION = Graph("A -> M -> Y; A -> Y")
@@ -49,18 +49,22 @@ def test_a_witness_needs_the_noise():
         DiscreteSCM(WITNESS, model.tables).evaluate(query)
 
 
-def test_a_hedge_gives_a_counterexample():
-    result = path_specific(Graph("A -> M -> Y; A -> Y; A <-> M"), "A", "Y", direct=True)
-    first, second = result.counterexample(exact=True)
-    assert first.joint() == second.joint()
-    query = result.query_at(1, 1)
-    assert first.evaluate(query) != second.evaluate(query)
-    with pytest.raises(NotEstablished, match="does not settle the whole"):
-        result.effect.counterexample()
+@pytest.mark.parametrize(
+    "result",
+    [
+        path_specific(Graph("A -> M -> Y; A -> Y; A <-> M"), "A", "Y", direct=True),
+        path_specific(Graph("A -> M -> Y; A -> Y; M <-> Y"), "A", "Y", direct=True),
+        path_specific(WITNESS, "A", "Y", through="L"),
+    ],
+    ids=["hedge", "district", "witness"],
+)
+def test_each_obstruction_gives_a_counterexample(result):
+    for asked in (result, result.effect):
+        first, second = asked.counterexample(exact=True)
+        assert first.joint() == second.joint()
+        assert first.evaluate(asked.query_at(1, 0)) != second.evaluate(asked.query_at(1, 0))
 
 
-def test_no_hedge_gives_none():
+def test_a_formula_leaves_no_counterexample():
     with pytest.raises(QueryError, match="is identifiable"):
         path_specific(MEDIATION, "A", "Y", direct=True).counterexample()
-    with pytest.raises(QueryError, match="recanting witness"):
-        path_specific(WITNESS, "A", "Y", through="L").counterexample()

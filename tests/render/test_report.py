@@ -172,7 +172,7 @@ def test_names_stay_text_in_html():
         ("X -> Y", "P(Y | X)", ["not about exactly one effect"]),
         ("{A X} -> Y; X <-> Y", "P(Y | do(A, X))", ["a single treatment only"]),
         (FRONT_DOOR, "P(Y[X=1] | X=0)", ["P(YX = 1 | X = 0) = ", "Consistency:", "total effect"]),
-        (NAPKIN, "P(Y[X=1] | X=0)", ["its natural value", "No two models are built"]),
+        (NAPKIN, "P(Y[X=1] | X=0)", ["its natural value", "They disagree on"]),
         ("X -> M -> Y; X -> Y", "E[Y[X=1, M[X=0]]]", ["independence across worlds"]),
         (BOW, "P(Y=0 | do(X=1)) + P(Y=1 | do(X=1))", ["is not established"]),
         (nested_napkin(4), EFFECT, ["where\nf5(", "Lemma 1.", "lemma 5", "Theorem."]),

@@ -45,7 +45,13 @@ def parity_systems(graph: Graph, hedge: Hedge, asked: int) -> Iterator[Pair]:
         # With a treatment in the parity, a contrast between its states differs as well.
         variants = [plan.with_treatment(route, node) for node in plan.treatments()] + [route]
         for variant in sorted(variants, key=lambda v: (plan.carriers(v) & plan.rest).bit_count()):
-            yield _Wiring(graph, plan).systems(variant)
+            yield Wiring(graph).systems(plan, variant)
+
+
+def bare_hedge(graph: Graph, hedge: Hedge) -> tuple[Pair, list[str]]:
+    """The two systems of a hedge with nothing to carry its parity, and the nodes of S."""
+    plan = _Plan(graph, hedge, 0)
+    return Wiring(graph).systems(plan, _Route([], [])), graph.bits.names(plan.inner)
 
 
 def with_signal(graph: Graph, pair: Pair, sources: int, outcome: int, avoided: int) -> Pair:
@@ -56,11 +62,11 @@ def with_signal(graph: Graph, pair: Pair, sources: int, outcome: int, avoided: i
     systems, so the two still agree on that.
     """
     bits = graph.bits
-    links = _forest(bits.parents, outcome, bits.everything & ~avoided)
+    links = links_to(bits.parents, outcome, bits.everything & ~avoided)
     area = sum(links) | outcome
     starts = {node: bits.children(node) & area for node in singletons(sources)}
     starts = {node: children & -children for node, children in starts.items() if children}
-    edges = _follow(links, sum(set(starts.values())))
+    edges = follow(links, sum(set(starts.values())))
     widths = Counter(bit.variable for bit in pair[0])
     names = {node: bits.order[node.bit_length() - 1] for node in (*starts, *edges, outcome)}
     signal = {
@@ -75,7 +81,7 @@ def with_signal(graph: Graph, pair: Pair, sources: int, outcome: int, avoided: i
     return pair[0] | added, pair[1] | added
 
 
-def _forest(step: Callable[[int], int], roots: int, *areas: int) -> dict[int, int]:
+def links_to(step: Callable[[int], int], roots: int, *areas: int) -> dict[int, int]:
     """Link each node that steps reach to the one that reached it; use up each area in turn."""
     links, reached = {}, roots
     for area in areas:
@@ -90,7 +96,7 @@ def _forest(step: Callable[[int], int], roots: int, *areas: int) -> dict[int, in
     return links
 
 
-def _follow(links: dict[int, int], starts: int) -> dict[int, int]:
+def follow(links: dict[int, int], starts: int) -> dict[int, int]:
     """The links on the way from some nodes to the roots."""
     used: dict[int, int] = {}
     for node in singletons(starts):
@@ -126,11 +132,11 @@ class _Plan:
             bits, mask(hedge.forest), mask(hedge.subforest), self.do
         )
         self.rest = self.forest ^ self.inner
-        self.tree = _forest(bits.siblings, self.inner & -self.inner, self.inner, self.forest)
-        self.inward = _forest(bits.parents, self.inner, self.forest)
+        self.tree = links_to(bits.siblings, self.inner & -self.inner, self.inner, self.forest)
+        self.inward = links_to(bits.parents, self.inner, self.forest)
         free = bits.everything & ~self.do & ~self.outcomes
-        self.onward = _forest(bits.parents, self.outcomes, free & ~self.rest, free)
-        self.onward |= _forest(bits.parents, asked, free & ~self.rest, free)
+        self.onward = links_to(bits.parents, self.outcomes, free & ~self.rest, free)
+        self.onward |= links_to(bits.parents, asked, free & ~self.rest, free)
 
     def treatments(self) -> list[int]:
         """The treatments that affect an outcome, those of the hedge first."""
@@ -146,11 +152,11 @@ class _Plan:
         children = self.bits.children(treatment) & (sum(self.onward) | self.outcomes)
         near = children & taken or children & ~self.rest or children
         child = near & -near
-        extra = _follow({u: v for u, v in self.onward.items() if not u & taken}, child)
+        extra = follow({u: v for u, v in self.onward.items() if not u & taken}, child)
         return _Route([*route.edges, (treatment, child), *extra.items()], route.causes)
 
     def routes(self) -> Iterator[_Route]:
-        direct = _follow(self.onward, self.inner)
+        direct = follow(self.onward, self.inner)
         reached = self.inner | sum(set(direct.values()))
         if reached & self.asked:
             yield _Route(list(direct.items()), [])
@@ -176,14 +182,14 @@ class _Plan:
                 heads |= edges[-1][1]
         tails = {u for u, _ in edges}
         links = {u: v for u, v in self.onward.items() if u not in tails}
-        return _Route([*edges, *_follow(links, self.inner | heads).items()], causes)
+        return _Route([*edges, *follow(links, self.inner | heads).items()], causes)
 
 
-class _Wiring:
+class Wiring:
     """Writes a plan as equations of the graph itself, in which hidden nodes relay bits."""
 
-    def __init__(self, graph: Graph, plan: _Plan) -> None:
-        self.bits, self.hidden, self.plan = graph.bits, graph.hidden_mask, plan
+    def __init__(self, graph: Graph) -> None:
+        self.bits, self.hidden = graph.bits, graph.hidden_mask
         self.causes = cause_names(graph)
         self.inputs: dict[Bit, set[Bit]] = {}
         self.flips: dict[Bit, Fraction] = {}
@@ -191,8 +197,8 @@ class _Wiring:
         self.relays: dict[tuple[int, Bit], Bit] = {}
         self.upstream: dict[int, dict[int, int]] = {}
 
-    def systems(self, route: _Route) -> Pair:
-        plan, carriers = self.plan, self.plan.carriers(route)
+    def systems(self, plan: _Plan, route: _Route) -> Pair:
+        carriers = plan.carriers(route)
         carry = {node: self.new_bit(self.name(node)) for node in singletons(carriers)}
         main = {node: self.new_bit(self.name(node)) for node in singletons(plan.forest)}
         for node in {u for u, _ in route.edges if u & plan.do & ~plan.forest}:
@@ -244,7 +250,7 @@ class _Wiring:
             return self.bits.parents(node) if node & (self.hidden | target) else 0
 
         if target not in self.upstream:
-            self.upstream[target] = _forest(step, target, self.bits.everything)
+            self.upstream[target] = links_to(step, target, self.bits.everything)
         return self.upstream[target]
 
     def deliver(self, source: Bit, start: int, target: int) -> Bit:

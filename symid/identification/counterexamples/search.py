@@ -3,13 +3,15 @@
 import math
 import random
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import count, islice, product
+from itertools import chain, count, islice, product
 from typing import Any, NamedTuple
 
 import sympy
 
-from symid.errors import DataError, QueryError
+from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation
+from symid.formula.nodes import Term
+from symid.formula.problem import Problem
 from symid.graph import Graph
 from symid.identification.counterexamples.parity import Pair, parity_systems, with_signal
 from symid.identification.counterexamples.values import (
@@ -21,98 +23,82 @@ from symid.identification.counterexamples.values import (
     Point,
     state_of,
 )
+from symid.identification.counterexamples.worlds import systems_across_worlds
 from symid.identification.interventional.writing import read_term, terms_of
 from symid.identification.obstructions import Hedge, find_hedge
-from symid.models import DiscreteSCM
+from symid.identification.terms import Solver
 from symid.models.parity import Coding, ParityModel
 from symid.names import sort_names
 
 _MOST_SYSTEMS = 24
 _CODINGS_TRIED = 12
 _SIGNALS_TRIED = 48
+_CODINGS_ACROSS_WORLDS = 3
+_MOST_DRAFTS = 300
+_PATIENCE = 10
 _MOST_POINTS = 16
 _MOST_STEPS = 100_000
 _MOST_COMPARED = 48
 _WIDE_GAP = 1e-2
 
-Known = Mapping[str, tuple[sympy.Basic, ...]]
-"""All the states of some variables, which the models must keep to."""
+Candidate = tuple[Hedge | None, list[ParitySystem], random.Random | None, list[str]]
+"""Two systems and their hedge, if any, with a shuffler for the states of some variables."""
 
 
-def counterexample(
-    graph: Graph, hedge: Hedge, query: sympy.Expr | None = None, *, exact: bool = False
-) -> tuple[DiscreteSCM, DiscreteSCM]:
-    """Two models of the graph with one strictly positive observed joint, and different effects.
+class Disagreement(NamedTuple):
+    """Two systems that agree on the data, and by how much they differ on the query."""
 
-    Parameters
-    ----------
-    graph : Graph
-    hedge : Hedge
-    query : sympy.Expr, optional
-        What the models must disagree on. The default is the effect that the hedge blocks.
-    exact : bool
-        Fill the tables with fractions, unless they are large.
+    hedge: Hedge | None
+    pair: Pair
+    codings: dict[str, Coding]
+    gap: sympy.Expr
 
-    Raises
-    ------
-    QueryError
-        If no pair that was tried disagrees on the query, whose terms may cancel.
-    DataError
-        If a table would be too large.
 
-    Examples
-    --------
-    >>> from symid import identify
-    >>> result = identify(Graph("X -> Y; X <-> Y"), "P(Y | do(X))")
-    >>> first, second = counterexample(result.graph, result.hedge, exact=True)
-    >>> first.joint() == second.joint()
-    True
-    >>> print(first.evaluate("P(Y=1 | do(X=1))"), second.evaluate("P(Y=1 | do(X=1))"))
-    1/2 9/10
+def parity_models(problem: Problem) -> tuple[ParityModel, ParityModel]:
+    """Two models that agree on the data and disagree on a query that is not identifiable.
+
+    They are equations, which stay small where tables do not. Raises `QueryError` if none are found.
     """
-    first, second = parity_models(graph, hedge, query)
-    try:
-        return first.full(exact), second.full(exact)
-    except DataError as error:
-        raise DataError(f"the two models cannot be tabulated: {error}. {hedge}") from None
-
-
-def parity_models(
-    graph: Graph, hedge: Hedge, query: sympy.Expr | None = None
-) -> tuple[ParityModel, ParityModel]:
-    """The models of `counterexample` as equations, which stay small where tables do not."""
-    if query is None:
-        query = Probability(sort_names(hedge.outcomes), (), sort_names(hedge.treatments))
-    if _is_whole_effect(query) and (own := find_hedge(graph, term := read_term(graph, query))):
-        first, second = next(parity_systems(graph, own, term.outcomes))
-        sizes = ParityModel(graph, first).size
-        codings = {v: _coding(states, sizes(v)) for v, states in mentioned(query).items() if states}
-        return ParityModel(graph, first, codings), ParityModel(graph, second, codings)
-    best = None
-    for found in islice(_disagreements(graph, query, hedge, {}), _MOST_COMPARED):
-        if best is None or found.gap > best.gap:
-            best = found
-        if best.gap > _WIDE_GAP:
-            break
+    graph, query = problem.graph, problem.query
+    best = _by_construction(problem)
+    for is_proved in (False, True):
+        for other in () if best else islice(disagreements(problem, is_proved), _MOST_COMPARED):
+            if best is None or other.gap > best.gap:
+                best = other
+            if best.gap > _WIDE_GAP:
+                break
     if best is None:
-        raise QueryError(
-            f"found no two models that disagree on {query}, though a term of it is not "
-            f"identifiable. {hedge}"
-        )
-    first, second = best.pair
-    return ParityModel(graph, first, best.codings), ParityModel(graph, second, best.codings)
+        states = " and have the states that were given" * bool(problem.states)
+        raise QueryError(f"found no two models that disagree on {query}{states}")
+    has_noise = any(term.is_counterfactual for term in terms_of(query))
+    first, second = (ParityModel(graph, own, best.codings, has_noise) for own in best.pair)
+    return first, second
 
 
-def proven_hedge(graph: Graph, query: sympy.Expr, known: Known) -> Hedge | None:
-    """The hedge behind two models that disagree on the query as a whole, if any are found."""
-    return next((found.hedge for found in _disagreements(graph, query, None, known)), None)
+def _by_construction(problem: Problem) -> Disagreement | None:
+    """The pair for a whole unconditional distribution, which needs no evaluation."""
+    graph, query = problem.graph, problem.query
+    if not isinstance(query, Probability) or query.conditions or query.is_counterfactual:
+        return None
+    values = [*query.outcomes.values(), *query.interventions.values()]
+    if not all(value.is_Symbol and values.count(value) == 1 for value in query.outcomes.values()):
+        return None
+    if not (hedge := find_hedge(graph, term := read_term(graph, query))):
+        return None
+    pair, named = next(parity_systems(graph, hedge, term.outcomes)), _states(problem)
+    size = ParitySystem(pair[0], named).size
+    if any(size(name) > len(own) for name, own in problem.states.items()):
+        return None
+    codings = {name: _coding(states, size(name)) for name, states in named.items() if states}
+    return Disagreement(hedge, pair, codings, sympy.S.One)
 
 
 def mentioned(query: sympy.Expr) -> dict[str, list[Hashable]]:
     """Each variable of a query, with the states that the query names."""
     named: dict[str, list[Hashable]] = {}
     for term in terms_of(query):
-        for name, value in (term.outcomes | term.conditions | term.interventions).items():
+        named |= {name: [] for name in term.names[0] if name not in named}
+        for name, value in term.assignments:
             states = named.setdefault(name, [])
             if not value.free_symbols and state_of(value) not in states:
                 states.append(state_of(value))
@@ -121,31 +107,35 @@ def mentioned(query: sympy.Expr) -> dict[str, list[Hashable]]:
     return named
 
 
-def _is_whole_effect(query: sympy.Expr) -> bool:
-    """Whether the query is a whole unconditional distribution, which differs by construction."""
-    if not isinstance(query, Probability) or query.conditions:
-        return False
-    values = [*query.outcomes.values(), *query.interventions.values()]
-    return all(value.is_Symbol and values.count(value) == 1 for value in query.outcomes.values())
+def _states(problem: Problem, query: sympy.Expr | None = None) -> dict[str, list[Hashable]]:
+    known = {name: list(map(state_of, own)) for name, own in problem.states.items()}
+    return mentioned(problem.query if query is None else query) | known
 
 
-class _Disagreement(NamedTuple):
-    hedge: Hedge
-    pair: Pair
-    codings: dict[str, Coding]
-    gap: sympy.Expr
+def disagreements(problem: Problem, is_proved: bool = False) -> Iterator[Disagreement]:
+    """Pairs of models in which the query has different values, by exact arithmetic.
 
-
-def _disagreements(
-    graph: Graph, query: sympy.Expr, first: Hedge | None, known: Known
-) -> Iterator[_Disagreement]:
-    """Pairs of models in which the query has different values, by exact arithmetic."""
-    query, budget = _with_parameters_fixed(query), Budget(_MOST_STEPS)
-    named, ranges = mentioned(query), _ranges(query)
-    named |= {name: list(map(state_of, known[name])) for name in named if name in known}
+    Arithmetic on two states of an outcome may count on there being no more. So such an outcome gets
+    no more, unless it `is_proved` in another way that the query has no formula. A pair then exists,
+    and the search is longer.
+    """
+    effort = _PATIENCE if is_proved else 1
+    query, budget = _with_parameters_fixed(problem.query), Budget(_MOST_STEPS * effort)
+    named, ranges, terms = _states(problem, query), _ranges(query), terms_of(query)
+    outcomes = {name for term in terms for name in term.names[0]}
+    means = {term.variable for term in query.atoms(Expectation)}
+    counted = [v for v in outcomes if len(named[v]) + (v in means) > 1 and len(terms) > 1]
+    limits = {} if is_proved else {name: max(2, len(named[name])) for name in counted}
+    limits |= {name: len(own) for name, own in problem.states.items()}
+    solver = Solver(problem)
+    blocked = solver.blocked(solver.start().end)
+    drafts = _across_worlds(problem, blocked, terms_of(problem.query), named, limits)
+    candidates: Iterator[Candidate] = islice(drafts, _MOST_DRAFTS * effort)
+    if not any(term.is_counterfactual for term in terms):
+        candidates = chain(_in_one_world(problem.graph, query, named), candidates)
     try:
-        for hedge, systems, shuffler, recoded in _candidates(graph, query, first):
-            if any(systems[0].size(name) > len(own) for name, own in known.items()):
+        for hedge, systems, shuffler, recoded in candidates:
+            if any(systems[0].size(name) > len(own) for name, own in problem.states.items()):
                 continue
             codings = {
                 name: _coding(states, systems[0].size(name), shuffler if name in recoded else None)
@@ -155,23 +145,39 @@ def _disagreements(
             gaps = (_gap(models, query, point) for point in _points(ranges, codings))
             if gap := next(filter(None, gaps), None):
                 pair = systems[0].equations, systems[1].equations
-                yield _Disagreement(hedge, pair, {name: codings[name] for name in recoded}, gap)
+                yield Disagreement(hedge, pair, {name: codings[name] for name in recoded}, gap)
     except OutOfWork:
         return
 
 
-def _candidates(
-    graph: Graph, query: sympy.Expr, first: Hedge | None
-) -> Iterator[tuple[Hedge, list[ParitySystem], random.Random | None, list[str]]]:
-    """Pairs of systems, each with a shuffler for the states of some variables."""
-    named, mask = mentioned(query), graph.bits.mask
+def _across_worlds(
+    problem: Problem,
+    blocked: list[Term],
+    terms: list[Term],
+    named: Mapping[str, list[Hashable]],
+    limits: Mapping[str, int],
+) -> Iterator[Candidate]:
+    stated = [name for name in named if named[name]]
+    pairs = systems_across_worlds(problem, blocked, terms, lambda name: limits.get(name, math.inf))
+    for attempt, (hedge, pair) in enumerate(pairs):
+        systems = [ParitySystem(equations, named) for equations in pair]
+        yield hedge, systems, None, stated
+        is_wide = any(max(systems[0].size(name), len(named[name])) > 2 for name in stated)
+        shuffler = random.Random(attempt)
+        for _ in range(_CODINGS_ACROSS_WORLDS if is_wide else bool(stated)):
+            yield hedge, systems, shuffler, stated
+
+
+def _in_one_world(
+    graph: Graph, query: sympy.Expr, named: Mapping[str, list[Hashable]]
+) -> Iterator[Candidate]:
+    mask = graph.bits.mask
     stated = [name for name in named if named[name]]
     terms = dict.fromkeys(read_term(graph, term) for term in terms_of(query))
     blocked = [(hedge, term.outcomes) for term in terms if (hedge := find_hedge(graph, term))]
-    blocked.sort(key=lambda item: item[0] != first)
 
     def systems(pair: Pair) -> list[ParitySystem]:
-        return [ParitySystem(graph, equations, named) for equations in pair]
+        return [ParitySystem(equations, named) for equations in pair]
 
     tried = []
     for hedge, asked in blocked:
@@ -184,28 +190,28 @@ def _candidates(
         yield from ((hedge, pair, shuffler, stated) for hedge, _, pair in tried)
 
     # An outcome gets more states only if the query cannot be counting on its having two.
-    means = {term.variable for term in query.atoms(Expectation)}
-    growing = mask([name for name in named if len(named[name]) + (name in means) < 2])
+    means, own = {term.variable for term in query.atoms(Expectation)}, mentioned(query)
+    growing = mask([name for name in own if len(named[name]) + (name in means) < 2])
     for attempt in range(_SIGNALS_TRIED if tried else 0):
         shuffler = random.Random(attempt)
         hedge, asked, (one, two) = tried[attempt % len(tried)]
         if outcomes := sort_names(graph.bits.names(asked & growing)):
             outcome = shuffler.choice(outcomes)
-            sources = [n for n in sort_names(named) if n != outcome and shuffler.random() < 0.8]
+            sources = [n for n in sort_names(own) if n != outcome and shuffler.random() < 0.8]
             pair = one.equations, two.equations
-            pair = with_signal(graph, pair, mask(sources), mask(outcome), mask(named))
+            pair = with_signal(graph, pair, mask(sources), mask(outcome), mask(own))
             yield hedge, systems(pair), shuffler, [*stated, outcome]
 
 
 def _ranges(query: sympy.Expr) -> dict[sympy.Symbol, str]:
     """Each free symbol that is the value of a variable, with that variable."""
-    free, pairs = query.free_symbols, (p for t in terms_of(query) for part in t.parts for p in part)
+    free, pairs = query.free_symbols, (pair for t in terms_of(query) for pair in t.assignments)
     return {value: name for name, value in pairs if value in free}
 
 
 def _with_parameters_fixed(query: sympy.Expr) -> sympy.Expr:
     """Put numbers for the symbols that are not states, and for those in values such as x + 1."""
-    values = [value for term in terms_of(query) for part in term.parts for _, value in part]
+    values = [value for term in terms_of(query) for _, value in term.assignments]
     computed = {symbol for value in values if value.args for symbol in value.free_symbols}
     numbers: dict[sympy.Symbol, sympy.Expr] = {}
     for symbol in sorted(query.free_symbols, key=sympy.default_sort_key):

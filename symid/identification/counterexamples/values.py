@@ -2,14 +2,17 @@
 
 Each bit is the parity of some independent coins and of the bits that are set. So an event is a set
 of linear equations modulo 2. One that holds a fair coin is met half the time, whatever the others
-do. Those that are left once the fair coins are eliminated have a short Fourier series.
+do. Those that are left once the fair coins are eliminated have a short Fourier series. Where a gate
+may be open or shut, each case is one more equation.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import reduce
 from itertools import product
 from math import prod
+from operator import or_
 from typing import Any
 
 import sympy
@@ -17,10 +20,10 @@ from sympy.core.function import AppliedUndef
 
 from symid.data.states import plain
 from symid.formula.nodes import Expectation, Summation, Term
-from symid.graph import Graph
-from symid.models.parity import COIN, Bit, Coding, Equation, Equations
+from symid.graph.potentials import Potential, Variable
+from symid.models.parity import COIN, Bit, Coding, Equation, Equations, pattern_count, share
 
-States = Mapping[str, Hashable]
+Event = tuple[Potential, Hashable]
 Point = Mapping[sympy.Basic, Hashable]
 """A state for each symbol."""
 
@@ -56,65 +59,138 @@ def state_of(value: sympy.Basic) -> Hashable:
 
 
 class ParitySystem:
-    """Equations, as the coins behind each bit. A named variable without any is a fair coin."""
+    """Equations, as the coins behind each bit. A named variable without any is a fair coin.
 
-    def __init__(self, graph: Graph, equations: Equations, named: Mapping[str, Any]) -> None:
+    A *form* is a mask of the coins whose parity a bit is; its lowest place is a constant. A bit has
+    a numbered *copy* for each list of copies that it reads. The copies 0 and 1 are those constants.
+    """
+
+    def __init__(self, equations: Equations, named: Mapping[str, Any]) -> None:
         self.equations = equations
-        every = {Bit(name, 0): Equation((), COIN) for name in named} | equations
-        rank = {name: place for place, name in enumerate(graph.topological_order)}
-        self._ordered = sorted(every.items(), key=lambda item: rank.get(item[0].variable, -1))
-        self._widths = Counter(bit.variable for bit in every)
-        self._own = {bit: 1 << place for place, (bit, _) in enumerate(self._ordered)}
-        self._coins: Counter[Fraction] = Counter()
-        for bit, (_, flip) in self._ordered:
-            self._coins[flip] += self._own[bit]
-        self._fair = self._coins.pop(COIN, 0)
-        self._forms: dict[frozenset[str], dict[Bit, int]] = {}
+        self._every = {Bit(name, 0): Equation((), COIN) for name in named} | equations
+        self._bits: dict[str, list[Bit]] = defaultdict(list)
+        self._reads = {bit: equation.reads for bit, equation in self._every.items()}
+        self._tosses: dict[Bit, list[int]] = {}
+        coins: Counter[Fraction] = Counter()
+        coin = 1
+        for bit in sorted(self._every):
+            self._bits[bit.variable].append(bit)
+            self._tosses[bit] = []
+            for term in self._every[bit].terms:
+                coin <<= 1
+                self._tosses[bit].append(coin if term.flip else 0)
+                coins[term.flip] += coin
+        self._fair = coins.pop(COIN, 0)
+        self._biased = [((1 - 2 * p).as_integer_ratio(), own) for p, own in coins.items() if p]
+        self._sizes = {
+            name: pattern_count(name, [self._every[bit] for bit in bits])
+            for name, bits in self._bits.items()
+        }
+        self._copies: dict[tuple[Bit, tuple[int, ...]], int] = {}
+        self._worlds: dict[tuple[Any, ...], dict[Bit, int]] = {}
+        self._found: dict[Potential, tuple[int, ...]] = {}
 
     def size(self, name: str) -> int:
         """The number of patterns of a variable's bits."""
-        return 1 << self._widths[name]
+        return self._sizes.get(name, 1)
 
-    def chance(self, event: Mapping[str, int], done: Mapping[str, int], budget: Budget) -> Fraction:
-        """The probability that variables show these patterns, once others are set to theirs."""
-        forms = self._under(frozenset(done))
-        fixed = sum(self._own[bit] for bit, _ in self._bits(done))
-        ones = sum(self._own[bit] for bit, value in self._bits(done) if value)
-        pivots: dict[int, tuple[int, int]] = {}
-        series = [(0, 0)]
-        for bit, value in self._bits(event):
-            row, value = forms[bit] & ~fixed, value ^ (forms[bit] & ones).bit_count() & 1
-            while (pivot := (row & self._fair).bit_length()) in pivots:
-                row, value = row ^ pivots[pivot][0], value ^ pivots[pivot][1]
-            if pivot:
-                pivots[pivot] = row, value
-            elif len(series) == 1 << _MOST_BIASED_EQUATIONS:
-                raise NoValue
+    def chance(self, events: Sequence[tuple[Potential, int]], budget: Budget) -> Fraction:
+        """The probability that potential outcomes, set to patterns, show these patterns."""
+        pins = {0: 0, 1: 1}
+        for potential, pattern in events:
+            if potential not in self._found:
+                self._found[potential] = potential.fold(self._constants, self._under)
+            for place, copy in enumerate(self._found[potential]):
+                if pins.setdefault(copy, pattern >> place & 1) != pattern >> place & 1:
+                    return Fraction(0)
+        needed, steps = set(pins), []
+        for (bit, sources), copy in reversed(self._copies.items()):
+            if copy in needed:
+                needed.update(sources)
+                steps.append((copy, bit, dict(zip(self._reads[bit], sources, strict=True))))
+        cases = self._cases(steps[::-1], pins, budget)
+        return sum((self._all_even(forms, budget) for forms in cases), Fraction(0))
+
+    def _constants(self, name: str, pattern: int) -> tuple[int, ...]:
+        return tuple(pattern >> bit.place & 1 for bit in self._bits[name])
+
+    def _under(self, name: str, settings: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
+        """The copies of a variable's bits, where the bits of some variables are given copies."""
+        given = (zip(self._bits[v], copies, strict=True) for v, copies in settings.items())
+        world = self._worlds.setdefault(tuple(settings.items()), dict(p for g in given for p in g))
+        pending = list(self._bits[name])
+        while pending:
+            if (bit := pending[-1]) in world:
+                pending.pop()
+            elif lacking := [source for source in self._reads[bit] if source not in world]:
+                pending += lacking
             else:
-                series += [(other ^ row, sign ^ value) for other, sign in series]
-        budget.spend(len(series) + len(pivots))
-        total = sum(
-            (-1) ** sign
-            * prod((1 - 2 * p) ** (row & coins).bit_count() for p, coins in self._coins.items())
-            for row, sign in series
+                key = bit, tuple(world[source] for source in self._reads[bit])
+                world[bit] = self._copies.setdefault(key, len(self._copies) + 2)
+        return tuple(world[bit] for bit in self._bits[name])
+
+    def _cases(
+        self, steps: list[tuple[int, Bit, dict[Bit, int]]], pins: dict[int, int], budget: Budget
+    ) -> Iterator[list[int]]:
+        """For each way that the gates can stand, the forms that are 0 if the pins hold."""
+        pending: list[dict[int, int]] = [{0: 0}]
+        while pending:
+            decided, forms, zeros = pending.pop(), {0: 0, 1: 1}, []
+            budget.spend(1 + len(steps) // 8)
+            for copy, bit, sources in steps:
+                form = 0
+                for term, toss in zip(self._every[bit].terms, self._tosses[bit], strict=True):
+                    for gate, value in term.gate:
+                        own = forms[sources[gate]]
+                        if own & ~1 not in decided:
+                            pending.append(decided | {own & ~1: 1})
+                            decided[own & ~1] = 0
+                        if decided[own & ~1] ^ own & 1 != value:
+                            break
+                    else:
+                        form ^= toss
+                        for source in term.inputs:
+                            form ^= forms[sources[source]]
+                forms[copy] = pins.get(copy, form)
+                zeros += [form ^ pins[copy]] if copy in pins else []
+            yield zeros + [form ^ value for form, value in decided.items()]
+
+    def _all_even(self, forms: list[int], budget: Budget) -> Fraction:
+        pivots: dict[int, int] = {}
+        groups: dict[int, list[int]] = {}  # Biased forms, by the coins that tie them together.
+        for form in forms:
+            while (pivot := (form & self._fair).bit_length()) in pivots:
+                form ^= pivots[pivot]
+            if pivot:
+                pivots[pivot] = form
+            elif form == 1:
+                return Fraction(0)
+            elif form:
+                near = [coins for coins in groups if coins & form]
+                groups[sum(near) | form & ~1] = [form, *(f for c in near for f in groups.pop(c))]
+        budget.spend(len(pivots))
+        return prod(
+            (self._series(own, budget) for own in groups.values()), start=COIN ** len(pivots)
         )
-        return Fraction(total, len(series) << len(pivots))
 
-    def _bits(self, patterns: Mapping[str, int]) -> list[tuple[Bit, int]]:
-        return [
-            (Bit(name, place), pattern >> place & 1)
-            for name, pattern in patterns.items()
-            for place in range(self._widths[name])
-        ]
-
-    def _under(self, done: frozenset[str]) -> dict[Bit, int]:
-        if done not in self._forms:
-            forms = self._forms[done] = {}
-            for bit, (inputs, flip) in self._ordered:
-                forms[bit] = self._own[bit] if flip or bit.variable in done else 0
-                for source in () if bit.variable in done else inputs:
-                    forms[bit] ^= forms[source]
-        return self._forms[done]
+    def _series(self, forms: list[int], budget: Budget) -> Fraction:
+        if len(forms) > _MOST_BIASED_EQUATIONS:
+            raise NoValue
+        series = [0]
+        for form in forms:
+            series += [other ^ form for other in series]
+        budget.spend(len(series))
+        # In whole numbers: a coin's bias is 1 - 2p where it counts, and 1 where it does not.
+        used, terms, scale = reduce(or_, forms), [1 - 2 * (row & 1) for row in series], len(series)
+        for (top, bottom), coins in self._biased:
+            if count := (used & coins).bit_count():
+                powers = [top**n * bottom ** (count - n) for n in range(count + 1)]
+                terms = [
+                    t * powers[(row & coins).bit_count()]
+                    for t, row in zip(terms, series, strict=True)
+                ]
+                scale *= powers[0]
+        return Fraction(sum(terms), scale)
 
 
 class ParityValues:
@@ -148,27 +224,44 @@ class ParityValues:
         return result
 
     def _term(self, term: Term, point: Point) -> sympy.Expr:
-        def states(values: Mapping[str, sympy.Basic]) -> dict[str, Hashable]:
-            return {n: point.get(v) if v.is_Symbol else state_of(v) for n, v in values.items()}
+        def state(_: str, value: sympy.Basic) -> Hashable:
+            return point.get(value) if value.is_Symbol else state_of(value)
 
-        given, done = states(term.conditions), states(term.interventions)
+        def read(variable: Variable) -> Potential:
+            if isinstance(variable, str):
+                variable = Potential(variable, term.interventions)
+            return variable.with_states(state)
+
+        given = [(read(variable), state("", value)) for variable, value in term.parts[1]]
         if isinstance(term, Expectation):
-            name = term.variable
-            top = sum(_number(y) * self._joint({name: y} | given, done) for y in self.codings[name])
+            own, states = read(term.parts[0][0][0]), self.codings[term.variable]
+            top = sum(_number(y) * self._joint([(own, y), *given]) for y in states)
         else:
-            top = self._joint(states(term.outcomes) | given, done)
-        return top / self._joint(given, done) if given else top
+            top = self._joint([(read(v), state("", value)) for v, value in term.parts[0]] + given)
+        if not (bottom := self._joint(given) if given else 1):
+            raise NoValue
+        return top / bottom
 
-    def _joint(self, event: States, done: States) -> sympy.Expr:
+    def _joint(self, events: list[Event]) -> sympy.Expr:
+        coded, shares = [], defaultdict(list)
+        self.budget.spend(2 * len(events))
         try:
-            seen, acted = (
-                {n: self.codings[n][s] for n, s in part.items()} for part in (event, done)
-            )
+            for own, state in events:
+                name = own.variable
+                while isinstance(inner := own.do.get(name), Potential):
+                    own = inner
+                if name in own.do and own.do[name] != state:
+                    return sympy.S.Zero
+                if name not in own.do:
+                    pattern = self.codings[name][state]
+                    coded.append((own.with_states(lambda v, s: self.codings[v][s]), pattern))
+                    if len(self.codings[name]) > self.system.size(name):
+                        shares[name].append(share(self.codings[name], state))
         except KeyError:  # One symbol stands for variables whose states differ.
             raise NoValue from None
-        # States that share a pattern are equally likely.
-        shares = prod(list(self.codings[name].values()).count(seen[name]) for name in seen)
-        return sympy.Rational(self.system.chance(seen, acted, self.budget) / shares)
+        widths = (min(b for _, b in own) - max(a for a, _ in own) for own in shares.values())
+        picked = prod(max(width, 0) for width in widths)
+        return sympy.Rational(picked and picked * self.system.chance(coded, self.budget))
 
 
 def _number(state: object) -> sympy.Expr:

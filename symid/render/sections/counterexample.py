@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from symid.errors import QueryError
 from symid.identification import Identification
 from symid.latex_names import name_to_latex
-from symid.models.parity import Bit, Equation
+from symid.models.parity import Bit, Equation, Gated
 from symid.render.blocks import (
     Block,
     Caption,
@@ -44,9 +44,17 @@ def counterexample(result: Identification, most_rows: int) -> Iterator[Block]:
         is_single = len(pair.models[0].equations[bit.variable]) == 1
         return [name] if is_single else [name, Sign(f"[{bit.place}]", f"[{bit.place}]")]
 
+    def parts(term: Gated) -> list[Line]:
+        coin = [[_coin(str(term.flip))]] if term.flip else []
+        own = joined([*map(label, term.inputs), *coin], " ", _XOR, " ")
+        gates = [part for bit, value in term.gate for part in ("[", *label(bit), f"={value}]")]
+        is_sum = gates and len(term.inputs) + len(coin) > 1
+        return [[*gates, *(["(", *own, ")"] if is_sum else own)]] if own else []
+
     def right_side(equation: Equation) -> Line:
-        coin = [[_coin(str(equation.flip))]] if equation.flip else []
-        return joined([*map(label, equation.inputs), *coin], " ", _XOR, " ") or "0"
+        return (
+            joined([part for term in equation.terms for part in parts(term)], " ", _XOR, " ") or "0"
+        )
 
     if result.problem.has_policies:
         simple: list[Inline] = ["For a policy that is constant or copies an input, the query is "]
@@ -61,6 +69,8 @@ def counterexample(result: Identification, most_rows: int) -> Iterator[Block]:
     yield Gap()
     joint = pair.joint(most_rows)
     agreement = "Both models give the observed variables one strictly positive distribution"
+    if pair.has_experiments:
+        agreement = agreement.replace("models", "models agree on every experiment, and", 1)
     yield Caption(agreement + (":" if joint else "."))
     if joint:
         yield side_by_side([[Name("P")]], [joint])
@@ -93,6 +103,10 @@ def _legend(pair: ModelPair, causes: list[Sign]) -> Iterator[Block]:
     ]
     hidden = [" Hidden common causes: ", *joined(([c] for c in causes), ", "), "."]
     yield Caption([*line, Wording(page=hidden * bool(causes))])
+    if pair.models[0].has_noise:
+        yield Caption("A unit keeps its coins in every world.")
+    if any(equation.gated for bit in pair.bits for equation in pair.equations(bit)):
+        yield Caption("A factor [V=1] is 1 if V is 1, and else 0.")
     if any(bit.place for bit in pair.bits):
         yield Caption("V[i] is binary digit i of V, counted from the lowest, 0.")
     if idle := pair.idle:

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 from symid.errors import DataError, QueryError
-from symid.formula import Probability
+from symid.formula.nodes import Term
 from symid.identification import Identification
-from symid.identification.counterexamples.search import distance, mentioned, parity_models
-from symid.identification.interventional.writing import terms_of
+from symid.identification.counterexamples.search import distance, mentioned
 from symid.identification.policies import refuted_case
+from symid.identification.refusals import models_of
 from symid.models.parity import Bit, Equation
 from symid.names import sort_names
 from symid.render.sections.values import Rows
@@ -25,15 +25,8 @@ class ModelPair:
     def __init__(self, result: Identification) -> None:
         if result.problem.has_policies and result.obstruction is not None:
             result = refuted_case(result.problem) or result
-        self.query, self.graph = result.query, result.graph
-        if (paths := result.selection) is not None and result.baseline is None:
-            # Models that disagree on the total effect disagree where its two values are equal.
-            self.query = Probability(paths.outcome, (), paths.treatment)
-        if result.hedge is None or any(term.is_counterfactual for term in terms_of(self.query)):
-            raise QueryError(f"no two models are built that disagree on {result.label}")
-        self.models = parity_models(self.graph, result.hedge, self.query)
-        if any(self.models[0].size(n) != len(own) for n, own in result.problem.states.items()):
-            raise QueryError("the two models do not have the number of states that was given")
+        self.graph, (self.query, self.models) = result.graph, models_of(result)
+        self.has_experiments = result.problem.has_experiments
         equations = self.models[0].equations
         self.causes = sort_names(equations.keys() - set(self.graph.nodes))
         nodes = [name for name in self.graph.topological_order if name in equations]
@@ -62,7 +55,7 @@ class ModelPair:
 
     def answers(self, most_rows: int) -> list[Rows]:
         """The query in each model: whole, or where they differ most, or not at all."""
-        asked = mentioned(self.query)
+        asked = set(mentioned(self.query)).union(*(term.nodes for term in self.query.atoms(Term)))
         cells = math.prod(map(self.models[0].size, asked))
         if cells > _MOST_CELLS:
             return []

@@ -185,6 +185,7 @@ def test_refusals_give_the_way_forward():
             PositivityError,
             "never 1 where M",
         ),
+        (Graph("A -> Y; Y [latent]"), frame, {}, QueryError, "{Y} is hidden"),
         (FULL, frame, {"method": "exact"}, QueryError, "one of"),
     ]:
         with pytest.raises(error, match=text):

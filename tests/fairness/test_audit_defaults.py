@@ -48,6 +48,12 @@ def test_a_fair_regressor_has_no_unfair_part(baseline, method):
         assert causal_parts(found) == pytest.approx((0, 2 * active - 1), abs=0.12)
 
 
+def test_the_default_fair_regressor_has_no_unfair_part():
+    model = PathSpecificFairRegressor(MEDIATION, "A", "Y", 0, THROUGH, progress=False)
+    found = audit_predictions(MEDIATION, mediated(seed=1), model.fit(mediated()), unfair=THROUGH)
+    assert causal_parts(found) == pytest.approx((0, 1), abs=0.15)
+
+
 def test_a_fair_regressor_is_still_blamed_for_the_paths_that_it_keeps():
     graph, rng = Graph("C -> {A M Y}; A -> {M Q Y}; M -> {Q Y}; Q -> Y"), np.random.default_rng(0)
     c, u, v, w = rng.normal(size=(4, 4000))
@@ -192,3 +198,9 @@ def test_introduced_unfairness_reads_counts_and_files(tmp_path):
         ),
     ):
         assert call(path, weights="count").interval == pytest.approx(call(frame).interval)
+
+
+def test_a_marked_node_that_is_no_cause_is_passed_over():
+    frame = (mediated(shift=0.5)[["A", "M", "Y"]] > 0.5).assign(W=np.arange(3000) % 2)
+    marked = audit(Graph("A -> M -> Y; A -> Y; W [adjusted]"), frame, unfair=THROUGH)
+    assert causal_parts(marked) == causal_parts(audit(MEDIATION, frame, unfair=THROUGH))

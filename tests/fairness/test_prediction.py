@@ -13,8 +13,11 @@ from sklearn.pipeline import make_pipeline
 
 from symid import Graph, SymidError
 from symid.criteria.selection import select_paths
+from symid.data import Column, Feature
 from symid.errors import PositivityError
 from symid.fairness import PathSpecificFairClassifier, PathSpecificFairRegressor
+from symid.fairness.inputs import Input
+from symid.fairness.prediction.latent_mechanisms import Amounts
 from symid.fairness.prediction.mmd import frequencies, squared_mmd
 from symid.models.linear import LinearSCM
 from tests.fairness.predictor_models import GRAPH, MODELS, UNFAIR, twin_scores
@@ -221,6 +224,26 @@ def test_groups_get_one_distribution_when_all_paths_are_unfair(shape, method):
     assert model.dependence(new).distances[1].unfair < 0.05
     # A constant would be fair too.
     assert model.score(new[new.A == 0], new.Y[new.A == 0]) > (0.4 if method == "latent" else 0.1)
+
+
+@pytest.mark.parametrize(
+    ("mediator", "shares"),
+    [
+        (lambda a, c, e: a + 3 * np.exp(c) + e / 3, (0, 0.1)),
+        (lambda a, c, e: np.exp(a + c + e / 2), (0.9, 1)),
+        (lambda a, c, e: np.exp(c) + np.where(a, 2 * np.sign(e) + e / 4, e), (0, 0.3)),
+        (lambda a, c, e: 2 * a + c, (0, 0.1)),
+        (lambda a, c, e: a * np.exp(c + e), (0, 1)),
+    ],
+    ids=["added", "multiplied", "two peaks", "no noise", "zero in one group"],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_mediator_is_modelled_on_the_scale_on_which_its_causes_add(mediator, shares):
+    a, (c, e) = np.arange(2000) % 2, np.random.default_rng(0).normal(size=(2, 2000))
+    column = Column.of("M", mediator(a, c, e))
+    own, inputs = Input(Feature.learn(column)), np.column_stack([a, c, np.exp(c)])
+    law = Amounts.learn(own, own.encode(column), inputs, np.eye(2)[a])
+    assert shares[0] <= law.share <= shares[1]
 
 
 def test_the_report_sees_distributions_that_differ_though_their_means_agree():

@@ -130,9 +130,8 @@ def _plan(setting: Setting) -> _Plan | None:
     """Adjust all the means for the same covariates, or imbalance would pass for an effect."""
     scored, chain, parts, covariates = _observed(setting), None, [], None
     for name, paths in reversed(_worlds(setting).items()):
-        graph = paths.graph
-        unread = frozenset(graph.observed) - setting.data.names.keys() - {paths.outcome}
-        planner = Planner(graph, paths.treatment, paths.outcome, unread, covariates, None)
+        ends = paths.treatment, paths.outcome
+        planner = Planner(paths.graph, *ends, setting.data.absent, covariates, None)
         if found := planner.world(paths):
             part, levels = found
             scored[name] = _scored(paths, part, *(setting.compared[not k] for k in levels))

@@ -102,6 +102,8 @@ def complete_rows(unfair: PathSelection, data: Dataset, missing: str) -> Dataset
     """The columns of the attribute, the outcome and their ancestors, without gaps."""
     graph, ends = unfair.graph, [unfair.treatment, unfair.outcome]
     graph.refuse_selection()
+    if hidden := graph.latent.intersection(ends):
+        raise QueryError(f"{format_set(hidden)} is hidden, so no gap in the data can be audited")
     data.require(ends)
     return data.complete(graph.ancestors(ends).intersection(data.names), missing)
 
@@ -130,7 +132,14 @@ def read_setting(
     values, state = as_numbers(data.column(y, "outcome"), state, labels)
     unfair = replace(unfair, graph=graph.replace(latent=graph.latent | data.absent))
     return Setting(
-        unfair, _detached(data), attribute.states, attribute.codes, levels, values, state, (*notes,)
+        unfair,
+        _detached(data, graph),
+        attribute.states,
+        attribute.codes,
+        levels,
+        values,
+        state,
+        (*notes,),
     )
 
 
@@ -149,13 +158,14 @@ def as_numbers(column: Column, state: Any, labels: States) -> tuple[np.ndarray, 
     return outcome_values(column, state)
 
 
-def _detached(data: Dataset) -> Dataset:
+def _detached(data: Dataset, graph: Graph) -> Dataset:
     """The same columns, so that a result does not keep the rest of the user's frame."""
     columns = {
         name: column
         for node, names in data.names.items()
         for name, column in zip(names, data.columns([node]), strict=True)
     }
-    own = Dataset(data.names, columns.__getitem__, data.weights, absent=data.absent)
+    unread = set(graph.observed).difference(data.names)
+    own = Dataset(data.names, columns.__getitem__, data.weights, absent=unread)
     own.positions, own.dropped = data.positions, data.dropped
     return own

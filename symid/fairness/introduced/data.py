@@ -173,7 +173,11 @@ def estimate_introduced_path_effect(
 def _read_roles(given: dict[str, Any], frame: Any, weights: Weights) -> Dataset:
     """A column for each role, which is given as an array or as the name of a column."""
     named = {role: own for role, own in given.items() if isinstance(own, str)}
-    columns = {r: vector_column(r, own, None) for r, own in given.items() if r not in named}
+    columns = {
+        role: vector_column(role, own, None, literal=role == "sensitive")
+        for role, own in given.items()
+        if role not in named
+    }
     counts = None
     if wanted := [*named.values(), *([weights] if weights else [])]:
         if frame is None:

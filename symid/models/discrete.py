@@ -353,6 +353,9 @@ class DiscreteSCM:
         baseline = Potential(selection.outcome, {selection.treatment: reference})
         return difference(self.structure, potential, baseline, given, exact)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.graph, dict(self.tables))
+
     def __repr__(self) -> str:
         observed = self.graph.observed
         hidden = len(self.tables) - len(observed)

@@ -87,6 +87,12 @@ class FunctionalSCM(DiscreteSCM):
         self.structure = Structure(graph, tables, mechanisms)
 
     @classmethod
+    def _of(
+        cls, graph: Graph, tables: dict[str, Table], mechanisms: dict[str, Mechanism]
+    ) -> "FunctionalSCM":
+        return Structure(graph, tables, mechanisms).as_model(cls)
+
+    @classmethod
     def random(
         cls,
         graph: Graph,
@@ -119,7 +125,7 @@ class FunctionalSCM(DiscreteSCM):
             size = shape[-1] + 2 if noise_states is None else noise_states
             mechanisms[name] = random_mechanism(name, shape, size, rng, exact)
             tables[name] = mechanisms[name].table(tables[name].states)
-        return Structure(graph, tables, mechanisms).as_model(cls)
+        return cls._of(graph, tables, mechanisms)
 
     @property
     def noise(self) -> Mapping[str, Table]:
@@ -169,12 +175,15 @@ class FunctionalSCM(DiscreteSCM):
         for name in values:
             position = model.tables[name].to_numpy().argmax(axis=0, keepdims=True)
             mechanisms[name] = Mechanism(_no_noise(name, self.structure.exact), position)
-        return Structure(model.graph, dict(model.tables), mechanisms).as_model(type(self))
+        return self._of(model.graph, dict(model.tables), mechanisms)
 
     def _node(self, name: str) -> str:
         if not isinstance(name, str) or name not in self.structure.mechanisms:
             raise QueryError(unknown_name(name, self.structure.mechanisms))
         return name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, (self.graph, dict(self.tables), self.structure.mechanisms)
 
 
 def _no_noise(name: str, exact: bool) -> Table:

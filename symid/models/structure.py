@@ -44,9 +44,6 @@ class Structure:
     def position(self, name: str, state: Any) -> int:
         return find_state(name, self.states_of(name), state)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Structure, (self.graph, self.tables, self.mechanisms)
-
 
 class Marginals:
     """The distribution that a model gives its variables when those in `acted` are set."""

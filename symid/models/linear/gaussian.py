@@ -96,7 +96,7 @@ def probability(
         raise QueryError("give a bound in above= or below=, or both with above the smaller")
     if _is_determined(unit, variable):
         value = unit.one(unit.expected(variable))
-        sides = [(a, b) for a, b in [(low, value), (value, high)] if not (a - b).is_infinite]
+        sides = [(low, value)] * (above is not None) + [(value, high)] * (below is not None)
         inside = (agreement(unit.steps, a, b) is not True and a < b for a, b in sides)
         return sympy.Piecewise((1, sympy.And(*inside)), (0, True))
     mean, variance = _normal(unit, variable)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sympy import Expr, ImmutableMatrix, Mul, S, Symbol
 
-from symid.arguments import whole_number
+from symid.arguments import mapping, whole_number
 from symid.criteria.adjustment import is_valid, why_invalid
 from symid.criteria.selection import path_text, select_paths
 from symid.data.frames import make_frame
@@ -20,7 +20,6 @@ from symid.models.linear.parameters import LinearEquations
 from symid.models.linear.routes import read_paths
 from symid.models.linear.symbols import (
     Value,
-    as_mapping,
     as_value,
     known_node,
     known_variable,
@@ -242,7 +241,7 @@ class LinearSCM(LinearEquations):
         """
         rows = units.read_units(self, observation, observed)
         targets = self.graph.observed if outcome is None else [known_node(self.graph, outcome)]
-        values = units.predict(rows, as_mapping(do, "do"), targets)
+        values = units.predict(rows, mapping("do", do), targets)
         return rows.many(values) if outcome is None else rows.one(values[outcome])
 
     def path_counterfactual(
@@ -283,7 +282,7 @@ class LinearSCM(LinearEquations):
 
         `given` maps nodes or potential outcomes to values, or lists nodes that stand for their own.
         """
-        unit = units.Unit(self.intervene(acted) if (acted := as_mapping(do, "do")) else self, given)
+        unit = units.Unit(self.intervene(acted) if (acted := mapping("do", do)) else self, given)
         return unit.one(unit.expected(known_variable(self.graph, node)))
 
     def covariance(self, u: Variable, v: Variable, *, given: Any = ()) -> Expr:

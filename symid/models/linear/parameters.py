@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 from sympy import Add, Eq, Expr, S, Symbol
 
+from symid.arguments import mapping
 from symid.errors import QueryError, SymidError, unknown_name
 from symid.graph.fields import Edge, ordered_pair
 from symid.graph.graph import Graph, require_graph
@@ -18,7 +19,6 @@ from symid.models.linear.symbols import (
     ModelSymbol,
     Notation,
     Value,
-    as_mapping,
     as_value,
     known_node,
     node_values,
@@ -167,7 +167,7 @@ class LinearEquations:
         """A model with values for some parameters, given by symbol or by printed name, at once."""
         by_text = {str(symbol): symbol for symbol in self.parameters}
         known, changes = set(self.parameters), {}
-        for key, value in as_mapping(values, "the argument of subs").items():
+        for key, value in mapping("the argument of subs", values).items():
             symbol = by_text.get(key) if isinstance(key, str) else key
             if symbol not in known:
                 raise QueryError(unknown_name(str(key), by_text.keys() - {str(key)}, "parameter"))
@@ -222,7 +222,7 @@ def _edge_values(graph: Graph, arrow: str, given: object, what: str) -> dict[Edg
     """The values that the user gives for edges, and otherwise those in the graph's attributes."""
     edges = set(graph.directed if arrow == "->" else graph.bidirected)
     values: dict[Edge, Expr] = {}
-    for key, value in as_mapping(given, what).items():
+    for key, value in mapping(what, given).items():
         u, v = edge = _read_edge(graph, arrow, key, what)
         text = f"{quote(u)} {arrow} {quote(v)}"
         if edge not in edges:

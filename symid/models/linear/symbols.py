@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -11,6 +11,7 @@ import numpy as np
 from sympy import Expr, Float, Rational, S, Symbol, sympify
 from sympy.printing.pretty.stringpict import prettyForm
 
+from symid.arguments import mapping
 from symid.errors import QueryError, SymidError
 from symid.graph.graph import Graph
 from symid.graph.potentials import Potential, Variable
@@ -137,13 +138,6 @@ def as_float(value: Expr, what: str) -> float:
     raise SymidError(f"{what} must be a number, but has {listed} in it; give values with subs()")
 
 
-def as_mapping(given: object, what: str) -> Mapping[Any, Any]:
-    """Check that an argument is a mapping; None is an empty one."""
-    if given is not None and not isinstance(given, Mapping):
-        raise SymidError(f"{what} must be a mapping, not {type(given).__name__}")
-    return given or {}
-
-
 def known_node(graph: Graph, node: object) -> str:
     """Check that this is the name of one node."""
     if not isinstance(node, str):
@@ -166,5 +160,5 @@ def node_values(graph: Graph, given: object, what: str) -> dict[str, Expr]:
     """Check a mapping from nodes to values."""
     return {
         known_node(graph, node): as_value(value, f"in {what}, the value of {node!r}")
-        for node, value in as_mapping(given, what).items()
+        for node, value in mapping(what, given).items()
     }

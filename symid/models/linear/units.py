@@ -14,7 +14,7 @@ from sympy import Expr, Float, S
 from symid.data import read_data
 from symid.data.frames import read_frame
 from symid.errors import DataError, PositivityError, QueryError
-from symid.graph.potentials import Potential, Variable
+from symid.graph.potentials import Potential, Variable, node_of
 from symid.models.linear import numeric
 from symid.models.linear.closed_form import Steps
 from symid.models.linear.effects import ancestral_order, propagate
@@ -74,7 +74,10 @@ class Unit:
             if self.observed.setdefault(variable, value) != value:
                 raise _impossible(variable)
         others = sorted((v for v in self.observed if isinstance(v, Potential)), key=repr)
-        self.given = [*(node for node in model.inputs if node in self.observed), *others]
+        self.given: list[Variable] = [
+            *(node for node in model.inputs if node in self.observed),
+            *others,
+        ]
         self._known = dict(self.observed)
         if others:  # Worlds share their noise, so they can contradict each other in any model.
             self._infer([])
@@ -180,23 +183,23 @@ class Units:
     def total(self, terms: Iterable[Any]) -> Any:
         return sum(terms)
 
-    def factual(self, nodes: Iterable[str]) -> dict[str, Any]:
+    def factual(self, nodes: Iterable[str]) -> dict[Variable, Any]:
         model, observed = self.model, self.observed
         missing = [node for node in dict.fromkeys(nodes) if node not in observed]
-        values = dict(observed)
+        values: dict[Any, Any] = dict(observed)
         if not missing:
             return values
         given = [node for node in model.inputs if node in observed]
-        means: dict[str, float] = {}
+        means: dict[Variable, float] = {}
         for node in ancestral_order(model, [*missing, *given], ()):
             terms = (weight * means[cause] for cause, weight in numeric.weights(model, node))
             means[node] = numeric.intercept(model, node) + sum(terms)
         fit = project(model, self.steps, missing, given, floats=True)
         gaps = np.empty((len(fit.basis), len(self._data)))
-        for gap, node in zip(gaps, fit.basis, strict=True):
-            gap[:] = observed[node] - means[node]
+        for gap, own in zip(gaps, fit.basis, strict=True):
+            gap[:] = values[own] - means[own]
         values |= {node: means[node] + row @ gaps for node, row in fit.weights.items()}
-        for node in fit.redundant:
+        for node in map(node_of, fit.redundant):
             agrees = np.isclose(values[node], observed[node], _AGREEMENT, _AGREEMENT)
             if not agrees.all():
                 raise _impossible(node, f" in row {agrees.argmin()}")

@@ -186,16 +186,8 @@ def _recipes(
 
 def _most_states(states: Any) -> int:
     own = states.values() if isinstance(states, Mapping) else [states]
-    return max(
-        [
-            2,
-            *(
-                n if not isinstance(n, Sized) else len(n)
-                for n in own
-                if isinstance(n, Integral | Sized)
-            ),
-        ]
-    )
+    counts = (len(n) if isinstance(n, Sized) else n for n in own)
+    return max([2, *(int(n) for n in counts if isinstance(n, Integral))])
 
 
 def _compare(

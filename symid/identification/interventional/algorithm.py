@@ -24,6 +24,7 @@ from symid.identification.interventional.tree import Named, Sum, Term, Tree, sin
 
 LONGEST_WRITTEN_OUT = 400
 """Each level uses the one before it several times. Past this length, the levels get names."""
+_MENTIONS_EACH = 10  # Names do not shorten a formula that is long only for its many variables.
 
 
 class TooLong(Exception):
@@ -182,7 +183,8 @@ class _Unwinding:
             return term
         if trace.recording or (term, level) not in self.solved:
             tree = self.solved[term, level] = self.lower(level, term, trace)
-            if tree.length > LONGEST_WRITTEN_OUT and level < len(self.levels) - 1:
+            longest = max(LONGEST_WRITTEN_OUT, _MENTIONS_EACH * self.levels[0].bit_count())
+            if tree.length > longest and level < len(self.levels) - 1:
                 raise TooLong
         return self.solved[term, level]
 

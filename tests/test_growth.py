@@ -104,6 +104,32 @@ def test_the_cost_of_a_sum_follows_the_strata_that_occur(count, edges, effect, t
         tracemalloc.stop()
 
 
+def test_a_wide_napkin_is_summed_over_its_strata():
+    frame, strata = in_twenty_strata(100)
+    many, one = (
+        identify(Graph(f"{c} -> M -> X -> Y; {c} <-> {{X Y}}"), "P(Y=1 | do(X=1))")
+        for c in (braced(covariates(100)), "S")
+    )
+    right = float(one.evaluate(frame[["M", "X", "Y"]].assign(S=strata)))
+    assert float(many.evaluate(frame)) == pytest.approx(right)
+
+
+def test_an_audit_counts_only_the_cells_that_occur():
+    from symid.fairness import audit
+
+    frame, strata = in_twenty_strata(30)
+    many, one = (
+        audit(Graph(f"{c} -> {{X M Y}}; X -> {{M Y}}; M -> Y"), rows, "X", "Y", unfair=[["X", "Y"]])
+        for c, rows in [
+            (braced(covariates(30)), frame),
+            ("S", frame[["M", "X", "Y"]].assign(S=strata.astype(str))),
+        ]
+    )
+    assert many.method == one.method == "cells"
+    assert many.unfair.value == pytest.approx(one.unfair.value)
+    assert many.unfair.standard_error == pytest.approx(one.unfair.standard_error)
+
+
 def test_sums_over_strata_agree_with_the_dense_table():
     names, refused = [*covariates(6), "X"], 0
     first, second = names[:3], names[3:6]

@@ -1,7 +1,8 @@
 """Influence functions as numbers, at many observations at once."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +18,7 @@ from symid.estimation.influence.rules import differentiate
 from symid.estimation.influence.target import rewrite, variables_of, weighted
 from symid.formula.evaluation import tabulate
 from symid.formula.evaluation.averaging import Averaged
-from symid.formula.evaluation.contraction import Factor, explain
+from symid.formula.evaluation.contraction import Factor, cellwise, explain
 from symid.formula.evaluation.factors import Axis, Evaluator
 from symid.formula.nodes import Probability, Term
 from symid.formula.nodes.base import read_pairs
@@ -79,6 +80,7 @@ def influence_at(
     rows = _Rows(source, codes, count, exact)
     for name, states in (outcomes or {}).items():
         rows.evaluator.axes[Symbol(name)] = Axis(name, name, states)
+    rows.join(name for name in codes if name not in (outcomes or {}))
     with np.errstate(all="ignore"):
         values, undefined = rows.at(influence := _derivative(formula))
         if undefined.any():
@@ -124,14 +126,16 @@ class _WithIndicators(Evaluator):
     def _compute(self, expr: Basic, operands: list[Basic]) -> Factor:
         if not isinstance(expr, Indicator):
             return super()._compute(expr, operands)
-        axis, value = self._axis(expr.args[0]), expr.args[1]
-        other = (self._axis(value),) if isinstance(value, Symbol) else ()
-        wanted = [
-            find_state(axis.variable, axis.states, state)
-            for state in (other[0].states if other else [value])
-        ]
-        hits = np.equal.outer(np.arange(len(axis.states)), wanted if other else wanted[0])
-        return Factor((axis, *other), as_exact(hits * 1) if self.exact else hits * 1.0)
+        own, sides = self.axes.get(expr.args[0]) or self._axis(expr.args[0]), []
+        for value in expr.args:
+            axes = (self._axis(value),) if isinstance(value, Symbol) else ()
+            places = [
+                find_state(own.variable, own.states, state)
+                for state in (axes[0].states if axes else [value])
+            ]
+            sides.append(Factor(axes, np.array(places if axes else places[0])))
+        hits = cellwise(lambda a, b: (a == b, False), sides)
+        return Factor(hits.axes, as_exact(hits.values.astype(int))) if self.exact else hits
 
 
 class _Rows:
@@ -143,6 +147,17 @@ class _Rows:
         self.factors: dict[Expr, Factor] = {}
         for name in codes:
             self.evaluator.declare(Symbol(name), name)
+        self._joint: dict[Axis, np.ndarray] = {}
+
+    def join(self, names: Iterable[str]) -> None:
+        """Tabulate only the strata that occur, of variables observed in the source's own rows."""
+        if isinstance(source := self.evaluator.source, RowSource):
+            own = [name for name in names if np.array_equal(self.codes[name], source.codes(name))]
+            if math.prod(len(source.states(name)) for name in own) > self.count > 0:
+                self._joint = dict([self.evaluator.join({Symbol(name): name for name in own})])
+
+    def _places(self, axis: Axis) -> np.ndarray:
+        return self._joint[axis] if axis in self._joint else self.codes[axis.variable]
 
     def at(self, expr: Expr) -> tuple[np.ndarray, np.ndarray]:
         """Return the values, zero where undefined, and the mask of those rows."""
@@ -150,7 +165,7 @@ class _Rows:
             if expr not in self.factors:
                 self.factors[expr] = self.evaluator.value(expr)
             factor = self.factors[expr]
-            cells = tuple(self.codes[axis.variable] for axis in factor.axes)
+            cells = tuple(map(self._places, factor.axes))
             mask = False if factor.undefined is None else factor.undefined[cells]
             found = np.asarray(factor.values[cells], factor.values.dtype)
             return np.broadcast_to(found, self.count), np.broadcast_to(mask, self.count)
@@ -168,7 +183,7 @@ class _Rows:
         while expr not in self.factors:
             expr = next(arg for arg in expr.args if self.at(arg)[1][row])
         factor = self.factors[expr]
-        return explain(factor, {axis: int(self.codes[axis.variable][row]) for axis in factor.axes})
+        return explain(factor, {axis: int(self._places(axis)[row]) for axis in factor.axes})
 
 
 def codes_in(source: Source, frame: Any, expr: Expr) -> tuple[Codes, int, dict[str, States]]:

@@ -263,15 +263,23 @@ class Evaluator:
         self._total, self._values, self._restated, self._over_strata = total, {}, set(), {}
         self._members = {s: axis for s, axis in self._members.items() if s not in names}
         for symbols in groups:
-            source = self.source
-            assert isinstance(source, RowSource)
-            rows = source.strata([names[symbol] for symbol in symbols])[0]
-            group: list[_Member] = []
-            for symbol in symbols:
-                states = source.states(name := names[symbol])
-                own = tuple(states[code] for code in source.codes(name)[rows].tolist())
-                self._members[symbol] = member = _Member(name, name, own, rows, group)
-                group.append(member)
+            self.join({symbol: names[symbol] for symbol in symbols})
+
+    def join(self, variables: Mapping[Basic, str]) -> tuple[Axis, np.ndarray]:
+        """Let symbols range together over the strata of their variables that occur in the rows.
+
+        Returns their one axis, and each row's place on it.
+        """
+        source = self.source
+        assert isinstance(source, RowSource)
+        rows, places = source.strata(list(variables.values()))
+        group: list[_Member] = []
+        for symbol, name in variables.items():
+            states = source.states(name)
+            own = tuple(states[code] for code in source.codes(name)[rows].tolist())
+            self._members[symbol] = member = _Member(name, name, own, rows, group)
+            group.append(member)
+        return group[0], places
 
     def _axis(self, symbol: Any) -> Axis:
         if symbol in self._members:

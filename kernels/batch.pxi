@@ -1,102 +1,61 @@
-# Many separation queries at once: each node holds one bit per query, and sweeps over the edges
-# in topological order advance all the walks together.
+# Many separation queries at once: each node holds one bit per query, and sweeps over the nodes
+# in topological order advance all the walks together. The sweep itself is in sweep.h.
 
 cdef extern from "machine.h" nogil:
-    ctypedef uint64_t lanes_t
-    ctypedef void dispatched_void "DISPATCHED void"
-    enum: LANE_WORDS
+    enum: LINE_BYTES
+
+    ctypedef struct Neighbours:
+        const int* first_edge
+        const int* targets
+
+    ctypedef struct Lanes:
+        int size
+        Neighbours parents, children, siblings
+        unsigned char* given
+        unsigned char* targets
+        unsigned char* rising
+        unsigned char* falling
+        unsigned char* met
+        unsigned char* moving
+
+    ctypedef void (*Sweep)(const Lanes*) noexcept nogil
+    const Sweep SWEEP_AVX512, SWEEP_AVX2, sweep_baseline
+
+
+cdef Sweep sweep_for(str instruction_set) noexcept:
+    """NULL if the processor lacks the instruction set."""
+    if instruction_set == "AVX-512":
+        return SWEEP_AVX512
+    if instruction_set == "AVX2":
+        return SWEEP_AVX2
+    return sweep_baseline if instruction_set == "baseline" else NULL
+
+
+INSTRUCTION_SETS = tuple([
+    name for name in ("AVX-512", "AVX2", "baseline") if sweep_for(name) != NULL
+])
 
 
 cdef enum:
-    LANES = 64 * LANE_WORDS
+    LANES = 8 * LINE_BYTES
     # A zigzag of colliders needs a sweep for each turn; single walks finish such queries.
     MAX_SWEEPS = 12
 
 
 cdef struct Batch:
+    # The caller's arrays, with their strides in items.
     const int64_t* x
     const int64_t* y
     const int64_t* given
-    Py_ssize_t width
+    Py_ssize_t x_stride, y_stride, row_stride, cell_stride, width
     const int* number
     unsigned char* answers
-
-
-cdef struct Lanes:
-    lanes_t* given
-    lanes_t* reached
-    lanes_t* targets
-    lanes_t* area
-    # One bit for each query: it has met its target; it has not, and the latest sweep advanced it.
-    lanes_t* met
-    lanes_t* moving
-
-
-cdef dispatched_void sweep_area(const Edges* graph, Lanes* lanes) noexcept nogil:
-    """Find each query's ancestral set, and put in ``met`` the queries whose sets overlap."""
-    cdef int node, edge
-    cdef const int* children = graph.parents.sources
-    cdef const int* parents = graph.parents.targets
-    cdef const lanes_t* given = lanes.given
-    cdef const lanes_t* reached = lanes.reached
-    cdef const lanes_t* targets = lanes.targets
-    cdef lanes_t* area = lanes.area
-    cdef lanes_t ends, overlap = lanes.met[0] ^ lanes.met[0]
-    for node in range(graph.size):
-        ends = reached[node] | targets[node]
-        overlap |= (reached[node] & targets[node]) | (ends & given[node])
-        area[node] = ends | given[node]
-    lanes.met[0] = overlap
-    for edge in range(graph.parents.edges - 1, -1, -1):
-        area[parents[edge]] |= area[children[edge]]
-
-
-cdef dispatched_void sweep_walks(const Edges* graph, Lanes* lanes) noexcept nogil:
-    """One pass up and one down; the rule for each edge is that of ``moral_walk``."""
-    cdef int edge, source, target, count = graph.parents.edges
-    cdef const int* sources = graph.parents.sources
-    cdef const int* targets = graph.parents.targets
-    cdef const lanes_t* given = lanes.given
-    cdef const lanes_t* area = lanes.area
-    cdef lanes_t* reached = lanes.reached
-    cdef const lanes_t* ends = lanes.targets
-    cdef lanes_t met, fresh, moving = lanes.moving[0] ^ lanes.moving[0]
-    for edge in range(count - 1, -1, -1):
-        source, target = sources[edge], targets[edge]
-        reached[target] |= reached[source] & ~given[target]
-    # An open path needs another sweep only to turn at a given node, or after a bidirected edge.
-    for edge in range(graph.siblings.edges):
-        source, target = graph.siblings.sources[edge], graph.siblings.targets[edge]
-        fresh = reached[source] & area[target] & ~reached[target]
-        reached[target] |= fresh
-        moving |= fresh
-    for edge in range(count):
-        source, target = targets[edge], sources[edge]
-        fresh = reached[source] & ~given[source] & area[target] & ~reached[target]
-        reached[target] |= fresh
-        moving |= fresh & given[target]
-    met = moving ^ moving
-    for source in range(graph.size):
-        met |= reached[source] & ends[source]
-    lanes.met[0], lanes.moving[0] = met, moving & ~met
+    Sweep sweep
 
 
 cdef inline int batch_node(const Edges* graph, const Batch* batch, int64_t position) noexcept nogil:
     """Checked at each use, since another thread may write to the arrays meanwhile."""
     return batch.number[position] if <uint64_t>position < <uint64_t>graph.size else -1
-
-
-cdef inline bint place(
-    const Edges* graph, Work* work, Seeds* seeds, int node, Role role
-) noexcept nogil:
-    if node < 0:
-        return False
-    if is_small(graph):
-        return sow(graph, seeds, node, role)
-    if has(work.x, node) or has(work.y, node):
-        return False
-    add(work.x if role == X else work.y if role == Y else work.given, node)
-    return True
 
 
 cdef bint answer_one(
@@ -105,96 +64,106 @@ cdef bint answer_one(
     """Return whether the query was well formed."""
     cdef Seeds seeds
     cdef Py_ssize_t cell
-    if is_small(graph):
+    cdef int64_t position
+    cdef int node
+    cdef int x = batch_node(graph, batch, batch.x[query * batch.x_stride])
+    cdef int y = batch_node(graph, batch, batch.y[query * batch.y_stride])
+    cdef bint is_sown = is_small(graph)
+    if x < 0 or y < 0 or x == y:
+        return False
+    clear(work, work.given)
+    if is_sown:
         clear_seeds(graph, &seeds)
+        sow(&seeds, x, X)
+        sow(&seeds, y, Y)
+    for cell in range(batch.width):
+        position = batch.given[query * batch.row_stride + cell * batch.cell_stride]
+        if position != -1:
+            node = batch_node(graph, batch, position)
+            if node < 0 or node == x or node == y:
+                return False
+            add(work.given, node)
+            is_sown = is_sown and sow(&seeds, node, GIVEN)
+    if is_sown:
+        batch.answers[query] = seeds_separated(graph, &seeds)
     else:
         clear(work, work.x)
         clear(work, work.y)
-        clear(work, work.given)
-    if not (
-        place(graph, work, &seeds, batch_node(graph, batch, batch.x[query]), X)
-        and place(graph, work, &seeds, batch_node(graph, batch, batch.y[query]), Y)
-    ):
-        return False
-    for cell in range(query * batch.width, (query + 1) * batch.width):
-        if batch.given[cell] != -1 and not place(
-            graph, work, &seeds, batch_node(graph, batch, batch.given[cell]), GIVEN
-        ):
-            return False
-    batch.answers[query] = (
-        seeds_separated(graph, &seeds) if is_small(graph) else is_separated(graph, work)
-    )
+        add(work.x, x)
+        add(work.y, y)
+        batch.answers[query] = is_separated(graph, work)
     return True
 
 
-cdef inline bint scatter(
-    const Edges* graph,
-    const Batch* batch,
-    const int64_t* positions,
-    Py_ssize_t width,
-    unsigned int count,
-    lanes_t* lanes,
-    bint padded,
+# Query 64 * i + j of a line has bit i of byte j, so that no write waits for the one before. These
+# two functions mark up to 64 queries, and return whether they were well formed.
+
+cdef inline bint mark_given(
+    const Batch* batch, const Lanes* lanes, Py_ssize_t first, size_t count, unsigned char bit
 ) noexcept nogil:
-    """Set each query's bit at the nodes in its row; return whether they were all nodes."""
-    cdef uint64_t position, size = graph.size
-    cdef const int* number = batch.number
-    cdef word_t* column
-    cdef word_t bit
-    cdef Py_ssize_t cell
-    cdef unsigned int lane
-    for lane in range(count):
-        # Neighbouring queries go to different words, so that one write seldom waits for another.
-        column, bit = <word_t*>lanes + lane % LANE_WORDS, (<word_t>1) << (lane // LANE_WORDS)
-        for cell in range(width):
-            position = positions[cell]
+    cdef uint64_t position, size = lanes.size
+    cdef Py_ssize_t column, stride = batch.row_stride
+    cdef size_t byte
+    cdef const int64_t* cells
+    cdef const unsigned int* number = <const unsigned int*>batch.number
+    cdef unsigned char* given = lanes.given
+    for column in range(batch.width):
+        cells = batch.given + first * stride + column * batch.cell_stride
+        for byte in range(count):
+            position = cells[<Py_ssize_t>byte * stride]
             if position < size:
-                column[number[position] * LANE_WORDS] |= bit
-            elif not padded or <int64_t>position != -1:
+                given[<size_t>number[position] * LINE_BYTES + byte] |= bit
+            elif <int64_t>position != -1:
                 return False
-        positions += width
     return True
 
 
-cdef dispatched_void unpack_answers(const word_t* met, unsigned char* answers) noexcept nogil:
-    cdef int bit, column
-    cdef word_t separated[LANE_WORDS]
-    for column in range(LANE_WORDS):
-        separated[column] = ~met[column]
-    for bit in range(64):
-        for column in range(LANE_WORDS):
-            answers[bit * LANE_WORDS + column] = (separated[column] >> bit) & 1
+cdef inline bint mark_ends(
+    Batch batch, Lanes lanes, Py_ssize_t first, Py_ssize_t count, unsigned char bit
+) noexcept nogil:
+    cdef uint64_t x, y, size = lanes.size
+    cdef Py_ssize_t byte
+    cdef unsigned char clash = 0
+    for byte in range(count):
+        x, y = batch.x[(first + byte) * batch.x_stride], batch.y[(first + byte) * batch.y_stride]
+        if x >= size or y >= size or x == y:
+            return False
+        x = <size_t>batch.number[x] * LINE_BYTES + byte
+        y = <size_t>batch.number[y] * LINE_BYTES + byte
+        lanes.rising[x] |= bit
+        lanes.targets[y] |= bit
+        clash |= lanes.given[x] | lanes.given[y]
+    return not clash & bit
 
 
 cdef bint answer_lanes(
     const Edges* graph, const Batch* batch, Py_ssize_t first, int count, Lanes* lanes, Work* work
 ) noexcept nogil:
     """Answer up to LANES queries; return whether they were all well formed."""
-    cdef int index, lane
+    cdef int index, bit, byte, start, length, lane
     cdef int undecided[LANES]
     cdef unsigned char answers[LANES]
-    cdef const int64_t* given = batch.given + first * batch.width
-    cdef const word_t* met = <const word_t*>lanes.met
     # A sweep costs about as much as this many single walks.
-    cdef int few = graph.parents.edges // 128 if is_small(graph) else 1
-    memset(lanes.given, 0, 3 * <size_t>graph.size * sizeof(lanes_t))
-    if not (
-        scatter(graph, batch, batch.x + first, 1, count, lanes.reached, False)
-        and scatter(graph, batch, batch.y + first, 1, count, lanes.targets, False)
-        and scatter(graph, batch, given, batch.width, count, lanes.given, True)
-    ):
-        return False
-    sweep_area(graph, lanes)
-    if first_shared(met, met, LANE_WORDS) >= 0:
-        return False
+    cdef int few = (graph.size + graph.parents.edges) // 128 if is_small(graph) else 1
+    memset(lanes.given, 0, 3 * <size_t>graph.size * LINE_BYTES)
+    for bit in range((count + LINE_BYTES - 1) // LINE_BYTES):
+        start = bit * LINE_BYTES
+        length = min(count - start, <int>LINE_BYTES)
+        if not (
+            mark_given(batch, lanes, first + start, length, 1 << bit)
+            and mark_ends(batch[0], lanes[0], first + start, length, 1 << bit)
+        ):
+            return False
     for _ in range(MAX_SWEEPS):
-        sweep_walks(graph, lanes)
-        if count_all(<const word_t*>lanes.moving, LANE_WORDS) <= few:
+        batch.sweep(lanes)
+        if count_all(<const word_t*>lanes.moving, LANES // 64) <= few:
             break
-    unpack_answers(met, answers)
+    for bit in range(8):
+        for byte in range(LINE_BYTES):
+            answers[bit * LINE_BYTES + byte] = not lanes.met[byte] & <unsigned char>(1 << bit)
     memcpy(batch.answers + first, answers, count)
-    for index in range(append_all(<const word_t*>lanes.moving, LANE_WORDS, undecided)):
-        lane = (undecided[index] & 63) * LANE_WORDS + (undecided[index] >> 6)
+    for index in range(append_all(<const word_t*>lanes.moving, LANES // 64, undecided)):
+        lane = (undecided[index] & 7) * LINE_BYTES + (undecided[index] >> 3)
         if not answer_one(graph, batch, first + lane, work):
             return False
     return True
@@ -220,7 +189,7 @@ cdef Py_ssize_t answer_range(
 cdef Py_ssize_t answer_batch(const Edges* graph, const Batch* batch, Py_ssize_t count) except -2:
     """Fill in the answers; return the first malformed query, or -1."""
     cdef Py_ssize_t first = 0, stop, malformed = -1
-    cdef Py_ssize_t size = graph.size
+    cdef Py_ssize_t size = graph.size, span = size * LINE_BYTES
     # Queries between looks for Ctrl-C: some tens of milliseconds' worth.
     cdef Py_ssize_t stride = LANES * (1 + 1_000_000 // (
         LANES * (1 + batch.width) + size + graph.parents.edges + graph.siblings.edges
@@ -228,16 +197,19 @@ cdef Py_ssize_t answer_batch(const Edges* graph, const Batch* batch, Py_ssize_t 
     cdef void* memory = NULL
     cdef Lanes lanes
     cdef Work work
+    lanes.size = graph.size
+    lanes.parents = Neighbours(graph.parents.first_edge, graph.parents.targets)
+    lanes.children = Neighbours(graph.children.first_edge, graph.children.targets)
+    lanes.siblings = Neighbours(graph.siblings.first_edge, graph.siblings.targets)
     open_work(&work, graph)
     try:
-        memory = malloc((4 * size + 3) * sizeof(lanes_t))
+        memory = malloc(4 * span + 3 * LINE_BYTES)
         if memory == NULL:
             raise MemoryError()
-        lanes.moving = <lanes_t*>((<uintptr_t>memory | (sizeof(lanes_t) - 1)) + 1)
-        lanes.met, lanes.given = lanes.moving + 1, lanes.moving + 2
-        lanes.reached, lanes.targets = lanes.given + size, lanes.given + 2 * size
-        lanes.area = lanes.given + 3 * size
-        memset(lanes.moving, 0, 2 * sizeof(lanes_t))
+        lanes.moving = <unsigned char*>((<uintptr_t>memory | (LINE_BYTES - 1)) + 1)
+        lanes.met, lanes.given = lanes.moving + LINE_BYTES, lanes.moving + 2 * LINE_BYTES
+        lanes.rising, lanes.targets = lanes.given + span, lanes.given + 2 * span
+        lanes.falling = lanes.given + 3 * span
         while first < count and malformed < 0:
             stop = min(count, first + stride)
             with nogil:

@@ -9,6 +9,9 @@ cdef class BitGraph:
     cdef dict numbers
     # The number of the node at each position of the declared order.
     cdef int* declared
+    # For small graphs: the number of a node whose name is at an address with this hash.
+    cdef unsigned short* by_address
+    cdef int address_shift
 
     def __cinit__(self):
         self.order, self.numbers, self.everything = (), {}, 0
@@ -18,9 +21,8 @@ cdef class BitGraph:
         free_rows(&self.edges.children)
         free_rows(&self.edges.siblings)
         free(self.edges.ancestor_rows)
-        free(self.edges.first_contact)
-        free(self.edges.contacts)
         free(self.declared)
+        free(self.by_address)
 
     @staticmethod
     def build(tuple names not None, const int[::1] directed not None,
@@ -40,6 +42,8 @@ cdef class BitGraph:
             graph.declared[<int>positions[number]] = number
         graph.connect(directed, bidirected, graph.declared)
         index_small_graph(&graph.edges)
+        if size and is_small(&graph.edges):
+            graph.index_addresses()
         return graph
 
     cdef int connect(
@@ -55,7 +59,27 @@ cdef class BitGraph:
 
     # Names and masks
 
+    cdef int index_addresses(self) except -1:
+        """Callers mostly pass the graph's own strings, which are then found without a dict."""
+        cdef int number, bits = (8 * self.edges.size).bit_length()
+        self.address_shift = 64 - bits
+        self.by_address = <unsigned short*>allocate(1 << bits, sizeof(unsigned short))
+        for number in range(self.edges.size):
+            self.by_address[self.address_hash(self.order[number])] = number
+        return 0
+
+    cdef inline size_t address_hash(self, name) noexcept:
+        return (<uint64_t><uintptr_t><PyObject*>name * 0x9E3779B97F4A7C15ULL) >> self.address_shift
+
     cdef inline int number_of(self, name) except -1:
+        cdef int guess
+        if self.by_address != NULL:
+            guess = self.by_address[self.address_hash(name)]
+            if PyTuple_GET_ITEM(self.order, guess) == <PyObject*>name:
+                return guess
+        return self.look_up(name)
+
+    cdef int look_up(self, name) except -1:
         cdef PyObject* number = NULL
         if isinstance(name, str):
             number = PyDict_GetItemWithError(self.numbers, name)
@@ -74,13 +98,13 @@ cdef class BitGraph:
         return 0
 
     cdef inline int sow_names(self, names, Seeds* seeds, Role role) except -1:
-        """Return 0 if a node has two roles, or if the names can be read only once."""
+        """Return 0 if `sow` refuses a node, or if the names can be read only once."""
         if isinstance(names, str):
-            return sow(&self.edges, seeds, self.number_of(names), role)
+            return sow(seeds, self.number_of(names), role)
         if not isinstance(names, (list, tuple, set, frozenset)):
             return 0
         for name in names:
-            if not sow(&self.edges, seeds, self.number_of(name), role):
+            if not sow(seeds, self.number_of(name), role):
                 return 0
         return 1
 
@@ -283,22 +307,30 @@ cdef class BitGraph:
 
     def separated_many(
         self,
-        const int64_t[::1] x not None,
-        const int64_t[::1] y not None,
-        const int64_t[:, ::1] given not None,
+        const int64_t[:] x not None,
+        const int64_t[:] y not None,
+        const int64_t[:, :] given not None,
         unsigned char[::1] answers not None,
+        str instruction_set not None = INSTRUCTION_SETS[0],
     ):
         cdef Batch batch
         cdef Py_ssize_t count = x.shape[0]
         if y.shape[0] != count or given.shape[0] != count or answers.shape[0] != count:
             raise ValueError("the arrays differ in length")
+        batch.sweep = sweep_for(instruction_set)
+        if batch.sweep == NULL:
+            raise ValueError(f"this processor has no instruction set {instruction_set!r}")
         if count == 0:
             return -1
         if self.declared == NULL:
             return 0
         batch.x, batch.y, batch.answers = &x[0], &y[0], &answers[0]
         batch.width, batch.number = given.shape[1], self.declared
-        batch.given = &given[0, 0] if batch.width else NULL
+        batch.x_stride, batch.y_stride = x.strides[0] // 8, y.strides[0] // 8
+        batch.given, batch.row_stride, batch.cell_stride = batch.x, 0, 0
+        if batch.width:
+            batch.given = &given[0, 0]
+            batch.row_stride, batch.cell_stride = given.strides[0] // 8, given.strides[1] // 8
         return answer_batch(&self.edges, &batch, count)
 
 

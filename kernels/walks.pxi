@@ -1,13 +1,5 @@
 # Reachability. Surgery is an argument of each walk, never a copy of the graph.
 
-cdef struct Contact:
-    # A node's neighbours within one word.
-    word_t parents
-    # Those that it enters by an arrowhead, indexed by whether the node itself is given.
-    word_t heads[2]
-    int index
-
-
 cdef struct Edges:
     # Nodes are numbered in topological order.
     int size
@@ -17,8 +9,7 @@ cdef struct Edges:
     Rows siblings
     # Only for small graphs; otherwise NULL.
     word_t* ancestor_rows
-    int* first_contact
-    Contact* contacts
+    int sibling_offset
 
 
 cdef enum:

@@ -16,6 +16,8 @@ from symid.names import Names
 
 MAX_NODES: int
 MAX_EDGES: int
+INSTRUCTION_SETS: tuple[str, ...]
+"""Those that this processor can run a batch with, the widest first."""
 
 @final
 class BitGraph:
@@ -106,6 +108,7 @@ class BitGraph:
         y: NDArray[np.int64],
         given: NDArray[np.int64],
         answers: NDArray[np.uint8],
+        instruction_set: str = ...,
     ) -> int:
         """Fill in ``answers``; return the first malformed query, or -1. Releases the GIL."""
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from symid._kernel import INSTRUCTION_SETS
 from symid.arguments import whole_number
 from symid.errors import QueryError
 from symid.graph.graph import Graph
@@ -14,7 +15,12 @@ _SHARE = 32_768
 
 
 def separated_many(
-    graph: Graph, x: ArrayLike, y: ArrayLike, given: ArrayLike | None, threads: int
+    graph: Graph,
+    x: ArrayLike,
+    y: ArrayLike,
+    given: ArrayLike | None,
+    threads: int = 1,
+    instruction_set: str = INSTRUCTION_SETS[0],
 ) -> NDArray[np.bool_]:
     threads = whole_number("threads", threads, 1, error=QueryError)
     xs, ys = _positions(x, "x", 1), _positions(y, "y", 1)
@@ -28,7 +34,9 @@ def separated_many(
 
     def answer(start: int) -> None:
         part = slice(start, start + _SHARE if threads > 1 else None)
-        query = graph.bits.separated_many(xs[part], ys[part], conditions[part], answers[part])
+        query = graph.bits.separated_many(
+            xs[part], ys[part], conditions[part], answers[part], instruction_set
+        )
         if query >= 0:
             query += start
             fault = _fault(graph, int(xs[query]), int(ys[query]), conditions[query].tolist())
@@ -57,7 +65,7 @@ def _positions(values: ArrayLike, what: str, dimensions: int) -> NDArray[np.int6
     # Past this, the conversion would wrap around to the padding.
     if array.dtype.kind == "u" and array.size and array.max() > np.iinfo(np.int64).max:
         raise QueryError(f"{what} holds {array.max()}, which is no position in graph.nodes")
-    return np.require(array, np.int64, ["C", "ALIGNED"])
+    return np.require(array, np.int64, ["ALIGNED"])
 
 
 def _fault(graph: Graph, x: int, y: int, given: list[int]) -> str:

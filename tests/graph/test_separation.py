@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from symid import Graph, QueryError
+from symid._kernel import INSTRUCTION_SETS
+from symid.graph.batches import separated_many
 from symid.testing import (
     admgs,
     examples,
@@ -110,6 +112,23 @@ def test_separation_agrees_with_networkx_across_word_boundaries(size):
     assert answers == {True, False}
 
 
+@pytest.mark.parametrize("size", [12, 40, 64, 100, 200])
+@pytest.mark.parametrize("confounded", [False, True])
+def test_separation_agrees_with_networkx_given_many_nodes(size, confounded):
+    rng, answers = random.Random(size), set()
+    graph = sparse_graph(size, int(1.4 * size), confounded * size // 4)
+    dag = nx.DiGraph([*graph.directed, *((e, end) for e in graph.bidirected for end in e)])
+    dag.add_nodes_from(graph.nodes)
+    for _ in range(250):
+        pool = rng.sample(graph.nodes, rng.randint(4, min(size, 40)))
+        x, y, given = pool[: rng.randint(1, 2)], pool[2 : rng.randint(3, 4)], pool[4:]
+        # One node is repeated, and is a copy of the graph's own string.
+        answer = graph.d_separated(x, y, given + [name.encode().decode() for name in given[:1]])
+        assert answer == nx.is_d_separator(dag, set(x), set(y), set(given))
+        answers.add(answer)
+    assert answers == {True, False}
+
+
 @pytest.mark.parametrize(
     ("size", "count", "width"),
     [
@@ -131,6 +150,8 @@ def test_batches_agree_with_single_queries(size, count, width):
         answers = graph.d_separated_many(*batch)
         assert answers.dtype == bool
         assert answers.tolist() == one_by_one(graph, *batch)
+        for instruction_set in INSTRUCTION_SETS:
+            assert (separated_many(graph, *batch, 1, instruction_set) == answers).all()
 
 
 @pytest.mark.parametrize("bidirected", [False, True])

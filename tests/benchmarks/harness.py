@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import symid
 
@@ -25,14 +25,14 @@ def network(name):
     return symid.read(Path(folder, "networks", f"{name}.dagitty"))
 
 
-def best_times(jobs, rounds=7):
+def best_times(jobs, rounds=7, clock=process_time):
     """The least time of each job. They take turns, so that a busy spell slows them all alike."""
     times = dict.fromkeys(jobs, float("inf"))
     for _ in range(rounds):
         for name, job in jobs.items():
-            start = perf_counter()
+            start = clock()
             job()
-            times[name] = min(times[name], perf_counter() - start)
+            times[name] = min(times[name], clock() - start)
     return times
 
 

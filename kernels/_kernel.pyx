@@ -12,6 +12,7 @@ from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcpy, memset
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
@@ -31,3 +32,4 @@ include "verdict.pxi"
 include "projection.pxi"
 include "bitgraph.pxi"
 include "graphbase.pxi"
+include "tree.pxi"

@@ -165,7 +165,9 @@ cdef class BitGraph:
         return [question.work.queue[position] for position in range(end)]
 
     def names(self, mask):
-        return [self.order[number] for number in self.members(mask)]
+        cdef Question question = self.ask(mask)
+        cdef int position, end = append_all(question.work.x, self.edges.words, question.work.queue)
+        return [self.order[question.work.queue[position]] for position in range(end)]
 
     def directed_pairs(self):
         cdef const Rows* rows = &self.edges.children
@@ -256,6 +258,12 @@ cdef class BitGraph:
         cdef Question question = self.ask(x, y, given)
         self.read_mask(hidden, question.work.hidden)
         return identification_depth(&self.edges, &question.work)
+
+    def hide_unneeded(self, Term query not None, hidden, bint near_first=False, bint deepen=False):
+        cdef Question question = self.ask(query.do, query.outcomes, query.given)
+        self.read_mask(hidden, question.work.hidden)
+        hide_unneeded(&self.edges, &question.work, near_first, deepen)
+        return self.write_mask(question.work.hidden)
 
     def identifiable(self, x, y, given, hidden):
         cdef Question question = new_question(&self.edges)

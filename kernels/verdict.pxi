@@ -69,11 +69,16 @@ cdef void move_conditions_to_actions(const Edges* graph, Work* work) noexcept no
 
 cdef int identification_depth(const Edges* graph, Work* work) noexcept nogil:
     """The most turns that a district needs, or -1 if the query is not identifiable."""
+    move_conditions_to_actions(graph, work)
+    return joint_depth(graph, work)
+
+
+cdef int joint_depth(const Edges* graph, Work* work) noexcept nogil:
+    """The same for P(y | do(x)). It leaves x, y, given and hidden as they are."""
     cdef int index, position, end, observed, turns, depth = 0
     cdef word_t* pending = work.found
     cdef word_t* district = work.spare
     cdef word_t* container = work.barred
-    move_conditions_to_actions(graph, work)
 
     # Only a district that holds an action, among the outcomes' ancestors, can hold a hedge.
     copy(work, work.area, work.y)
@@ -103,3 +108,72 @@ cdef int identification_depth(const Edges* graph, Work* work) noexcept nogil:
                 return -1
             depth = max(depth, turns)
     return depth
+
+
+cdef struct Hiding:
+    # The nodes that might be hidden, in ascending order, and the depth without those that are.
+    int* spare
+    int depth
+    bint near_first, deepen
+
+
+cdef int hide_block(const Edges* graph, Work* work, Hiding* hiding, int start, int stop) except -1:
+    """Whole blocks are tried before their halves, so the cost follows the nodes that must stay."""
+    cdef int position, middle, depth = -1
+    PyErr_CheckSignals()
+    add_queue(hiding.spare + start, stop - start, work.hidden)
+    if not overlap(work.hidden, work.given, work.words):
+        depth = joint_depth(graph, work)
+    if depth >= 0 and (depth <= hiding.depth or hiding.deepen):
+        hiding.depth = depth
+        return 0
+    middle = start
+    for position in range(start, stop):
+        discard(work.hidden, hiding.spare[position])
+        middle += hiding.spare[position] <= (hiding.spare[start] + hiding.spare[stop - 1]) // 2
+    if middle < stop:
+        if not hiding.near_first:
+            hide_block(graph, work, hiding, start, middle)
+        hide_block(graph, work, hiding, middle, stop)
+        if hiding.near_first:
+            hide_block(graph, work, hiding, start, middle)
+    return 0
+
+
+cdef int hide_unneeded(const Edges* graph, Work* work, bint near_first, bint deepen) except -1:
+    """Add to ``work.hidden``. Meanwhile ``work.given`` holds the nodes that are known to stay."""
+    cdef Hiding hiding = Hiding(NULL, 0, near_first, deepen)
+    cdef int index, count
+    find_area(graph, work)
+    for index in range(work.words):
+        work.area[index] &= ~(
+            work.x[index] | work.y[index] | work.given[index] | work.hidden[index]
+        )
+    hiding.spare = <int*>allocate(count_all(work.area, work.words), sizeof(int))
+    try:
+        count = append_all(work.area, work.words, hiding.spare)
+        move_conditions_to_actions(graph, work)
+        hiding.depth = joint_depth(graph, work)
+        find_confounders(graph, work, work.given)
+        hide_block(graph, work, &hiding, 0, count)
+    finally:
+        free(hiding.spare)
+    return 0
+
+
+cdef void find_confounders(const Edges* graph, Work* work, word_t* found) noexcept nogil:
+    """The parents of both an action and its child on a causal path. Hiding one leaves a hedge."""
+    cdef int position, index, edge, action
+    copy(work, work.area, work.y)
+    close_over(&graph.parents, work, work.area, NULL, work.x)
+    clear(work, found)
+    for position in range(append_all(work.x, work.words, work.queue)):
+        action = work.queue[position]
+        clear(work, work.spare)
+        clear(work, work.barred)
+        add_row(&graph.parents, action, work.spare)
+        for edge in range(graph.children.first_edge[action], graph.children.first_edge[action + 1]):
+            if has(work.area, graph.children.targets[edge]):
+                add_row(&graph.parents, graph.children.targets[edge], work.barred)
+        for index in range(work.words):
+            found[index] |= work.spare[index] & work.barred[index]

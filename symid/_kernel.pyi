@@ -7,7 +7,8 @@ stands for node i. Surgery is passed as masks: ``within`` restricts to a subgrap
 """
 
 from array import array
-from typing import final
+from collections.abc import Iterable, Iterator
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,6 +97,14 @@ class BitGraph:
 
         At 0 the formula is one sum of products, and at 2 it has inner sums. Ratios start at 3.
         """
+    def hide_unneeded(
+        self, query: Term, hidden: int, near_first: bool = False, deepen: bool = False
+    ) -> int:
+        """Hide as many more of the query's ancestors as leave it identifiable; return all hidden.
+
+        With `near_first` the latest nodes are tried first, and not the roots. With `deepen` a node
+        is hidden even if ID must then recurse further, which often lengthens the formula.
+        """
     def identifiable(self, x: Names, y: Names, given: Names, hidden: int) -> bool:
         """The verdict by name; unknown, hidden and repeated variables raise QueryError."""
     def project(self, hidden: int, within: int | None = None) -> BitGraph:
@@ -126,3 +135,43 @@ class GraphBase:
         cut_outgoing: Names = (),
         within: Names | None = None,
     ) -> bool: ...
+
+@final
+class Term:
+    """P(outcomes | do(do), given), on masks. It unpacks to those three."""
+
+    def __init__(self, outcomes: int, given: int = 0, do: int = 0) -> None: ...
+    def __iter__(self) -> Iterator[int]: ...
+    @property
+    def outcomes(self) -> int: ...
+    @property
+    def given(self) -> int: ...
+    @property
+    def do(self) -> int: ...
+    @property
+    def free(self) -> int: ...
+    @property
+    def length(self) -> int:
+        """The number of variable mentions."""
+
+@final
+class Sum:
+    """The sum, over some variables or none, of a product divided by another.
+
+    Each part has `free` and `length`. The order of the parts does not count for equality.
+    """
+
+    def __init__(self, over: int, factors: Iterable[Any], divisors: Iterable[Any] = ()) -> None: ...
+    @property
+    def over(self) -> int: ...
+    @property
+    def factors(self) -> tuple[Any, ...]: ...
+    @property
+    def divisors(self) -> tuple[Any, ...]: ...
+    @property
+    def free(self) -> int: ...
+    @property
+    def length(self) -> int: ...
+
+def free_in(parts: Iterable[Any]) -> int:
+    """The variables that are free in any of the parts."""

@@ -11,7 +11,7 @@ Any node without a value may be projected out, as long as no district then needs
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Callable, Iterator
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
@@ -20,7 +20,6 @@ from symid.graph import Graph
 from symid.graph.potentials import Potential
 from symid.graph.worlds import Worlds
 from symid.identification.counterfactual.layers import Layers
-from symid.identification.interventional.projections import hide_while
 from symid.identification.interventional.search import Solution
 from symid.identification.interventional.tree import Sum, Term, singletons
 from symid.identification.obstructions import Conflict
@@ -197,3 +196,18 @@ class Joint:
         for allows in (self._agrees, needs_none_back):
             for near_first in (False, True):
                 yield hide_while(allows, spare, hidden, near_first)
+
+
+def hide_while(allows: Callable[[int], bool], spare: int, hidden: int, near_first: bool) -> int:
+    """Add spare nodes to the hidden ones, greedily, as far as the test allows."""
+    # Whole blocks are tried before their halves, so the cost follows the nodes that must stay.
+    blocks = [spare]
+    while blocks:
+        block = blocks.pop()
+        if allows(hidden | block):
+            hidden |= block
+        elif block & (block - 1):
+            middle = ((block & -block).bit_length() + block.bit_length()) // 2
+            early = block & ((1 << middle) - 1)
+            blocks += [early, block ^ early] if near_first else [block ^ early, early]
+    return hidden

@@ -17,7 +17,6 @@ from functools import partial
 from symid._kernel import BitGraph
 from symid.identification.interventional.factors import named_factor
 from symid.identification.interventional.moves import observe_actions
-from symid.identification.interventional.projections import hide_unneeded
 from symid.identification.interventional.simplify import shorten, tidy
 from symid.identification.interventional.trace import Trace
 from symid.identification.interventional.tree import Named, Sum, Term, Tree, singletons
@@ -171,7 +170,7 @@ class _Unwinding:
 
     def __init__(self, graph: BitGraph, whole: Term, short: bool) -> None:
         # A variable that another district needs may be of no use to this one.
-        if short and (unneeded := hide_unneeded(graph, whole, 0)):
+        if short and (unneeded := graph.hide_unneeded(whole, 0)):
             graph = graph.project(unneeded, graph.ancestors(whole.outcomes))
         self.graph, self.short = graph, short
         self.levels = nested_districts(graph, whole.outcomes)

@@ -60,7 +60,8 @@ class Experiment(Method):
 
     def derive(self, graph: BitGraph, query: Term, trace: Trace) -> Tree:
         term = drop_conditions(graph, query, trace)
-        trace.convert(term, shorter := term._replace(do=effective_actions(graph, term)))
+        shorter = Term(term.outcomes, term.given, effective_actions(graph, term))
+        trace.convert(term, shorter)
         return shorter
 
 

@@ -176,7 +176,7 @@ class Planner:
             yield divided(
                 Plan(Sum(start.outcomes, [top]), tuple(polished(records * (total != below), below)))
             )
-        if bottom := self.plan(joint._replace(outcomes=seen), below):
+        if bottom := self.plan(Term(seen, joint.given, joint.do), below):
             yield divided(bottom)
 
     def _products(self, start: Term, over: int, parts: list[Tree]) -> Iterator[tuple[Record, ...]]:

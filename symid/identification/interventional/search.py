@@ -28,7 +28,6 @@ from symid.identification.interventional.moves import (
     reduce_query,
 )
 from symid.identification.interventional.plans import proof
-from symid.identification.interventional.projections import hide_unneeded
 from symid.identification.interventional.trace import UNTRACED, Lemma, Record, Trace
 from symid.identification.interventional.tree import Term, full_length, has_names
 
@@ -74,7 +73,7 @@ def shortest(graph: BitGraph, hidden: int, query: Term) -> Solution:
                 if best is None or found.length < length:
                     best, length = found, found.length
     if best is None or (length > 2 * LONGEST_WRITTEN_OUT and not best.method.is_textbook):
-        unneeded = hide_unneeded(graph, reduce_query(graph, term, UNTRACED), hidden)
+        unneeded = graph.hide_unneeded(reduce_query(graph, term, UNTRACED), hidden)
         named = Solution(graph, query, NamedLevels(unneeded))
         return named if best is None or (named.length < length and has_names(named.tree)) else best
     return best
@@ -95,9 +94,7 @@ def _candidates(
     choices = {hidden: None}
     for near_first in (False, True):
         for deepen in (False, True):
-            choices[hide_unneeded(graph, reduced, hidden, near_first=near_first, deepen=deepen)] = (
-                None
-            )
+            choices[graph.hide_unneeded(reduced, hidden, near_first, deepen)] = None
     several = query.do.bit_count() > 1
     # With one treatment and one outcome, ID on the mediators alone gives the front door again.
     front_door = reduced == query and not several and query.outcomes.bit_count() == 1

@@ -24,7 +24,7 @@ def _sum_over(tree: Tree, node: int) -> Tree:
     if isinstance(tree, Term):
         if not tree.outcomes & node:
             return Sum(node, [tree])
-        rest = tree._replace(outcomes=tree.outcomes ^ node)
+        rest = Term(tree.outcomes ^ node, tree.given, tree.do)
         return rest if rest.outcomes else Sum(0, [])
     if isinstance(tree, Named):
         return Sum(node, [tree])

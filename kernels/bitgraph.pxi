@@ -259,11 +259,23 @@ cdef class BitGraph:
         self.read_mask(hidden, question.work.hidden)
         return identification_depth(&self.edges, &question.work)
 
-    def hide_unneeded(self, Term query not None, hidden, bint near_first=False, bint deepen=False):
+    cdef tuple hide(self, Term query, hidden, bint near_first, bint deepen):
         cdef Question question = self.ask(query.do, query.outcomes, query.given)
         self.read_mask(hidden, question.work.hidden)
-        hide_unneeded(&self.edges, &question.work, near_first, deepen)
-        return self.write_mask(question.work.hidden)
+        held_back = hide_unneeded(&self.edges, &question.work, near_first, deepen)
+        return self.write_mask(question.work.hidden), held_back
+
+    def hide_unneeded(self, Term query not None, hidden):
+        return self.hide(query, hidden, False, False)[0]
+
+    def ways_to_hide(self, Term query not None, hidden):
+        ways = [hidden]
+        for near_first in (False, True):
+            way, held_back = self.hide(query, hidden, near_first, False)
+            ways.append(way)
+            if held_back:
+                ways.append(self.hide(query, hidden, near_first, True)[0])
+        return list(dict.fromkeys(ways))
 
     def identifiable(self, x, y, given, hidden):
         cdef Question question = new_question(&self.edges)

@@ -115,6 +115,8 @@ cdef struct Hiding:
     int* spare
     int depth
     bint near_first, deepen
+    # Whether a block has stayed only because ID would recurse further without it.
+    bint held_back
 
 
 cdef int hide_block(const Edges* graph, Work* work, Hiding* hiding, int start, int stop) except -1:
@@ -127,6 +129,7 @@ cdef int hide_block(const Edges* graph, Work* work, Hiding* hiding, int start, i
     if depth >= 0 and (depth <= hiding.depth or hiding.deepen):
         hiding.depth = depth
         return 0
+    hiding.held_back |= depth >= 0
     middle = start
     for position in range(start, stop):
         discard(work.hidden, hiding.spare[position])
@@ -141,8 +144,11 @@ cdef int hide_block(const Edges* graph, Work* work, Hiding* hiding, int start, i
 
 
 cdef int hide_unneeded(const Edges* graph, Work* work, bint near_first, bint deepen) except -1:
-    """Add to ``work.hidden``. Meanwhile ``work.given`` holds the nodes that are known to stay."""
-    cdef Hiding hiding = Hiding(NULL, 0, near_first, deepen)
+    """Add to ``work.hidden``, and return whether `deepen` could make a difference.
+
+    Meanwhile ``work.given`` holds the nodes that are known to stay.
+    """
+    cdef Hiding hiding = Hiding(NULL, 0, near_first, deepen, False)
     cdef int index, count
     find_area(graph, work)
     for index in range(work.words):
@@ -158,7 +164,7 @@ cdef int hide_unneeded(const Edges* graph, Work* work, bint near_first, bint dee
         hide_block(graph, work, &hiding, 0, count)
     finally:
         free(hiding.spare)
-    return 0
+    return hiding.held_back
 
 
 cdef void find_confounders(const Edges* graph, Work* work, word_t* found) noexcept nogil:

@@ -39,15 +39,22 @@ cdef struct Work:
 
 
 cdef inline void clear(Work* work, word_t* nodes) noexcept nogil:
-    memset(nodes, 0, work.words * sizeof(word_t))
+    if work.words == 1:  # A call of the library would cost more than the rest of a small walk.
+        nodes[0] = 0
+    else:
+        memset(nodes, 0, work.words * sizeof(word_t))
 
 
 cdef inline void copy(Work* work, word_t* target, const word_t* source) noexcept nogil:
-    memcpy(target, source, work.words * sizeof(word_t))
+    if work.words == 1:
+        target[0] = source[0]
+    else:
+        memcpy(target, source, work.words * sizeof(word_t))
 
 
 cdef inline void fill(const Edges* graph, word_t* nodes) noexcept nogil:
-    memset(nodes, 0xFF, graph.words * sizeof(word_t))
+    if graph.size >= 64:
+        memset(nodes, 0xFF, graph.words * sizeof(word_t))
     if graph.size & 63:
         nodes[graph.words - 1] = ((<word_t>1) << (graph.size & 63)) - 1
 

@@ -97,14 +97,13 @@ class BitGraph:
 
         At 0 the formula is one sum of products, and at 2 it has inner sums. Ratios start at 3.
         """
-    def hide_unneeded(
-        self, query: Term, hidden: int, near_first: bool = False, deepen: bool = False
-    ) -> int:
-        """Hide as many more of the query's ancestors as leave it identifiable; return all hidden.
+    def hide_unneeded(self, query: Term, hidden: int) -> int:
+        """Hide more of the query's ancestors, from the roots on, and return all that are hidden.
 
-        With `near_first` the latest nodes are tried first, and not the roots. With `deepen` a node
-        is hidden even if ID must then recurse further, which often lengthens the formula.
+        A node stays if without it ID would fail or recurse further, which lengthens the formula.
         """
+    def ways_to_hide(self, query: Term, hidden: int) -> list[int]:
+        """`hidden`, and what `hide_unneeded` gives from either end, with or without recursing."""
     def identifiable(self, x: Names, y: Names, given: Names, hidden: int) -> bool:
         """The verdict by name; unknown, hidden and repeated variables raise QueryError."""
     def project(self, hidden: int, within: int | None = None) -> BitGraph:

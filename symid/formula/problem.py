@@ -50,6 +50,9 @@ class Problem:
 
     def asking(self, query: Expr) -> "Problem":
         """Another query, of the same graph and data."""
+        is_plain = isinstance(query, Probability) and all(arg.is_Atom for arg in query.args)
+        if is_plain and query is self.label:
+            return self
         if not query.has(Policy):
             return replace(self, query=query, asked=None)
         return replace(self, query=without_policies(self.graph, query), asked=query)

@@ -44,7 +44,12 @@ class Answer:
 
     def __init__(self, writer: Writer, tree: Tree, outcomes: int) -> None:
         self.writer, self.tree, self.outcomes = writer, tree, outcomes
-        self.formula = writer.write(tree)
+        if has_names(tree):  # Named parts are numbered as they are first written.
+            self.formula = writer.write(tree)
+
+    @cached_property
+    def formula(self) -> Expr:
+        return self.writer.write(self.tree)
 
     @property
     def sums_to_one(self) -> bool:

@@ -11,6 +11,7 @@ from symid.errors import InvalidDerivation, NotEstablished, NotIdentifiable, Que
 from symid.formula import Expectation, Probability, equation_latex, to_text
 from symid.formula.letters import StatesOf, with_states
 from symid.formula.nodes import Term
+from symid.formula.nodes.base import own_symbol
 from symid.formula.nodes.parts import all_terms
 from symid.formula.printing.latex import arbitrary_latex
 from symid.formula.printing.widths import DEFAULT_WIDTH
@@ -19,6 +20,7 @@ from symid.graph import Graph
 from symid.identification.counterfactual.answer import crosses_worlds
 from symid.identification.interventional.methods import Adjustment, BackDoor, FrontDoor, Method
 from symid.identification.interventional.search import alternative_methods
+from symid.identification.interventional.typesetting import plain_equation
 from symid.identification.interventional.writing import read_term, terms_of
 from symid.identification.obstructions import Conflict, Doubt, Hedge, Obstruction, find_hedge
 from symid.identification.route import Answers, Route
@@ -188,7 +190,7 @@ class Identification:
     @property
     def outline(self) -> sympy.Expr:
         """The formula as arithmetic of the terms in `formulas`: the query, less what cancels."""
-        return self._route.expressions[-2] if self._route else self.formula
+        return self._route.starts[-1] if self._route else self.formula
 
     @property
     def formulas(self) -> dict[Term, sympy.Expr]:
@@ -404,9 +406,21 @@ class Identification:
         """
         if width is not None:
             return self.fitted(width, lower_case)
+        if not lower_case and (plain := self._plain_latex()):
+            return plain
         sides = self.label, self.formula
         line, note = equation_latex(*sides, lower_case), arbitrary_latex(*sides, lower_case, False)
         return rf"{line} \quad {note}" if note else line
+
+    def _plain_latex(self) -> str | None:
+        query, is_simple = self.query, self.problem.is_observational and not self.paths
+        if not is_simple or type(query) is not Probability or query.is_counterfactual:
+            return None
+        if self.label is not query or any(v is not own_symbol(n) for n, v in query.assignments):
+            return None
+        if (answer := self._answers.get(query)) is None or answer.solution is None:
+            return None
+        return plain_equation(self.graph.bits, answer.solution.query, answer.tree)
 
     def fitted(
         self, width: float, lower_case: bool = False, unicode: bool = False, **options: Any

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import sympy
@@ -21,15 +22,20 @@ Stage = Answers | Line
 
 @dataclass(frozen=True)
 class Route:
-    """A query, the stages so far, and the expression that each stage starts from and leaves."""
+    """A query, the stages so far, and the expression that each stage starts from."""
 
     scribe: Scribe
-    expressions: tuple[sympy.Expr, ...]
+    query: sympy.Expr
+    starts: tuple[sympy.Expr, ...] = ()
     stages: tuple[Stage, ...] = ()
 
-    @property
+    @cached_property
     def end(self) -> sympy.Expr:
-        return self.expressions[-1]
+        if not self.stages:
+            return self.query
+        if isinstance(last := self.stages[-1], Line):
+            return last.after
+        return self.starts[-1].xreplace({term: answer.formula for term, answer in last.items()})
 
     @property
     def answers(self) -> Answers:
@@ -51,15 +57,12 @@ class Route:
 
     def then(self, stage: Stage) -> "Route":
         """The route with one more stage."""
-        if isinstance(stage, Line):
-            end = stage.after
-        else:
-            end = self.end.xreplace({term: answer.formula for term, answer in stage.items()})
-        if not isinstance(self.end, Term) and end.has(sympy.zoo, sympy.nan):
+        route = Route(self.scribe, self.query, (*self.starts, self.end), (*self.stages, stage))
+        if not isinstance(self.end, Term) and route.end.has(sympy.zoo, sympy.nan):
             raise QueryError(
-                f"{self.expressions[0]} is undefined in this graph: terms cancel and leave a zero"
+                f"{self.query} is undefined in this graph: terms cancel and leave a zero"
             )
-        return Route(self.scribe, (*self.expressions, end), (*self.stages, stage))
+        return route
 
     def rewriting(self, steps: Mapping[Term, Sequence[tuple[str, sympy.Expr]]]) -> "Route":
         """The route with steps on some terms, which all take the same rules in the same order."""
@@ -70,13 +73,13 @@ class Route:
         return route
 
     def without_last(self) -> "Route":
-        return replace(self, expressions=self.expressions[:-1], stages=self.stages[:-1])
+        return replace(self, starts=self.starts[:-1], stages=self.stages[:-1])
 
     def derivation(self) -> "Derivation":
-        return derivation_of(self.expressions[0], self._lines(), self.scribe)
+        return derivation_of(self.query, self._lines(), self.scribe)
 
     def _lines(self) -> Iterator[Line]:
-        for start, stage in zip(self.expressions, self.stages, strict=False):
+        for start, stage in zip(self.starts, self.stages, strict=True):
             if isinstance(stage, Line):
                 yield stage
                 continue

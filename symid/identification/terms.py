@@ -63,7 +63,7 @@ class Solver:
         """The route of the query up to the point at which its terms must be identified."""
         for term in terms_of(self.problem.query):
             self._require_states(term)
-        route = self.simplified(Route(self.scribe, (self.problem.query,)))
+        route = self.simplified(Route(self.scribe, self.problem.query))
         if len(terms := terms_of(route.end)) > 1:
             # The halves of a contrast cancel if the treatment drops out, identifiable or not.
             shorter = route.then(self.reduction(route.end))
@@ -82,6 +82,8 @@ class Solver:
 
     def simplified(self, route: Route) -> Route:
         """Rewrite each counterfactual term until it is in one world, or as simple as it gets."""
+        if not any(term.is_counterfactual for term in terms_of(route.end)):
+            return route
         steps_of = cache(partial(simplified, self.graph))
         while found := {
             term: steps

@@ -11,7 +11,7 @@ Any node without a value may be projected out, as long as no district then needs
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple

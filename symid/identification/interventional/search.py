@@ -91,14 +91,10 @@ def _candidates(
         yield mediators, FrontDoor(mediators)
     reduced = reduce_query(graph, term, UNTRACED)
     others = graph.ancestors(reduced.free) & ~reduced.free
-    choices = {hidden: None}
-    for near_first in (False, True):
-        for deepen in (False, True):
-            choices[graph.hide_unneeded(reduced, hidden, near_first, deepen)] = None
     several = query.do.bit_count() > 1
     # With one treatment and one outcome, ID on the mediators alone gives the front door again.
     front_door = reduced == query and not several and query.outcomes.bit_count() == 1
-    for choice in sorted(choices, key=int.bit_count, reverse=True):
+    for choice in sorted(graph.ways_to_hide(reduced, hidden), key=int.bit_count, reverse=True):
         if (kept := others & ~choice) != mediators or not front_door:
             yield kept, Projection(choice)
     if several:

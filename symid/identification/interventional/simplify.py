@@ -93,7 +93,8 @@ class _Product:
         factors: list[Tree] = []
         divisors: list[Tree] = []
         _open_products(self.factors, factors, divisors)
-        _open_products(self.divisors, divisors, factors)
+        if self.divisors:
+            _open_products(self.divisors, divisors, factors)
         self.factors, self.divisors = factors, []
         for divisor in divisors:
             if divisor in factors:
@@ -103,7 +104,7 @@ class _Product:
 
     def absorb_sums(self) -> None:
         """Join inner sums to this one, unless they may yet cancel against a divisor."""
-        if _has_sum(self.divisors):
+        if self.divisors and _has_sum(self.divisors):
             return
         taken = self.over | free_in(self.factors) | free_in(self.divisors)
         for part in self.factors[:]:
@@ -138,22 +139,22 @@ class _Product:
 
     def separate(self) -> Tree:
         """Split into the factors that no sum touches and sums that share no variable."""
-        parts = self.factors + self.divisors
         groups: list[int] = []
-        for part in parts:
-            if linked := part.free & self.over:
-                touching = sum(group for group in groups if group & linked)
-                groups = [group for group in groups if not group & linked] + [linked | touching]
-        factors = [part for part in self.factors if not part.free & self.over]
-        divisors = [part for part in self.divisors if not part.free & self.over]
-        factors += [
-            Sum(
-                group,
-                [part for part in self.factors if part.free & group],
-                [part for part in self.divisors if part.free & group],
-            )
-            for group in groups
-        ]
+        factors: list[Tree] = []
+        divisors: list[Tree] = []
+        for parts, untouched in ((self.factors, factors), (self.divisors, divisors)):
+            for part in parts:
+                if not (linked := part.free & self.over):
+                    untouched.append(part)
+                    continue
+                for group in groups[:]:
+                    if group & linked:
+                        groups.remove(group)
+                        linked |= group
+                groups.append(linked)
+        for group in groups:
+            above = [part for part in self.factors if part.free & group]
+            factors.append(Sum(group, above, [p for p in self.divisors if p.free & group]))
         result = factors[0] if len(factors) == 1 and not divisors else Sum(0, factors, divisors)
         self.trace.record("algebra", result)
         return result

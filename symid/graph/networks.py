@@ -178,7 +178,8 @@ def _assemble(
             else:
                 readers.setdefault((parent, read), set()).add(name)
 
-    bidirected, noise = [], {}
+    bidirected: list[Any] = []
+    noise = {}
     letter = "ε" if any(node == "U" or node.startswith("U_") for node in graph.nodes) else "U"
     for ends in [*((node,) for node in copies), *graph.bidirected]:
         groups = [copies.get(end, []) for end in ends]

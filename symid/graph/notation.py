@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from math import isfinite
 from numbers import Rational, Real
 from typing import Any
@@ -41,10 +42,11 @@ def read_state(node: str, value: Any) -> Any:
     if type(value).__name__ == "Str":
         return value.name
     number = value.item() if getattr(value, "ndim", None) == 0 else value
-    if isinstance(number, Rational) and abs(number.numerator) + number.denominator < 10**100:
+    if isinstance(number, Rational):
         exact = Fraction(int(number.numerator), int(number.denominator))
-        return exact.numerator if exact.denominator == 1 else exact
-    if isinstance(number, Real) and not isinstance(number, Rational) and isfinite(number):
+        if abs(exact.numerator) + exact.denominator < 10**100:
+            return exact.numerator if exact.denominator == 1 else exact
+    elif isinstance(number, Real) and isfinite(number):
         return int(real) if (real := float(number)).is_integer() else real
     raise QueryError(f"a state of {node!r} is a number, text or a symbol, not {brief(value)}")
 
@@ -91,12 +93,12 @@ def variable_text(variable: Variable, short: bool = False) -> str:
     def written(node: str, settings: str) -> str:
         return (node if short else quote(node)) + f"[{settings}]" * bool(settings)
 
-    return _written(variable, lambda *pair: setting_text(*pair, short), written, "…")
+    return _written(variable, partial(setting_text, short=short), written, "…")
 
 
 def variable_latex(variable: Variable, short: bool = False) -> str:
     """The same for LaTeX's math mode, with the settings as subscripts."""
-    return _written(variable, lambda *pair: setting_latex(*pair, short), subscripted, r"\ldots")
+    return _written(variable, partial(setting_latex, short=short), subscripted, r"\ldots")
 
 
 def subscripted(name: str, subscript: str) -> str:

@@ -1,6 +1,6 @@
 """Variables with settings, which may nest: the one way to name a variable in another world."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 from threading import Lock
 from types import MappingProxyType
 from typing import Any, TypeVar
@@ -84,13 +84,17 @@ class Potential:
         """Whether every setting is to a state."""
         return not any(isinstance(value, Potential) for value in self._do.values())
 
-    def nested(self) -> list["Potential"]:
-        """Each potential outcome inside this one, before any that it is inside; and last itself."""
+    def nested(self, known: Container["Potential"] = ()) -> list["Potential"]:
+        """Each potential outcome inside this one, before any that it is inside; and last itself.
+
+        Those that are `known` are left out, with whatever is reached only through them.
+        """
         done: dict[Potential, None] = {}
-        pending = [self]
+        pending = [] if self in known else [self]
         while pending:
+            values = pending[-1].do.values()
             inner = [
-                v for v in pending[-1].do.values() if isinstance(v, Potential) and v not in done
+                v for v in values if isinstance(v, Potential) and not (v in done or v in known)
             ]
             pending += reversed(inner)
             if not inner:

@@ -37,6 +37,7 @@ class Worlds:
         self.pins: dict[Potential, Any] = {}
         self._behind: dict[Potential, int] = {}
         self._plain: dict[Potential, Potential] = {}
+        self._settings: dict[Potential, set[tuple[str, Any]]] = {}
         asked = [Potential(v) if isinstance(v, str) else v for v, _ in events]
         frames = list(dict.fromkeys(inner for own in asked for inner in own.nested()))
         cuts = [bits.mask(frame.do) for frame in frames]
@@ -79,7 +80,7 @@ class Worlds:
     def behind(self, copy: Potential) -> int:
         """The nodes whose noise a copy depends on, its own among them."""
         bits = self.bits
-        for own in [] if copy in self._behind else copy.nested():
+        for own in copy.nested(self._behind):
             bit = bits.mask(own.variable)
             read = (
                 self._behind[value] for value in own.do.values() if isinstance(value, Potential)
@@ -91,8 +92,12 @@ class Worlds:
     def plainest(self, copy: Potential) -> Variable:
         """A copy as people write it: as Y[X=1] and not Y[M[X=1]], wherever one world will do."""
         made = self._plain
-        for own in [inner for inner in copy.nested() if inner not in made]:
-            settings = own.settings()
+        for own in copy.nested(made):
+            settings = self._settings[own] = set()
+            for node, value in own.do.items():
+                settings |= (
+                    self._settings[value] if isinstance(value, Potential) else {(node, value)}
+                )
             flat = dict(settings)
             if len(flat) < len(settings) or self.bits.mask(flat) & self.behind(own):
                 flat = {n: made[v] if isinstance(v, Potential) else v for n, v in own.do.items()}

@@ -34,6 +34,7 @@ from .errors import ParseError as ParseError
 from .errors import PositivityError as PositivityError
 from .errors import QueryError as QueryError
 from .errors import SymidError as SymidError
+from .formula import Budget as Budget
 from .formula import E as E
 from .formula import Expectation as Expectation
 from .formula import P as P

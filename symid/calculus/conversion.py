@@ -36,7 +36,8 @@ class Converter:
         self._names: dict[Any, str] = {}
         graph = problem.graph
         states = {name: tuple(map(self.value, own)) for name, own in problem.states.items()}
-        self.diagram = Diagram(graph.nodes, graph.directed, graph.bidirected, graph.latent, states)
+        edges = graph.directed, graph.bidirected
+        self.diagram = Diagram(graph.nodes, *edges, graph.latent, states, problem.missing)
         self.sources: Sources = None
         if not problem.has_experiments:
             self.sources = tuple(map(self.whole, problem.sources))

@@ -148,24 +148,19 @@ class Derivation:
         partial: bool = False,
         data: Any = None,
         states: Any = None,
+        missing: Any = None,
     ) -> None:
         """Raise `InvalidDerivation` unless the steps prove the formula in this graph.
 
-        Unless the proof is `partial`, the `data` must supply each term of the formula. They and
-        `states` are as for `identify`. A saved proof needs no `graph` if it has its own.
+        Unless the proof is `partial`, the `data` must supply each term of the formula. They,
+        `states` and `missing` are as for `identify`. A saved proof may have a `graph` of its own.
         """
         from symid.calculus.checker import check
 
         if (graph := self.graph if graph is None else graph) is None:
             raise QueryError("this proof has no graph of its own", "give one to check it against")
         require_graph(graph)
-        if graph.selected and data is None and not partial:
-            raise InvalidDerivation(
-                f"the graph marks {sort_names(graph.selected)[0]!r} [selected], so the observed "
-                "joint is not known",
-                "list the sources, each with its selection, in data",
-            )
-        check(self, read_problem(graph, self.query, data, states), partial)
+        check(self, read_problem(graph, self.query, data, states, missing), partial)
 
     def text(self, lower_case: bool = False, *, full: bool = False) -> str:
         """The proof as text. A step in a very long formula shows only its change, unless `full`."""

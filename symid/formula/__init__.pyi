@@ -14,6 +14,7 @@ from .printing.latex import to_latex as to_latex
 from .printing.layout import broken_lines as broken_lines
 from .printing.layout import fitted_latex as fitted_latex
 from .printing.text import to_text as to_text
+from .problem import Budget as Budget
 from .rewriting import derivative as derivative
 from .rewriting import replace_term as replace_term
 from .table import Table as Table

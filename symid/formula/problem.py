@@ -7,7 +7,7 @@ from typing import Any
 
 from sympy import Basic, Expr
 
-from symid.arguments import mapping
+from symid.arguments import instance_of, mapping, real_number
 from symid.errors import QueryError, unknown_name
 from symid.formula.nodes import Choice, Policy, Probability
 from symid.formula.nodes.base import is_constant, read_pairs
@@ -15,6 +15,18 @@ from symid.formula.policies import without_policies
 from symid.graph import Graph, require_graph
 
 EXPERIMENTS = "experiments"
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What the search over the rules may spend on one query, before it gives up."""
+
+    seconds: float = 30
+    megabytes: float = 450
+
+    def __post_init__(self) -> None:
+        real_number("seconds", self.seconds, least=0, error=QueryError)
+        real_number("megabytes", self.megabytes, least=1, most=10**6, error=QueryError)
 
 
 @dataclass(frozen=True)
@@ -26,11 +38,15 @@ class Problem:
     graph : Graph
     query : sympy.Expr
     data : tuple of Probability, "experiments" or None
-        The sources; or every experiment on the observed nodes; or, by default, their joint.
+        The sources; or every experiment on the observed nodes; or, by default, their joint in
+        the selected sample.
     states : mapping
         All the states of the variables for which they are known. Others may have any number.
     asked : sympy.Expr or None
         The query as it was asked, if it had policies. `query` is then the sum that defines it.
+    missing : mapping
+        For each variable that can be missing, the node that is 1 where it is recorded.
+    budget : Budget
     """
 
     graph: Graph
@@ -38,6 +54,8 @@ class Problem:
     data: tuple[Probability, ...] | str | None = None
     states: Mapping[str, tuple[Basic, ...]] = field(default_factory=dict, hash=False)
     asked: Expr | None = None
+    missing: Mapping[str, str] = field(default_factory=dict, hash=False)
+    budget: Budget = field(default=Budget(), compare=False)
 
     @property
     def label(self) -> Expr:
@@ -60,7 +78,11 @@ class Problem:
     @property
     def is_observational(self) -> bool:
         """Whether the one source is the joint of the observed nodes."""
-        return self.data is None
+        if self.missing or self.has_experiments:
+            return False
+        if self.data is None:
+            return not self.graph.selected
+        return self.data == (Probability(self.graph.observed),)
 
     @property
     def has_experiments(self) -> bool:
@@ -75,11 +97,42 @@ class Problem:
     @cached_property
     def sources(self) -> tuple[Probability, ...]:
         """The sources; of all experiments, only the one that acts on nothing."""
-        return self.data if isinstance(self.data, tuple) else (Probability(self.graph.observed),)
+        if isinstance(self.data, tuple):
+            return self.data
+        selected = self.graph.selected
+        return (Probability(set(self.graph.observed) - selected, dict.fromkeys(selected, 1)),)
 
 
-def read_problem(graph: Graph, query: Expr, data: Any = None, states: Any = None) -> Problem:
-    """Check the user's `data` and `states`. A number of states stands for 0, 1, and so on."""
+def read_problem(
+    graph: Graph,
+    query: Expr,
+    data: Any = None,
+    states: Any = None,
+    missing: Any = None,
+    budget: Budget | None = None,
+) -> Problem:
+    """Check the user's arguments, which are those of `identify`."""
+    indicators = _indicators(graph, missing)
+    if isinstance(data, str) and data == EXPERIMENTS:
+        if indicators or graph.selected:
+            raise QueryError(
+                f"data={EXPERIMENTS!r} does not say which have selected or missing rows",
+                "list the sources",
+            )
+    elif data is not None:
+        given = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data
+        if not (data := tuple(_source(graph, source) for source in given)):
+            raise QueryError("data lists no source", "give one such as 'P(Y, Z | do(X))'")
+    problem = Problem(graph, query, data, _states(graph, states), None, indicators)
+    if budget is not None:
+        problem = replace(
+            problem, budget=instance_of("budget", budget, Budget, "a Budget", error=QueryError)
+        )
+    return problem.asking(query)
+
+
+def _states(graph: Graph, states: Any) -> dict[str, tuple[Basic, ...]]:
+    """A number of states stands for 0, 1, and so on."""
     known = {}
     for name, own in mapping("states", states, error=QueryError).items():
         from symid.data.states import as_states  # It imports numpy, which algebra does without.
@@ -90,11 +143,20 @@ def read_problem(graph: Graph, query: Expr, data: Any = None, states: Any = None
         known[name] = tuple(read_pairs({name: state})[0][1] for state in listed)
         if len(listed) < 2 or not all(map(is_constant, known[name])):
             raise QueryError(f"in states, {name!r} needs two or more, each a number or text")
-    if data is None or (isinstance(data, str) and data == EXPERIMENTS):
-        return Problem(graph, query, data, known).asking(query)
-    given = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data
-    sources = tuple(dict.fromkeys(_source(graph, source) for source in given))
-    return Problem(graph, query, sources, known).asking(query)
+    return known
+
+
+def _indicators(graph: Graph, missing: Any) -> dict[str, str]:
+    indicators = dict(mapping("missing", missing, error=QueryError))
+    for name in (*indicators, *indicators.values()):
+        if not isinstance(name, str) or name not in graph.observed:
+            raise QueryError(
+                "in missing, " + unknown_name(str(name), graph.observed, "observed node"),
+                "missing={'Y': 'R'} says that Y is recorded where the node R is 1",
+            )
+    if both := indicators.keys() & indicators.values():
+        raise QueryError(f"in missing, {min(both)!r} is an indicator, so it is always recorded")
+    return dict(sorted(indicators.items()))
 
 
 def _source(graph: Graph, given: Any) -> Probability:

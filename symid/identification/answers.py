@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from sympy import Expr, S
 
 from symid.calculus.core.rules import PLAIN_RULES
-from symid.formula.nodes import Probability
 from symid.formula.nodes import Term as SympyTerm
 from symid.identification.interventional.search import Solution
 from symid.identification.interventional.totals import has_ratio, total
@@ -77,7 +76,13 @@ class InterventionalAnswer(Answer):
     solution: Solution
 
     def __init__(self, term: SympyTerm, solution: Solution, scribe: Scribe) -> None:
-        super().__init__(Writer(scribe, term), solution.tree, solution.query.outcomes)
+        query, layers = solution.query, []
+        if scribe.layers:
+            pinned = scribe.named(query.free & ~scribe.graph.bits.everything)
+            layers = [{n: v for n, v in term.assignments if n not in pinned}, *scribe.layers]
+        # An outcome that a source fixes cannot be summed over.
+        outcomes = 0 if query.outcomes > scribe.graph.bits.everything else query.outcomes
+        super().__init__(Writer(scribe, term, layers), solution.tree, outcomes)
         self.term, self.solution = term, solution
 
     @property
@@ -88,7 +93,7 @@ class InterventionalAnswer(Answer):
         records = self.solution.records()
         # A lemma is cited at the variables' own symbols, so other values are put in at the end.
         cites = has_names(self.tree) or any(record.lemmas for record in records)
-        if cites and self.term != Probability(*self.term.names):
+        if cites and self.term != self.writer.scribe.term(self.solution.query):
             records = [Record("lemma", None, self.tree, (self.solution.lemma,))]
         return self.written(records)
 
@@ -116,7 +121,7 @@ def derivation_of(query: Expr, lines: Iterable[Line], scribe: Scribe) -> "Deriva
 
 def _proved(lemma: Lemma, scribe: Scribe) -> "Derivation":
     if lemma not in scribe.lemmas:
-        writer = Writer(scribe, term := scribe.term(lemma.term))
+        writer, term = scribe.writer(lemma.term), scribe.term(lemma.term)
         lines = (
             Line(r.rule, writer.write(r.after), r.statement, r.lemmas) for r in lemma.records()
         )

@@ -7,7 +7,7 @@ import sympy
 
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation, parse
-from symid.formula.problem import Problem, read_problem
+from symid.formula.problem import Budget, Problem, read_problem
 from symid.graph import Graph, require_graph
 from symid.identification.interventional.writing import terms_of
 from symid.identification.obstructions import Doubt, Obstruction
@@ -17,7 +17,13 @@ from symid.identification.terms import Solver
 
 
 def identify(
-    graph: Graph, query: str | sympy.Expr | None = None, *, data: Any = None, states: Any = None
+    graph: Graph,
+    query: str | sympy.Expr | None = None,
+    *,
+    data: Any = None,
+    missing: Any = None,
+    states: Any = None,
+    budget: Budget | None = None,
 ) -> Identification:
     """Express a causal query by what can be estimated, or say why that cannot be done.
 
@@ -27,12 +33,18 @@ def identify(
     query : str or sympy.Expr, optional
         Such as ``"P(Y1, Y2 | do(X1, X2), Z)"``, ``"E[Y | do(X=1)] - E[Y | do(X=0)]"`` or
         ``"P(Y[X=1]=1 | X=0)"``. The default is the effect of the graph's exposures on its outcomes.
-    data : "experiments", optional
-        By default the formula uses the joint distribution of the observed nodes. With
-        ``"experiments"``, it may use any experiment on them.
+    data : list of sources, or "experiments", optional
+        The distributions that can be estimated, such as ``["P(X, Y, Z | S=1)", "P(Z)"]``. The
+        default is the joint of the observed nodes, in the selected sample if the graph marks one.
+        With ``"experiments"``, the formula may use any experiment on the observed nodes.
+    missing : mapping, optional
+        For each variable that can be missing, the node that is 1 where it is recorded. A source
+        that holds both has gaps; one without the indicator is complete.
     states : mapping, optional
         The states of some variables, or their number. A treatment that is known to have two makes
         more counterfactuals identifiable.
+    budget : Budget, optional
+        The time and memory that a search may take, where no complete algorithm applies.
 
     Examples
     --------
@@ -41,7 +53,7 @@ def identify(
     >>> identify(Graph("X -> M -> Y; X <-> Y"), "P(Y[X=1] | X=0)")
     P(Y[X=1] | X=0) = Σ_M P(Y | M, X=0) P(M | X=1)
     """
-    problem = read_problem(graph, read_query(graph, query), data, states)
+    problem = read_problem(graph, read_query(graph, query), data, states, missing, budget)
     return Identification(*solve(problem))
 
 
@@ -97,7 +109,6 @@ def average_treatment_effect(
 
 def read_query(graph: Graph, query: str | sympy.Expr | None) -> sympy.Expr:
     require_graph(graph)
-    graph.refuse_selection()
     if query is None:
         for mark, nodes in (("exposure", graph.exposures), ("outcome", graph.outcomes)):
             if not nodes:

@@ -1,10 +1,12 @@
 """The reasons that a query has no formula. Each is a value that prints as a sentence."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from symid.calculus.core import obstructions as core
 from symid.calculus.core.diagram import Diagram
 from symid.calculus.core.syntax import Expression, Rejected, Sources
+from symid.formula.nodes import Probability
 from symid.graph import Graph
 from symid.identification.interventional.algorithm import districts, nested_districts
 from symid.identification.interventional.moves import act_on_conditions
@@ -94,6 +96,58 @@ class Conflict:
         core.check_conflict(diagram, term, self.district, self.variable, self.witness)
 
 
+class Lack(NamedTuple):
+    """Why one source does not supply a factor.
+
+    It "holds" some of the factor's nodes still; it "fixes" a parent at a value that will not do; or
+    hidden causes link the factor with other nodes, which is a hedge, and it "confounds" them.
+    """
+
+    kind: str
+    nodes: frozenset[str]
+
+    def __str__(self) -> str:
+        nodes = format_set(self.nodes)[1:-1]
+        if self.kind == "holds":
+            return f"{nodes} is set and not observed"
+        if self.kind == "fixes":
+            return f"{nodes} is fixed, and the factor needs another of its values"
+        return f"it is confounded with {nodes}"
+
+
+@dataclass(frozen=True)
+class Unsupplied:
+    """A factor P(district | do(parents)) that the query needs, and that no source determines.
+
+    Attributes
+    ----------
+    district, parents : frozenset of str
+    lacks : tuple of Lack
+        The reason for each source, in their order.
+    """
+
+    district: frozenset[str]
+    parents: frozenset[str]
+    lacks: tuple[Lack, ...]
+
+    def __str__(self) -> str:
+        numbers: dict[Lack, list[str]] = {}
+        for number, lack in enumerate(self.lacks, 1):
+            numbers.setdefault(lack, []).append(str(number))
+        causes = "; ".join(
+            f"in sources {', '.join(others)} and {last}, {lack}"
+            if others
+            else f"in source {last}, {lack}"
+            for lack, (*others, last) in numbers.items()
+        )
+        factor = Probability(self.district, (), self.parents)
+        return f"It needs the factor {factor}, which no source supplies: {causes}."
+
+    def check(self, diagram: Diagram, sources: Sources, term: Expression) -> None:
+        """Have the core verify that this bars the term, which is in the core's own form."""
+        core.check_factor(diagram, sources, term, self.district)
+
+
 @dataclass(frozen=True)
 class Doubt:
     """Why a query is neither identified nor proved not to be identifiable."""
@@ -104,7 +158,7 @@ class Doubt:
         return self.reason
 
 
-Obstruction = Hedge | Conflict
+Obstruction = Hedge | Conflict | Unsupplied
 """What proves that a term has no formula. A new kind needs a sentence, and a `check`."""
 
 

@@ -40,7 +40,11 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
     from symid.identification.counterexamples.search import disagreements  # It imports numpy.
 
     first = solver.blocked(route.end)[0]
-    if found := next(disagreements(instance), None):
+    if solver.finder and not any(solver.obstructions(first)):
+        return _not_found(solver.finder.limit, first)
+    # Models that agree on the observed joint need not agree on a listed experiment.
+    has_actions = any(source.interventions for source in instance.sources)
+    if not has_actions and (found := next(disagreements(instance), None)):
         others = (own for term in solver.blocked(route.end) for own in solver.obstructions(term))
         return found.hedge or min(others, key=lambda own: isinstance(own, Hedge))
     if doubts:
@@ -49,6 +53,15 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
     return Doubt(
         f"The term {shown} is not identifiable, but that does not settle the whole: no formula was "
         "found for it, nor two models that disagree on it."
+    )
+
+
+def _not_found(limit: str | None, term: Term) -> Doubt:
+    if limit:
+        return Doubt(f"No formula for {term} was found from these sources, and {limit}.")
+    return Doubt(
+        f"The rules of the do-calculus give no formula for {term} from these sources. For sources "
+        "that lack some variables or rows, that does not prove that there is none."
     )
 
 

@@ -10,7 +10,7 @@ import sympy
 from symid.errors import InvalidDerivation, NotEstablished, NotIdentifiable, QueryError
 from symid.formula import Expectation, Probability, equation_latex, to_text
 from symid.formula.letters import StatesOf, with_states
-from symid.formula.nodes import Term
+from symid.formula.nodes import Bound, Term
 from symid.formula.nodes.base import own_symbol
 from symid.formula.nodes.parts import all_terms
 from symid.formula.printing.latex import arbitrary_latex
@@ -143,7 +143,9 @@ class Identification:
         proof = self.derivation
         if (proof.query, proof.formula) != (problem.query, self.formula):
             raise InvalidDerivation("the proof does not lead from this query to this formula")
-        return proof.check(problem.graph, data=problem.data, states=problem.states)
+        return proof.check(
+            problem.graph, data=problem.data, states=problem.states, missing=problem.missing
+        )
 
     def counterexample(self, *, exact: bool = False) -> "tuple[DiscreteSCM, DiscreteSCM]":
         """Two models of the graph that agree on the data and disagree on the query.
@@ -242,8 +244,13 @@ class Identification:
         """The source of each term of the formula."""
         from symid.calculus.checker import source_of
 
-        terms = sorted(all_terms(self.formula), key=sympy.default_sort_key)
-        found = {term: source_of(self.problem, term) for term in terms if not term.is_comparison}
+        plain = (
+            term.with_values(lambda name, value: own_symbol(name) if value.has(Bound) else value)
+            for term in all_terms(self.formula)
+            if not term.is_comparison
+        )
+        terms = sorted(plain, key=sympy.default_sort_key)
+        found = {term: source_of(self.problem, term) for term in terms}
         return {term: source for term, source in found.items() if source is not None}
 
     def alternatives(self) -> Iterator["Identification"]:

@@ -26,17 +26,26 @@ class Solver:
     """Says what bars a term of a problem, and answers a term that nothing bars."""
 
     def __init__(self, problem: Problem) -> None:
-        if not (problem.is_observational or problem.has_experiments):
-            raise QueryError("a list of sources is not supported", 'give "experiments", or nothing')
         self.problem, self.graph = problem, problem.graph
-        self.scribe = Scribe(self.graph)
+        self.finder = None
+        if not (problem.is_observational or problem.has_experiments):
+            from symid.identification.sources.finder import Finder
+
+            self.finder = Finder(problem)
+        self.scribe = Scribe(self.graph, self.finder.supply.values if self.finder else ())
         self._solutions: dict[tree.Term, Solution] = {}
         self._questions: dict[Term, Counterfactual] = {}
+        self._found: dict[Term, Answer | None] = {}
 
     # One world, on masks. The sources come in here and nowhere else.
 
+    def masks(self, term: Term) -> tree.Term:
+        return self.finder.supply.masks(term) if self.finder else read_term(self.graph, term)
+
     def is_supplied(self, masks: tree.Term) -> bool:
-        """Whether the sources determine an interventional term."""
+        """Whether the sources are known to determine an interventional term."""
+        if self.finder:
+            return self.solution(masks) is not None
         return self.problem.has_experiments or self._is_observable(masks)
 
     def _is_observable(self, masks: tree.Term) -> bool:
@@ -45,17 +54,21 @@ class Solver:
 
     def why_unsupplied(self, masks: tree.Term) -> Obstruction | None:
         """What proves that the sources do not determine an interventional term."""
+        if self.finder:
+            return self.finder.refutation(masks)
         return None if self.is_supplied(masks) else find_hedge(self.graph, masks)
 
-    def solution(self, masks: tree.Term) -> Solution:
-        """The shortest formula found for an interventional term that the sources determine."""
+    def solution(self, masks: tree.Term) -> Solution | None:
+        """The shortest formula found for an interventional term, if one is."""
+        if self.finder:
+            return self.finder.solution(masks)
         if masks not in self._solutions:
             bits = self.graph.bits
-            if self.problem.has_experiments and not self._is_observable(masks):
-                self._solutions[masks] = Solution(bits, masks, Experiment())
-            else:
+            if self._is_observable(masks):
                 self._solutions[masks] = shortest(bits, self.graph.hidden_mask, masks)
-        return self._solutions[masks]
+            elif self.problem.has_experiments:
+                self._solutions[masks] = Solution(bits, masks, Experiment())
+        return self._solutions.get(masks)
 
     # Any term
 
@@ -98,10 +111,12 @@ class Solver:
         return route
 
     def is_blocked(self, term: Term) -> bool:
-        """Whether a term has no formula by itself."""
-        if term.is_counterfactual:
-            return any(self.obstructions(term))
-        return not self.is_supplied(read_term(self.graph, term))
+        """Whether no formula is found for a term by itself."""
+        if not term.is_counterfactual:
+            return not self.is_supplied(self.masks(term))
+        if any(self.obstructions(term)):
+            return True
+        return bool(self.finder) and not term.is_comparison and self._answer(term) is None
 
     def blocked(self, expr: Expr) -> list[Term]:
         return [term for term in terms_of(expr) if self.is_blocked(term)]
@@ -109,17 +124,19 @@ class Solver:
     def obstructions(self, term: Term) -> Iterator[Obstruction]:
         """The reasons that a term has no formula by itself, if states are not limited."""
         if not term.is_counterfactual:
-            needed = [read_term(self.graph, term)]
+            needed = [self.masks(term)]
         else:
             joints = [] if term.is_comparison else self._question(term).joints
             yield from (conflicts := [own for joint in joints for own in joint.conflicts()])
             hidden = self.graph.hidden_mask
-            needed = [] if conflicts else [f.term for own in joints for f in own.factors(hidden)]
+            factors = [] if conflicts else [f for own in joints for f in own.factors(hidden)]
+            needed = [self._question(term).sourced(factor) for factor in factors]
         yield from filter(None, map(self.why_unsupplied, needed))
 
     def answers(self, expr: Expr) -> Answers:
         """A formula for each term, none of which may be blocked."""
-        return {term: self._answer(term) for term in terms_of(expr) if not term.is_comparison}
+        terms = [term for term in terms_of(expr) if not term.is_comparison]
+        return {term: answer for term in terms if (answer := self._answer(term))}
 
     def by_method(self, terms: Iterable[Term], method: Method) -> Answers:
         """What one method makes of each of some terms that are in one world."""
@@ -131,14 +148,19 @@ class Solver:
         """Each term in one world, without the actions and conditions that do not matter."""
         return self.by_method((t for t in terms_of(expr) if not t.is_counterfactual), Reduction())
 
-    def _answer(self, term: Term) -> Answer:
+    def _answer(self, term: Term) -> Answer | None:
         if not term.is_counterfactual:
-            return InterventionalAnswer(
-                term, self.solution(read_term(self.graph, term)), self.scribe
+            solution = self.solution(self.masks(term))
+            return InterventionalAnswer(term, solution, self.scribe) if solution else None
+        if term not in self._found:
+            supply = self.finder.supply if self.finder else None
+            question = self._question(term)
+            self._found[term] = CounterfactualAnswer.of(
+                question, self.solution, self.scribe, supply
             )
-        return CounterfactualAnswer(self._question(term), self.solution, self.scribe)
+        return self._found[term]
 
     def _question(self, term: Term) -> Counterfactual:
         if term not in self._questions:
-            self._questions[term] = Counterfactual(self.graph, term)
+            self._questions[term] = Counterfactual(self.graph, term, self.scribe.layers)
         return self._questions[term]

@@ -24,6 +24,7 @@ class Diagram:
     """A causal diagram. A bidirected edge is a hidden cause of its two ends.
 
     `states` lists the constants that are all the states of a node, where those are known.
+    `indicators` gives, for a node that can be missing, the node that is 1 where it is recorded.
     """
 
     def __init__(
@@ -33,8 +34,10 @@ class Diagram:
         bidirected: Edges,
         hidden: Iterable[Any] = (),
         states: Mapping[str, tuple[Expression, ...]] | None = None,
+        indicators: Mapping[str, str] | None = None,
     ) -> None:
         self.hidden, self.states = frozenset(hidden), states or {}
+        self.indicators = indicators or {}
         self.parents: dict[Any, set[Any]] = {node: set() for node in nodes}
         self.children: dict[Any, set[Any]] = {node: set() for node in self.parents}
         self.siblings: dict[Any, set[Any]] = {node: set() for node in self.parents}

@@ -50,7 +50,8 @@ def check_factor(diagram: Diagram, sources: Sources, query: Expression, nodes: N
     """Raise `Rejected` unless the query needs the factor of these nodes, and no source gives it."""
     if not (found := [d for d in districts(diagram, query) if d.nodes == nodes]):
         raise Rejected("the query needs no factor of just these nodes")
-    if sources is None or all(any(_may_supply(diagram, s, d) for s in sources) for d in found):
+    held = [_held(diagram, source) for source in sources or ()]
+    if sources is None or all(any(_may_supply(diagram, h, held, d) for h in held) for d in found):
         raise Rejected("a source may supply that factor")
 
 
@@ -66,21 +67,34 @@ def check_hedge(diagram: Diagram, forest: Nodes, subforest: Nodes) -> None:
         raise Rejected("not all of the hedge leads into its smaller set")
 
 
-def _may_supply(diagram: Diagram, source: Expression, district: District) -> bool:
+def _held(diagram: Diagram, source: Expression) -> dict[str, Any]:
+    """What a source acts on. To condition on a node that has no causes is to act on it."""
     _, _, conditions, actions = source
-    # To condition on a node that has no causes is to act on it.
     roots = [(n, v) for n, v in conditions if not diagram.parents[n] and not diagram.siblings[n]]
-    acted = dict([*actions, *roots])
+    return dict([*actions, *roots])
+
+
+def _may_supply(
+    diagram: Diagram, acted: dict[str, Any], every: list[Any], district: District
+) -> bool:
     if not district.nodes.isdisjoint(acted):
         return False
     for node, value in acted.items():
-        if node in district.values and all(are_distinct(value, v) for v in district.values[node]):
+        needed = district.values.get(node, ()) if value[0] != "symbol" else ()
+        # A node that is summed over, or has a symbol, is also needed at a state that none fixes.
+        fixed = {own[node] for own in every if node in own and own[node][0] != "symbol"}
+        has_more = len(fixed) < len(diagram.states.get(node, (0, 1)))
+        if needed and all(are_distinct(value, v) or (has_more and _is_any(v)) for v in needed):
             return False
     around, smaller = None, frozenset(diagram.parents) - diagram.hidden - acted.keys()
     while smaller != around:
         around = smaller
         smaller = diagram.district(district.nodes, diagram.ancestors_within(district.nodes, around))
     return around == district.nodes
+
+
+def _is_any(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, tuple) and value[0] == "symbol")
 
 
 def districts(diagram: Diagram, query: Expression) -> Iterator[District]:

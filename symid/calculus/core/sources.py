@@ -15,10 +15,10 @@ def is_supplied(diagram: Diagram, sources: Sources, term: Expression) -> bool:
     if len(set(variables)) < len(variables):
         # P(X=a | X=b) is 1 or 0, whatever the data.
         return len(outcomes) == len(conditions) == 1 and not actions
-    return sources is None or any(_follows(term[1:], source[1:]) for source in sources)
+    return sources is None or any(_follows(diagram, term[1:], source[1:]) for source in sources)
 
 
-def _follows(term: tuple[Pairs, ...], source: tuple[Pairs, ...]) -> bool:
+def _follows(diagram: Diagram, term: tuple[Pairs, ...], source: tuple[Pairs, ...]) -> bool:
     outcomes, conditions, actions = map(dict, term)
     shown, given, done = map(dict, source)
     asked, offered = outcomes | conditions | actions, shown | given | done
@@ -28,4 +28,9 @@ def _follows(term: tuple[Pairs, ...], source: tuple[Pairs, ...]) -> bool:
     fixed = {node: value for node, value in offered.items() if value[0] != "symbol"}
     if conditions.keys() != given.keys() and not fixed.keys() <= {*conditions, *done}:
         return False
+    # A source that holds a node and its indicator shows the node only where the indicator is 1.
+    for seen in (asked, conditions | actions):
+        needed = {diagram.indicators.get(node) for node in seen} & offered.keys()
+        if any(seen.get(indicator) != ("number", 1) for indicator in needed):
+            return False
     return asked.keys() <= offered.keys() and fixed.items() <= asked.items()

@@ -223,9 +223,8 @@ class Term(Node):
         """1 where this term is `other`, and else 0; None if that compares a symbol with text."""
         if type(other) is not type(self) or other._content[0] != self._content[0]:  # noqa: SLF001
             return S.Zero
-        differing = [
-            (a, b) for a, b in zip(self._content[1:], other._content[1:], strict=True) if a != b
-        ]
+        values = other._content[1:]  # noqa: SLF001
+        differing = [(a, b) for a, b in zip(self._content[1:], values, strict=True) if a != b]
         if any(not (a.free_symbols or b.free_symbols) and _unequal(a, b) for a, b in differing):
             return S.Zero
         if any(isinstance(value, Str) for pair in differing for value in pair):

@@ -433,12 +433,12 @@ class _Reader:
         return [self._pair(nodes, *pair.children) for tree in trees for pair in tree.children]
 
     def indicator(self, head: Token, token: Token, rule: Tree) -> Factors:
-        nodes = self.nodes or set()
+        nodes: Set[str] = self.nodes or set()
         treatment, value = self._pair(nodes, token)
         return [_as_state(self._policy(nodes, treatment, rule)).chance_of(treatment, value)]
 
     def chance(self, head: Token, chosen: Any, *inputs: Tree) -> Factors:
-        nodes = self.nodes or set()
+        nodes: Set[str] = self.nodes or set()
         (treatment, value), given = self._pair(nodes, *chosen.children), self._inputs(nodes, inputs)
         policy = Policy(_unquote(head[:-1]), [name for name, _ in given], stochastic=True)
         return [Choice((policy, treatment), value, *(own for _, own in given))]

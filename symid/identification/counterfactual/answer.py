@@ -1,6 +1,6 @@
 """The formula for a term across worlds, and its proof in the counterfactual calculus."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,23 +13,27 @@ from symid.graph.potentials import Potential, node_of
 from symid.identification.answers import Answer, Line
 from symid.identification.counterfactual.events import Events, law_between
 from symid.identification.counterfactual.factors import Factor, Joint
-from symid.identification.counterfactual.layers import Layers
 from symid.identification.counterfactual.states import MEAN
+from symid.identification.interventional.layers import Layers
 from symid.identification.interventional.schedule import LONG, Plan, polished, scheduled
 from symid.identification.interventional.search import Solution
-from symid.identification.interventional.simplify import shorten
+from symid.identification.interventional.simplify import Allows, shorten
 from symid.identification.interventional.trace import UNTRACED, Lemma, Record, Recorder
 from symid.identification.interventional.tree import Sum, Term, Tree, has_names, singletons
-from symid.identification.interventional.writing import Scribe, Writer
+from symid.identification.interventional.writing import Scribe, Values, Writer
 
 if TYPE_CHECKING:
     from symid.calculus import Derivation
+    from symid.identification.sources.supply import Supply
 
 
 class Counterfactual:
-    """A term that `simplified` leaves alone: its numerator, and its denominator if it has one."""
+    """A term that `simplified` leaves alone: its numerator, and its denominator if it has one.
 
-    def __init__(self, graph: Graph, term: SympyTerm) -> None:
+    `fixed` holds the layers of the values that the sources fix, which keep their bits.
+    """
+
+    def __init__(self, graph: Graph, term: SympyTerm, fixed: Sequence[Values] = ()) -> None:
         self.graph, self.term = graph, term
         self.events = events = Events(graph, term)
         named = [(node_of(variable), value) for variable, value in events.pairs]
@@ -41,9 +45,11 @@ class Counterfactual:
         lone = {
             n: value for n, value in named[events.count :] if nodes.count(n) == 1 or value == MEAN
         }
-        self.values: list[dict[str, Basic]] = [lone]
+        self.values: list[dict[str, Basic]] = [lone, *map(dict, fixed)]
+        size = len(graph.nodes)
+        self.pinned = sum(graph.bits.mask(own) << k * size for k, own in enumerate(fixed, 1))
         for node, value in dict.fromkeys(named + settings):
-            if lone.get(node) != value:
+            if all(layer.get(node) != value for layer in self.values):
                 if all(node in layer for layer in self.values[1:]):
                     self.values.append({})
                 next(layer for layer in self.values[1:] if node not in layer)[node] = value
@@ -53,6 +59,11 @@ class Counterfactual:
         if events.count:
             given = events.given.found[: events.count]
             self.joints.append(Joint(graph, events.given, given, self._bit))
+
+    def sourced(self, factor: Factor) -> Term:
+        """A factor's term, at those of its values that a source fixes."""
+        places = {node: bit for node, bit in factor.places.items() if bit & self.pinned}
+        return self.layers.placed_term(factor.term, places)
 
     def _bit(self, node: str, value: Basic) -> int:
         layer = next(k for k, own in enumerate(self.values) if own.get(node) == value)
@@ -77,18 +88,45 @@ class CounterfactualAnswer(Answer):
     def __init__(
         self,
         question: Counterfactual,
-        solve: Callable[[Term], Solution],
+        solve: Callable[[Factor], Any],
         scribe: Scribe,
+        found: Sequence[tuple[int, Sum]],
+        allows: Allows,
     ) -> None:
-        self.question, self.solve = question, solve
-        self.hidden, products = zip(
-            *(j.shortest(question.layers, solve) for j in question.joints), strict=True
-        )
+        self.question, self.solve, self.allows = question, solve, allows
+        self.hidden, products = zip(*found, strict=True)
         self.products, self.product = products, Sum(0, products[:1], products[1:])
         layers: Any = question.layers
-        tree = shorten(layers, self.product, UNTRACED)
+        tree = shorten(layers, self.product, UNTRACED, allows)
         writer = Writer(scribe, question.term, question.values)
         super().__init__(writer, tree, question.outcomes)
+
+    @classmethod
+    def of(
+        cls,
+        question: Counterfactual,
+        solve: Callable[[Term], Solution | None],
+        scribe: Scribe,
+        supply: "Supply | None",
+    ) -> "CounterfactualAnswer | None":
+        """The answer, if some factorisation has only factors that `solve` can give."""
+
+        def solved(factor: Factor) -> Solution | None:
+            return solve(question.sourced(factor))
+
+        def holds(term: Term) -> bool:
+            assert supply is not None
+            others = singletons(term.free & ~question.pinned)
+            return supply.holds(layers.placed_term(term, {b: layers.fold(b) for b in others}))
+
+        layers, found = question.layers, []
+        for joint in question.joints:
+            if (
+                own := joint.shortest(layers, solved, supply.unmeasured if supply else None)
+            ) is None:
+                return None
+            found.append(own)
+        return cls(question, solved, scribe, found, holds if supply else None)
 
     @property
     def sums_to_one(self) -> bool:
@@ -150,10 +188,10 @@ class CounterfactualAnswer(Answer):
         is_long = self.product.length > LONG or has_names(self.product)
 
         def plan(factor: Factor) -> Tree:
-            solution = self.solve(factor.term)
+            solution = self.solve(factor)
             records = solution.records()
-            if is_long and records:
-                lemma = Lemma(factor.term, solution.tree, records=solution.records)
+            if records and (is_long or any(record.lemmas for record in records)):
+                lemma = Lemma(solution.query, solution.tree, records=solution.records)
                 records = [Record("lemma", None, solution.tree, (lemma,))]
             moved = (r._replace(after=layers.placed(r.after, factor.places)) for r in records)
             return Plan(layers.placed(factor.term, factor.places), tuple(moved))
@@ -164,5 +202,5 @@ class CounterfactualAnswer(Answer):
         ]
         start = Record("independence", None, Sum(0, products[:1], products[1:]))
         records = scheduled(Plan(Sum(0, []), (start,)), cite=False)
-        shorten(layers, self.product, Recorder(layers, records))
+        shorten(layers, self.product, Recorder(layers, records), self.allows)
         return polished(records, self.tree)

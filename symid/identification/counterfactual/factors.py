@@ -19,7 +19,8 @@ from typing import Any, NamedTuple
 from symid.graph import Graph
 from symid.graph.potentials import Potential
 from symid.graph.worlds import Worlds
-from symid.identification.counterfactual.layers import Layers
+from symid.identification.interventional.layers import Layers
+from symid.identification.interventional.projections import hide_while
 from symid.identification.interventional.search import Solution
 from symid.identification.interventional.tree import Sum, Term, singletons
 from symid.identification.obstructions import Conflict
@@ -151,38 +152,42 @@ class Joint:
             found.append(Factor(term, places | settings))
         return found
 
-    def shortest(self, layers: Layers, solve: Callable[[Term], Solution]) -> tuple[int, Sum]:
-        """The nodes to leave out for the shortest formula found, and that formula."""
+    def shortest(
+        self, layers: Layers, solve: Callable[[Factor], Solution | None], unmeasured: int | None
+    ) -> tuple[int, Sum] | None:
+        """The nodes to leave out for the shortest formula found, and that formula.
 
-        def formula(hidden: int) -> Sum:
-            parts = [
-                layers.placed(solve(term).tree, places) for term, places in self.factors(hidden)
-            ]
+        With a list of sources, `unmeasured` is the nodes that none of them has.
+        """
+
+        def formula(hidden: int) -> Sum | None:
+            parts = []
+            for factor in self.factors(hidden):
+                if (solution := solve(factor)) is None:
+                    return None
+                parts.append(layers.placed(solution.tree, factor.places))
             return Sum(self.present & ~hidden & ~self.pinned, parts)
 
         best: Sum | None = None
-        for hidden in sorted(set(self._projections()), key=lambda h: (-h.bit_count(), h)):
+        for hidden in sorted(set(self._projections(unmeasured)), key=lambda h: (-h.bit_count(), h)):
             # A summed variable is mentioned by its sum, as an outcome and as a cause.
-            if (
-                best is None
-                or 3 * (self.present & ~hidden & ~self.pinned).bit_count() < best.length
-            ):
+            least = 3 * (self.present & ~hidden & ~self.pinned).bit_count()
+            if best is None or least < best.length:
                 found = formula(hidden)
-                if best is None or found.length <= best.length:
+                if found and (best is None or found.length <= best.length):
                     best, chosen = found, hidden
-        assert best is not None
+        if best is None:
+            return None
         for node in singletons(best.over if best.over.bit_count() <= _MOST_TRIED_SINGLY else 0):
-            if (
-                self._agrees(chosen | node)
-                and (found := formula(chosen | node)).length < best.length
-            ):
+            found = formula(chosen | node) if self._agrees(chosen | node) else None
+            if found and found.length < best.length:
                 best, chosen = found, chosen | node
         return chosen, best
 
     def _agrees(self, hidden: int) -> bool:
         return next(self._clashes(hidden), None) is None
 
-    def _projections(self) -> Iterator[int]:
+    def _projections(self, unmeasured: int | None) -> Iterator[int]:
         depth = self.graph.bits.identification_depth
 
         def needs_none_back(hidden: int) -> bool:
@@ -193,21 +198,8 @@ class Joint:
 
         yield (hidden := self.graph.hidden_mask)
         spare = self.present & ~self.pinned & ~hidden
+        if unmeasured is not None:
+            yield (hidden := hide_while(self._agrees, spare & unmeasured, hidden, False))
         for allows in (self._agrees, needs_none_back):
             for near_first in (False, True):
                 yield hide_while(allows, spare, hidden, near_first)
-
-
-def hide_while(allows: Callable[[int], bool], spare: int, hidden: int, near_first: bool) -> int:
-    """Add spare nodes to the hidden ones, greedily, as far as the test allows."""
-    # Whole blocks are tried before their halves, so the cost follows the nodes that must stay.
-    blocks = [spare]
-    while blocks:
-        block = blocks.pop()
-        if allows(hidden | block):
-            hidden |= block
-        elif block & (block - 1):
-            middle = ((block & -block).bit_length() + block.bit_length()) // 2
-            early = block & ((1 << middle) - 1)
-            blocks += [early, block ^ early] if near_first else [block ^ early, early]
-    return hidden

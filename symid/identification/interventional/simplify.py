@@ -3,12 +3,16 @@
 No rewrite here makes a formula longer, and each removes a sum or a factor, so they end quickly.
 """
 
+from collections.abc import Callable
+
 from symid._kernel import BitGraph
 from symid.identification.interventional.moves import drop_conditions
-from symid.identification.interventional.trace import Trace
+from symid.identification.interventional.trace import UNTRACED, Trace
 from symid.identification.interventional.tree import Sum, Term, Tree, free_in, singletons
 
 _MOST_MARGINALS = 3
+
+Allows = Callable[[Term], bool] | None
 
 
 def tidy(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
@@ -16,9 +20,12 @@ def tidy(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
     return _Product(graph, tree, trace).run(merge=False) if isinstance(tree, Sum) else tree
 
 
-def shorten(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
-    """Sum out, cancel and merge factors by the chain rule, at every depth."""
-    return _Product(graph, tree, trace).run(merge=True) if isinstance(tree, Sum) else tree
+def shorten(graph: BitGraph, tree: Tree, trace: Trace, allows: Allows = None) -> Tree:
+    """Sum out, cancel and merge factors by the chain rule, at every depth.
+
+    With `allows`, each new term is one that it accepts.
+    """
+    return _Product(graph, tree, trace, allows).run(merge=True) if isinstance(tree, Sum) else tree
 
 
 def join_marginals(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
@@ -46,8 +53,8 @@ def join_marginals(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
 class _Product:
     """A sum while it is being rewritten. Each rewrite returns whether it changed anything."""
 
-    def __init__(self, graph: BitGraph, tree: Sum, trace: Trace) -> None:
-        self.graph, self.trace, self.over = graph, trace, tree.over
+    def __init__(self, graph: BitGraph, tree: Sum, trace: Trace, allows: Allows = None) -> None:
+        self.graph, self.trace, self.over, self.allows = graph, trace, tree.over, allows
         self.factors, self.divisors = list(tree.factors), list(tree.divisors)
 
     def run(self, merge: bool) -> Tree:
@@ -86,6 +93,14 @@ class _Product:
             term.outcomes, extra, term.given | term.do, None, term.do
         )
 
+    def refuses(self, term: Term) -> bool:
+        return self.allows is not None and bool(term.outcomes) and not self.allows(term)
+
+    def drop_conditions(self, index: int, term: Term) -> None:
+        if self.allows is None or self.allows(drop_conditions(self.graph, term, UNTRACED)):
+            trace = self.trace_of(self.factors, index)
+            self.factors[index] = drop_conditions(self.graph, term, trace)
+
     # Algebra
 
     def cancel(self) -> None:
@@ -120,7 +135,9 @@ class _Product:
         for parts in (self.factors, self.divisors):
             for index, part in enumerate(parts):
                 if isinstance(part, Sum):
-                    parts[index] = shorten(self.graph, part, self.trace_of(parts, index))
+                    parts[index] = shorten(
+                        self.graph, part, self.trace_of(parts, index), self.allows
+                    )
         self.cancel()
 
     def push_inward(self, merge: bool) -> bool:
@@ -133,7 +150,7 @@ class _Product:
                     self.factors[index] = inner = Sum(part.over | own, part.factors, part.divisors)
                     self.record("algebra")
                     trace = self.trace_of(self.factors, index)
-                    self.factors[index] = _Product(self.graph, inner, trace).run(merge)
+                    self.factors[index] = _Product(self.graph, inner, trace, self.allows).run(merge)
                     return True
         return False
 
@@ -176,8 +193,7 @@ class _Product:
                 self.factors[index : index + 1] = [rest] if rest.outcomes else []
                 self.record("sum out")
                 if rest.outcomes:
-                    trace = self.trace_of(self.factors, index)
-                    self.factors[index] = drop_conditions(self.graph, rest, trace)
+                    self.drop_conditions(index, rest)
         return self.over != before
 
     def chain_around(self, node: int) -> list[Term] | None:
@@ -219,6 +235,8 @@ class _Product:
             if term.do != chain[0].do or term.outcomes & (outcomes | given):
                 return None
             outcomes |= term.outcomes
+        if self.refuses(Term(outcomes, given, chain[0].do)):
+            return None
         earlier, conditions = given, []
         for term in chain:
             if not self.ignores(term, earlier):
@@ -264,8 +282,7 @@ class _Product:
                     self.factors[index : index + 1] = [rest] if rest.outcomes else []
                     self.record("conditioning")
                     if rest.outcomes:
-                        trace = self.trace_of(self.factors, index)
-                        self.factors[index] = drop_conditions(self.graph, rest, trace)
+                        self.drop_conditions(index, rest)
                     return True
         return False
 
@@ -273,6 +290,9 @@ class _Product:
         return (
             divisor.do == term.do
             and not divisor.outcomes & ~term.outcomes
+            and not self.refuses(
+                Term(term.outcomes ^ divisor.outcomes, term.given | divisor.outcomes, term.do)
+            )
             and self.ignores(divisor, term.given)
             and self.ignores(Term(divisor.outcomes, term.given, term.do), divisor.given)
         )

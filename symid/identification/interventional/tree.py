@@ -9,7 +9,17 @@ from typing import Any
 
 from symid._kernel import Sum, Term, free_in
 
-__all__ = ["Named", "Sum", "Term", "Tree", "free_in", "full_length", "has_names", "singletons"]
+__all__ = [
+    "Named",
+    "Sum",
+    "Term",
+    "Tree",
+    "free_in",
+    "full_length",
+    "has_names",
+    "singletons",
+    "terms_in",
+]
 
 
 class Named:
@@ -42,6 +52,18 @@ def names_in(tree: Tree, found: dict[Any, None]) -> dict[Any, None]:
         if not isinstance(part, Term):
             names_in(part, found)
     return found
+
+
+def terms_in(tree: Tree, named: bool = False) -> list[Term]:
+    """The terms of a tree, each once; or, if `named`, those of the parts that it rests on."""
+    found: dict[Term, None] = {}
+    pending = [lemma.tree for lemma in names_in(tree, {})] if named else [tree]
+    for part in pending:
+        if isinstance(part, Term):
+            found[part] = None
+        elif isinstance(part, Sum):
+            pending += part.factors + part.divisors
+    return list(found)
 
 
 def has_names(tree: Tree) -> bool:

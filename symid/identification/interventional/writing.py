@@ -1,6 +1,6 @@
 """From trees on masks to sympy, and from a sympy query to masks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -35,10 +35,13 @@ def read_term(graph: Graph, term: SympyTerm) -> Term:
 
 
 class Scribe:
-    """What the writers of one result share: its named parts, and the proofs of its lemmas."""
+    """What the writers of one result share: its named parts, and the proofs of its lemmas.
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    `layers` holds the values that the sources fix, from the second layer on.
+    """
+
+    def __init__(self, graph: Graph, layers: Sequence[Values] = ()) -> None:
+        self.graph, self.layers = graph, layers
         self.definitions: dict[Any, Definition] = {}
         self.lemmas: dict[Any, Any] = {}
 
@@ -50,13 +53,26 @@ class Scribe:
         return self.graph.named(nodes)
 
     def term(self, masks: Term) -> Probability:
-        """The probability in which each variable has its own symbol."""
-        return Probability(*map(self.graph.bits.names, masks))
+        """The probability in which each variable has its own symbol, or the value of its layer."""
+        bits = self.graph.bits
+
+        def pairs(mask: int) -> Iterator[tuple[str, sympy.Basic]]:
+            yield from ((name, own_symbol(name)) for name in bits.names(mask & bits.everything))
+            for layer in self.layers:
+                mask >>= len(bits.order)
+                yield from ((name, layer[name]) for name in bits.names(mask & bits.everything))
+
+        return Probability(*map(list, map(pairs, masks)))
+
+    def writer(self, masks: Term) -> "Writer":
+        """The writer for a lemma about this term."""
+        return Writer(self, self.term(masks), [{}, *self.layers])
 
     def define(self, lemma: Any) -> Definition:
         if lemma not in self.definitions:
-            body = Writer(self, self.term(lemma.term)).write(lemma.tree)
-            names = sorted(self.graph.bits.names(lemma.tree.free), key=name_key)
+            body = self.writer(lemma.term).write(lemma.tree)
+            bits = self.graph.bits
+            names = sorted(bits.names(lemma.tree.free & bits.everything), key=name_key)
             name = f"{self._letter}_{len(self.definitions) + 1}"
             self.definitions[lemma] = Definition(name, tuple(map(own_symbol, names)), body)
         return self.definitions[lemma]
@@ -71,7 +87,7 @@ class Scribe:
 class Writer:
     """Writes trees for one term of a query, with the values that the term gives its variables.
 
-    For a term across worlds, `layers` holds those values, as `counterfactual.layers` numbers them.
+    For a term across worlds, `layers` holds those values, as `interventional.layers` numbers them.
     """
 
     def __init__(self, scribe: Scribe, term: SympyTerm, layers: Sequence[Values] = ()) -> None:

@@ -1,4 +1,4 @@
-"""Masks in which a node has a bit for each of its values, so that trees can span several worlds.
+"""Masks in which a node has a bit for each of its values, for trees across worlds or sources.
 
 Bit i + k n stands for node i of n at its value in layer k. Sums bind the bits of layer 0.
 """
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from symid._kernel import BitGraph
-from symid.identification.interventional.tree import Named, Sum, Term, Tree, singletons
+from symid.identification.interventional.tree import Named, Sum, Term, Tree
 
 
 class Layers:
@@ -43,15 +43,19 @@ class Layers:
     def placed(self, tree: Tree, places: Mapping[int, int]) -> Tree:
         """A tree of plain nodes with each free one moved to its bit in `places`, if it has one."""
 
-        def move(mask: int) -> int:
-            return sum(places.get(node, node) for node in singletons(mask))
-
         if isinstance(tree, Term):
-            return Term(*map(move, tree))
+            return self.placed_term(tree, places)
         if isinstance(tree, Named):
-            return Named(tree.lemma, move(tree.free))
+            return Named(tree.lemma, _moved(tree.free, places))
         inner = {node: bit for node, bit in places.items() if not node & tree.over}
         parts = (
             [self.placed(part, inner) for part in own] for own in (tree.factors, tree.divisors)
         )
         return Sum(tree.over, *parts)
+
+    def placed_term(self, term: Term, places: Mapping[int, int]) -> Term:
+        return Term(*(_moved(mask, places) for mask in term))
+
+
+def _moved(mask: int, places: Mapping[int, int]) -> int:
+    return mask + sum(bit - node for node, bit in places.items() if node & mask)

@@ -1,0 +1,1 @@
+"""Formulas from any list of sources: experiments, populations, selected and missing rows."""

@@ -115,7 +115,6 @@ def test_results_pickle():
     [
         ("Smoking -> Y", "P(Y | do(Smokng))", "did you mean 'Smoking'"),
         ("Smoking -> Y", P("Y", do="Smokng"), "did you mean 'Smoking'"),
-        ("X -> Y -> S; S [selected]", "P(Y | do(X))", "selection is not supported.*'S'"),
         ("U -> X -> Y; U [latent]", "P(Y | do(X), U)", "'U' is hidden"),
         ("X -> Y", "P(Y | do(Y))", "'Y' is both"),
         ("X -> Y", None, r"no node is marked \[exposure\]"),

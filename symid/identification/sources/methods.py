@@ -60,7 +60,7 @@ class Methods:
         """By the three rules alone."""
         graph, supply = self.graph, self.supply
         plain = drop_conditions(graph, term, UNTRACED)
-        plain = plain._replace(do=effective_actions(graph, plain))
+        plain = Term(plain.outcomes, plain.given, effective_actions(graph, plain))
         observed = drop_conditions(graph, observe_some(graph, plain), UNTRACED)
         ways = [
             (atom, form)
@@ -221,7 +221,7 @@ class Methods:
         for pool in dict.fromkeys(own & limit for own in (earlier, every) for limit in limits):
 
             def suffices(left_out: int, pool: int = pool) -> bool:
-                wider = term._replace(given=term.given | pool & ~left_out)
+                wider = Term(term.outcomes, term.given | pool & ~left_out, term.do)
                 atom = supply.nearest(wider, source)
                 return atom is not None and moves_through(self.graph, wider, atom) is not None
 

@@ -48,9 +48,9 @@ class Space:
             return None
         graph: Any = supply.layers
         inside = supply.spread(area)
-        kept = whole._replace(outcomes=whole.outcomes & (inside | ~supply.bits.everything))
+        kept = Term(whole.outcomes & (inside | ~supply.bits.everything), whole.given, whole.do)
         seen = self._bits(source, kept) & ~(whole.given | whole.do)
-        given = drop_conditions(graph, whole._replace(outcomes=seen), UNTRACED).given
+        given = drop_conditions(graph, Term(seen, whole.given, whole.do), UNTRACED).given
         return source, Term(kept.outcomes, given | whole.given & inside, whole.do & inside)
 
     def _bits(self, source: Source, term: Term) -> int:

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symid.calculus.changes import Change, changes
-from symid.calculus.places import places
 from symid.calculus.steps import Derivation, Separation, Step
-from symid.formula.nodes import Bound, Term
+from symid.formula.nodes import Bound, Part, Summation, Term
 from symid.formula.nodes.base import free_in
 from symid.formula.printing.latex import arbitrary_latex
 from symid.formula.printing.layout import broken_lines
 from symid.formula.printing.text import to_text
-from symid.formula.printing.widths import DEFAULT_WIDTH, check_width, width_of
+from symid.formula.printing.widths import DEFAULT_WIDTH, check_width, fits, width_of
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import sort_names
 
@@ -24,7 +23,11 @@ _MARGIN = 5.2
 
 
 def _mentions(expr: Expr) -> int:
-    return sum(sum(map(len, p.part.parts)) for p in places(expr) if isinstance(p.part, Term))
+    if isinstance(expr, Term):
+        return sum(map(len, expr.parts))
+    if isinstance(expr, Summation):
+        return _mentions(expr.body)
+    return 0 if isinstance(expr, Part) else sum(map(_mentions, expr.args))
 
 
 def _shown(derivation: Derivation, full: bool) -> Iterator[tuple[int, Step, list[Change]]]:
@@ -153,12 +156,13 @@ def _reason(step: Step, name: str, room: float, unicode: bool) -> list[str]:
     if step.separation is None:
         return [rule]
     line = f"{rule} {step.separation.latex(unicode=unicode)}]"
-    if width_of(line) <= room:
+    if fits(line, room):
         return [line]
-    rows = [rule]
+    rows, used = [rule], width_of(rule)
     for word in _in_words(step.separation, unicode):
-        if width_of(f"{rows[-1]} {word}") > room:
+        if (used := used + width_of(word)) > room:
             rows.append(r"\quad")
+            used = width_of(rf"\quad {word}")
         rows[-1] += f" {word}"
     return [*rows[:-1], f"{rows[-1]}]"]
 

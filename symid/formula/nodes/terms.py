@@ -1,7 +1,7 @@
 """Probabilities and expectations: of observations, under interventions, and across worlds."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from operator import itemgetter
 from typing import Any, Self
 
@@ -51,7 +51,7 @@ class Term(Node):
         *more: Basic,
     ) -> Self:
         if isinstance(outcomes, Label):  # sympy rebuilds a term from its args.
-            return cls._rebuilt(outcomes.content, iter((conditions, interventions, *more)))
+            return cls._rebuilt(outcomes.content, (conditions, interventions, *more))
         if more:
             raise TypeError("a term takes outcomes, conditions and interventions, and no more")
         bare: dict[str, list[Variable]] = {}
@@ -125,7 +125,12 @@ class Term(Node):
         return term
 
     @classmethod
-    def _rebuilt(cls, labels: tuple, values: Iterator[Any]) -> Self:
+    def _rebuilt(cls, labels: tuple, args: tuple[Any, ...]) -> Self:
+        values = iter(args)
+        is_plain = len(labels) == 3 and not cls._first_valued
+        if is_plain and all(isinstance(value, Symbol) for value in args[: sum(map(len, labels))]):
+            return cls.from_parts(tuple([tuple(zip(own, values, strict=False)) for own in labels]))
+
         def event(label: str, has_value: bool) -> tuple[Variable, Any]:
             variable: Variable = label
             if len(labels) > 3:
@@ -211,17 +216,17 @@ class Term(Node):
 
     def values_in(self, other: "Term") -> dict[Basic, Basic] | None:
         """The value for each of this term's symbols that makes it `other`, if there are such."""
-        if type(other) is not type(self) or other._content[0] != self._content[0]:  # noqa: SLF001
+        if type(other) is not type(self) or other._content[0] != self._content[0]:
             return None
         values: dict[Basic, Basic] = {}
-        for own, value in zip(self._content[1:], other._content[1:], strict=True):  # noqa: SLF001
+        for own, value in zip(self._content[1:], other._content[1:], strict=True):
             if (values.setdefault(own, value) if own.is_Symbol else own) != value:
                 return None
         return values
 
     def indicator(self, other: "Term") -> Expr | None:
         """1 where this term is `other`, and else 0; None if that compares a symbol with text."""
-        if type(other) is not type(self) or other._content[0] != self._content[0]:  # noqa: SLF001
+        if type(other) is not type(self) or other._content[0] != self._content[0]:
             return S.Zero
         values = other._content[1:]  # noqa: SLF001
         differing = [(a, b) for a, b in zip(self._content[1:], values, strict=True) if a != b]

@@ -1,5 +1,6 @@
 """LaTeX that fits a page: a formula is cut into pieces, and the pieces fill lines."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ from symid.formula.naming import named_parts
 from symid.formula.nodes import Summation, Term
 from symid.formula.printing.latex import FormulaPrinter, equation_latex
 from symid.formula.printing.style import addends, split_product
-from symid.formula.printing.widths import DEFAULT_WIDTH, TOKEN, check_width, width_of
+from symid.formula.printing.widths import DEFAULT_WIDTH, check_width, fits, width_of
 
 _INDENT, _TIMES = r"\quad ", r"\times "
 _INDEX_ROWS = 5
+_STRUCTURE = re.compile(r"\\text(?:tt)?\{[^{}]*\}|\\[a-zA-Z]+|\\.|_\{\w+\}|[{},]", re.DOTALL)
 
 
 class _Piece(NamedTuple):
@@ -49,7 +51,7 @@ def broken_lines(
     """
     check_width(width)
     whole = FormulaPrinter(expr, lower_case, beside, unicode).write(expr)
-    if width_of(whole) <= width:
+    if fits(whole, width):
         return [whole]
     cutter = _Cutter(expr, lower_case, beside, unicode, width)
     cutter.opening = expr
@@ -94,7 +96,7 @@ def fitted_latex(
     check_width(width)
     line = equation_latex(left, right, lower_case, unicode=unicode)
     rows = [rf"{line} \quad {note}" if note else line]
-    if width_of(rows[0]) > width:
+    if not fits(rows[0], width):
         rows = _rows(left, right, width, lower_case, note, unicode)
     elif environment == "aligned":
         return rows[0]
@@ -143,7 +145,7 @@ class _Cutter(FormulaPrinter):
 
     def pieces(self, expr: Expr) -> list[_Piece]:
         latex = self.write(expr)
-        if width_of(latex) <= self.room:
+        if fits(latex, self.room):
             return [_Piece(latex)]
         if isinstance(expr, Summation):
             return self._sum(expr)
@@ -259,7 +261,7 @@ def _bracketed(pieces: list[_Piece], power: str = "") -> list[_Piece]:
 def _list_pieces(latex: str) -> list[_Piece]:
     """Cut after each comma or bar that is outside all groups."""
     pieces, start, depth = [], 0, 0
-    for token in TOKEN.finditer(latex):
+    for token in _STRUCTURE.finditer(latex):
         depth += (token[0] in ("{", r"\left")) - (token[0] in ("}", r"\right"))
         if not depth and token[0] in (",", r"\mid"):
             pieces.append(_Piece(latex[start : token.end()].strip()))

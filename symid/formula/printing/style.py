@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from itertools import starmap
+from itertools import repeat, starmap
 from typing import Any, Generic, Self, TypeVar
 
 from sympy import Basic, Expr, MatrixBase, Mul, Pow, S, Symbol
@@ -29,7 +29,7 @@ class Style(Generic[Output]):
         self.primes: dict[str, int] = {}
         # Every name in print, and for each the numbers of primes that are spoken for.
         self.names: set[str] = set()
-        self.taken: dict[str, set[int]] = {}
+        self.taken: set[tuple[str, int]] = set()
         self.variables: set[str] = set()
         self.summed: set[str] = set()
         self.has_parts = False
@@ -58,14 +58,16 @@ class Style(Generic[Output]):
 
     def turn_to(self, *exprs: Basic) -> None:
         """Choose primes afresh for other expressions, but write each name as before."""
-        self.primes, self.taken = {}, {}
+        self.primes, self.taken = {}, set()
         self._survey(list(exprs))
 
     def _survey(self, pending: list[Any]) -> None:
-        outermost = []
+        outermost, unsummed = [], set()
         while pending:
             item = pending.pop()
-            if isinstance(item, Node) or (isinstance(item, Expr) and not item.is_Matrix):
+            if type(item) is Symbol:
+                unsummed.add(item.name)
+            elif isinstance(item, Node) or (isinstance(item, Expr) and not item.is_Matrix):
                 outermost.append(item)
             elif isinstance(item, dict):
                 pending.extend(item.items())
@@ -77,10 +79,10 @@ class Style(Generic[Output]):
             for symbol in free_in(expr):
                 if isinstance(symbol, Bound):
                     self.primes[symbol.name] = symbol.level + 1
-                    self._take(symbol.variable, symbol.level + 1)
+                    self.taken.add((symbol.variable, symbol.level + 1))
+                    self.names.add(symbol.variable)
                 elif isinstance(symbol, Symbol):
-                    self._take(symbol.name, 0)
-        unsummed = set()
+                    unsummed.add(symbol.name)
         while outermost:
             expr = outermost.pop()
             if isinstance(expr, Term):
@@ -95,13 +97,8 @@ class Style(Generic[Output]):
                 outermost.append(expr.body)
             else:
                 outermost.extend(expr.args)
-        for name in unsummed:
-            self._take(name, 0)
-        self.names |= self.variables | self.summed
-
-    def _take(self, name: str, primes: int) -> None:
-        self.names.add(name)
-        self.taken.setdefault(name, set()).add(primes)
+        self.taken.update(zip(unsummed, repeat(0)))
+        self.names.update(unsummed, self.variables, self.summed)
 
     def _lowered(self) -> dict[str, str]:
         letters = filter(LETTER_NAME.fullmatch, self.names)
@@ -129,16 +126,16 @@ class Style(Generic[Output]):
         outer = self.primes
         self.primes = outer.copy()
         for name, symbol in total.bound:
-            taken, primes = self.taken.setdefault(name, set()), int(symbol.primed)
-            while primes in taken:
+            primes = int(symbol.primed)
+            while (name, primes) in self.taken:
                 primes += 1
-            taken.add(primes)
+            self.taken.add((name, primes))
             self.primes[symbol.name] = primes
         return outer
 
     def leave(self, total: Summation, outer: dict[str, int]) -> None:
         for name, symbol in total.bound:
-            self.taken[name].discard(self.primes[symbol.name])
+            self.taken.discard((name, self.primes[symbol.name]))
         self.primes = outer
 
     def indices(self, total: Summation) -> list[str]:

@@ -5,6 +5,8 @@ A width is a number of digits: one is half an em, or 5 pt in a 10 pt document.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from math import inf
 
 from symid.errors import QueryError
 
@@ -13,7 +15,11 @@ DEFAULT_WIDTH = 68
 
 MIN_WIDTH = 20
 
-TOKEN = re.compile(r"\\text(?:tt)?\{([^{}]*)\}|\\[a-zA-Z]+|\\.|.", re.DOTALL)
+_TOKEN = re.compile(r"\\text(?:tt)?\{([^{}]*)\}|\\[a-zA-Z]+|\\.|.", re.DOTALL)
+# The same, but a word such as "V_{12}', " is one token, which is measured once and remembered.
+_WORD = re.compile(
+    r"(?<![_^])[^\\{}_^ ](?:[^\\{}_^ ]|[_^]\{[^\\{}]*\})+ ?|" + _TOKEN.pattern, re.DOTALL
+)
 
 
 def _table(widths: dict[str, float]) -> dict[str, float]:
@@ -61,14 +67,24 @@ def check_width(width: float) -> None:
 
 def width_of(latex: str) -> float:
     """Estimate the width of math-mode LaTeX in a display."""
-    return _group(TOKEN.finditer(latex), True)
+    return _group(_WORD.finditer(latex), True)
 
 
-def _group(tokens: Iterator[re.Match[str]], display: bool) -> float:
+def fits(latex: str, width: float) -> bool:
+    """Whether `width_of` is at most this, without reading on once it is not."""
+    return _group(_WORD.finditer(latex), True, width) <= width
+
+
+@lru_cache(maxsize=1 << 14)
+def _word(word: str) -> float:
+    return _group(_TOKEN.finditer(word), False)
+
+
+def _group(tokens: Iterator[re.Match[str]], display: bool, limit: float = inf) -> float:
     """Measure up to the brace that closes the group; of several rows, the widest."""
     widest = row = 0.0
     for token in tokens:
-        if token[0] == "}":
+        if token[0] == "}" or row > limit:
             break
         if token[0] == r"\\":
             widest, row = max(widest, row), 0.0
@@ -85,6 +101,8 @@ def _argument(tokens: Iterator[re.Match[str]]) -> float:
 def _item(token: re.Match[str], tokens: Iterator[re.Match[str]], display: bool) -> float:
     if token[1] is not None:
         return sum(_TEXT.get(character, _OTHER) for character in token[1])
+    if len(token[0]) > 1 and token[0][0] != "\\":
+        return _word(token[0])
     match token[0]:
         case "{":
             return _group(tokens, display)

@@ -184,11 +184,15 @@ class Weigher:
     def _grid(self, values: Iterable[Value]) -> tuple[tuple[Axis, ...], dict[Value, np.ndarray]]:
         """Return the free axes among the values, and every value's positions along them."""
         values, known = list(dict.fromkeys(values)), self._known
-        axes = tuple(v for v in values if isinstance(v, Axis) and v not in known)
+        axes = tuple(
+            v for v in values if isinstance(v, Axis) and v not in known and self._size(v) > 1
+        )
         shape = [self._size(axis) for axis in axes]
         check_size(axes, shape, self._exact)
         grid: dict[Value, np.ndarray] = {
-            v: np.array(known[v] if isinstance(v, Axis) else v) for v in values if v not in axes
+            v: np.array(known.get(v, 0) if isinstance(v, Axis) else v)
+            for v in values
+            if v not in axes
         }
         grid.update(zip(axes, np.indices(shape, sparse=True), strict=True))
         return axes, grid

@@ -1,26 +1,29 @@
 """Ways around a term without a formula: it may cancel, or give way to its complement."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import permutations
 
 import sympy
-from sympy import Dummy, Expr, Mul
+from sympy import Basic, Dummy, Expr, Mul
 
 from symid.calculus.checker import check
 from symid.calculus.places import powers
 from symid.calculus.probability import summed_out
-from symid.errors import InvalidDerivation
+from symid.errors import InvalidDerivation, QueryError
 from symid.formula.nodes import Expectation, Probability, Summation, Term
+from symid.graph import Graph
 from symid.identification.answers import Line
-from symid.identification.counterfactual.events import by_complement
+from symid.identification.counterfactual.events import Rewrites, as_copies, by_cases, by_complement
 from symid.identification.interventional.writing import terms_of
-from symid.identification.obstructions import Conflict
+from symid.identification.obstructions import Conflict, fault_in
 from symid.identification.route import Route, Stage
 from symid.identification.terms import Solver
 
 Move = Callable[[Solver, Expr], Stage]
 
 _MOST_COMPLEMENTS = 16
+_MOST_CASES = 40
 
 
 def way_around(solver: Solver, route: Route) -> Route | None:
@@ -54,11 +57,56 @@ def by_complements(solver: Solver, route: Route) -> Route:
     return route
 
 
+def _by_cases(solver: Solver, start: Route) -> Iterator[Route]:
+    """Routes that leave no blocked term, by the cases of variables that have two states.
+
+    They can tie worlds together: if X has two, then a unit with Y[X=0] = Y[X=1] = 1 has Y = 1.
+    """
+    graph, problem = solver.graph, solver.problem
+    binary = {node: own for node, own in problem.states.items() if len(own) == 2}
+    pending, seen = [(solver.blocked(start.end), start)] if binary else [], {start.end}
+    while pending and len(seen) < _MOST_CASES:
+        pending.sort(key=lambda item: len(item[0]))
+        (term, *_), route = pending.pop(0)
+        if not term.is_counterfactual:
+            continue
+        if not all(fault_in(problem, own, term) for own in solver.obstructions(term)):
+            continue
+        for steps in _moves(graph, term, binary):
+            with suppress(QueryError):  # A new condition may contradict the others.
+                longer = solver.simplified(route.rewriting({term: steps}))
+                if not (blocked := solver.blocked(longer.end)):
+                    yield longer
+                elif longer.end not in seen:
+                    pending.append((blocked, longer))
+                seen.add(longer.end)
+
+
+def _moves(graph: Graph, term: Term, binary: Mapping[str, tuple[Basic, ...]]) -> Iterator[Rewrites]:
+    yield from by_cases(graph, term, binary)
+    # With its settings written out, an event stays the same when another turns into its opposite.
+    explicit = as_copies(graph, term)
+    for node in dict.fromkeys(term.names[0] + term.names[1]):
+        if node in binary and (steps := by_complement(graph, explicit[0][1], node, binary[node])):
+            yield explicit + steps if explicit[0][1] != term else steps
+    outcomes, conditions, _ = term.parts
+    if conditions and isinstance(term, Probability):
+        above, below = map(Probability.of_events, (outcomes + conditions, conditions))
+        yield [("conditioning", above / below)]
+
+
 def _attempts(solver: Solver, start: Route) -> Iterator[Route]:
     if solver.problem.states and not solver.blocked((route := by_complements(solver, start)).end):
         yield route
+    yield from _by_cases(solver, start)
     if isinstance(start.end, Term):
         return
+    route = start
+    for term in solver.blocked(start.end):
+        if term.is_counterfactual and (steps := as_copies(solver.graph, term))[0][1] != term:
+            route = route.rewriting({term: steps})
+    if not solver.blocked(route.end):
+        yield route
     reduction = Solver.reduction
     plans: list[list[Move]] = [
         [_as_joints, _as_conditionals],

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from symid.calculus.conversion import Converter
 from symid.calculus.core import obstructions as core
 from symid.calculus.core.diagram import Diagram
 from symid.calculus.core.syntax import Expression, Rejected, Sources
+from symid.errors import InvalidDerivation
+from symid.formula import nodes
 from symid.formula.nodes import Probability
+from symid.formula.problem import Problem
 from symid.graph import Graph
 from symid.identification.interventional.algorithm import districts, nested_districts
 from symid.identification.interventional.moves import act_on_conditions
@@ -160,6 +164,16 @@ class Doubt:
 
 Obstruction = Hedge | Conflict | Unsupplied
 """What proves that a term has no formula. A new kind needs a sentence, and a `check`."""
+
+
+def fault_in(problem: Problem, obstruction: Obstruction, term: nodes.Term) -> str | None:
+    """Why the core does not accept that the obstruction bars the term, if it does not."""
+    converter = Converter(problem)
+    try:
+        obstruction.check(converter.diagram, converter.sources, converter.probability(term))
+    except InvalidDerivation as error:
+        return str(error)
+    return None
 
 
 def find_hedge(graph: Graph, query: Term) -> Hedge | None:

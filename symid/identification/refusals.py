@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 from sympy import Expr
 
 from symid.calculus.checker import check
-from symid.calculus.conversion import Converter
 from symid.errors import DataError, InvalidDerivation, QueryError
 from symid.formula.nodes import Probability, Term
 from symid.formula.problem import Problem
 from symid.identification.arithmetic import by_complements, way_around
 from symid.identification.counterfactual.events import Events
 from symid.identification.interventional.writing import terms_of
-from symid.identification.obstructions import Doubt, Hedge, Obstruction
+from symid.identification.obstructions import Doubt, Hedge, Obstruction, fault_in
 from symid.identification.route import Route
 from symid.identification.terms import Solver
 
@@ -34,7 +33,7 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
         term, *others = solver.blocked(end)
         for obstruction in solver.obstructions(term) if not others and _changes(end, term) else ():
             # With known states, the core alone says whether the theorems apply.
-            if not instance.states or not (fault := _fault(instance, obstruction, term)):
+            if not instance.states or not (fault := fault_in(instance, obstruction, term)):
                 return obstruction
             doubts.append(Doubt(f"{obstruction} But {fault}. Neither answer was proved."))
     from symid.identification.counterexamples.search import disagreements  # It imports numpy.
@@ -83,7 +82,7 @@ def check_refusal(problem: Problem, obstruction: Obstruction) -> None:
     check(routes[-1].derivation(), problem, partial=True)
     has_formula = not blocked or way_around(solver, route) is not None
     found = None if has_formula else verdict(solver, route)
-    faults = [_fault(problem, obstruction, term) for term in blocked]
+    faults = [fault_in(problem, obstruction, term) for term in blocked]
     if faults and all(faults) and obstruction != found:
         kind = "form a hedge in this graph" if isinstance(obstruction, Hedge) else "bar the query"
         raise InvalidDerivation(f"the sets do not {kind}: {faults[0]}")
@@ -120,16 +119,6 @@ def _routes(solver: Solver, route: Route) -> list[Route]:
     """The route; and a longer one, if complements lead to other terms that are blocked."""
     longer = by_complements(solver, route) if solver.problem.states else route
     return [route, longer] if longer is not route and solver.blocked(longer.end) else [route]
-
-
-def _fault(problem: Problem, obstruction: Obstruction, term: Term) -> str | None:
-    """Why the core does not accept that the obstruction bars the term, if it does not."""
-    converter = Converter(problem)
-    try:
-        obstruction.check(converter.diagram, converter.sources, converter.probability(term))
-    except InvalidDerivation as error:
-        return str(error)
-    return None
 
 
 def _instance(problem: Problem) -> Problem | Doubt:

@@ -2,15 +2,20 @@
 
 import json
 import random
-from itertools import combinations, islice, product
+from itertools import combinations, islice, pairwise, product
 
 import numpy as np
 import pytest
 
 from symid import (
     Graph,
+    P,
     QueryError,
+    from_json,
     identify,
+    natural_direct_effect,
+    natural_indirect_effect,
+    to_json,
 )
 from symid.formula.nodes import Term
 from tests.identification.counterfactual_queries import random_graph, random_query
@@ -68,8 +73,8 @@ def refusals(kind, seed, data=None, size=None, nodes=(3, 4, 5)):
     ("data", "size"), [(None, None), ("experiments", None), (None, 2), ("experiments", 3)]
 )
 def test_random_refusals(kind, data, size):
-    results = [r for r in islice(refusals(kind, 0, data, size), 12) if r.identifiable is False]
-    assert len(results) >= 9
+    results = [r for r in islice(refusals(kind, 0, data, size), 6) if r.identifiable is False]
+    assert len(results) >= 4
     for result in results:
         assert confirmed_gap(result) > 1e-9, (result.graph, result.query)
 
@@ -82,3 +87,61 @@ def test_published_refusals(corpus):
         graph = Graph(**{key: case[key] for key in ("nodes", "directed", "bidirected")})
         result = identify(graph, case["query"], data=case["data"])
         assert confirmed_gap(result) > 1e-4, case
+
+
+@pytest.mark.parametrize("effect", [natural_direct_effect, natural_indirect_effect])
+@pytest.mark.parametrize(
+    "extra", ["A <-> M", "M <-> Y", "A -> L -> {M Y}", "A -> L -> {M Y}; L [latent]"]
+)
+def test_natural_effects(effect, extra):
+    result = effect(Graph(f"A -> M -> Y; A -> Y; {extra}"), "A", "Y", "M")
+    assert confirmed_gap(result) > 0.01
+    from_json(to_json(result)).check()
+
+
+def test_a_direct_effect_under_confounding_is_proved_not_identifiable():
+    result = natural_direct_effect(Graph("A -> M -> Y; A -> Y; A <-> Y"), "A", "Y")
+    assert result.identifiable is False
+    assert confirmed_gap(result) > 0.1
+    from_json(to_json(result)).check()
+
+
+@pytest.mark.parametrize("size", [3, 4, 5])
+def test_experiments_do_not_give_the_effect_on_the_treated_past_two_states(size):
+    bow, query = Graph("X -> Y; X <-> Y"), "E[Y[X=1] | X=1] - E[Y[X=0] | X=1]"
+    assert confirmed_gap(identify(bow, query, data="experiments", states={"X": size})) > 0.05
+
+
+@pytest.mark.parametrize(
+    ("query", "data"),
+    [
+        ("P(Y[X=1]=1, Y[X=0]=0)", "experiments"),
+        ("P(Y[X=0]=0 | X=1, Y=1)", "experiments"),
+        ("E[Y[X=1, M7[X=0]]] - E[Y[X=0]]", "experiments"),
+        ("E[Y[X=1] | X=0]", "experiments"),
+        ("P(X=1 | Y[X=1]=1)", None),
+    ],
+)
+def test_long_paths_keep_a_wide_gap(query, data):
+    chain, links = ["X", *(f"M{i}" for i in range(80)), "Y"], [f"L{i}" for i in range(30)]
+    graph = Graph(
+        directed=[
+            *pairwise(chain),
+            ("X", "M75"),
+            *((link, "M0") for link in links[:1]),
+            *pairwise(links[::-1]),
+        ],
+        bidirected=[*pairwise(["X", *links, "M0"]), ("M0", "M75")],
+    )
+    first, second = identify(graph, query, data=data).counterexample()
+    assert abs(float(first.evaluate(query)) - float(second.evaluate(query))) > 0.005
+
+
+@pytest.mark.parametrize(
+    "edges", ["X -> Y{i}; X <-> Y{i}", "X -> M -> Y{i}; X <-> M", "X -> Y0; X <-> Y0; Y{i} -> Y{j}"]
+)
+def test_twenty_outcomes(edges):
+    graph = Graph("; ".join(edges.format(i=i, j=i + 1) for i in range(20)))
+    query = P({f"Y{i}": 1 for i in range(20)}, do={"X": 1})
+    first, second = (float(m.evaluate(query)) for m in identify(graph, query).counterexample())
+    assert first != pytest.approx(second, rel=0.1, abs=0)

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 import sympy
 
-from symid import Graph, NotEstablished, P, Potential, QueryError, identify, parse
+from symid import FunctionalSCM, Graph, NotEstablished, P, Potential, QueryError, identify, parse
 from symid.calculus.conversion import Converter
 from symid.errors import InvalidDerivation
 from symid.formula.problem import read_problem
@@ -55,7 +55,7 @@ def test_each_verdict_on_a_conditional_query_is_true(size, seed=0, count=200):
         if result.identifiable is not None:
             result.check()
     assert verdicts.count(False) > count / 15
-    assert verdicts.count(None) < (count / 15 if size else 1)
+    assert verdicts.count(None) < (count / 50 if size else 1)
 
 
 def test_the_test_of_gradients_tells_the_two_verdicts_apart():
@@ -84,12 +84,21 @@ def test_conditions_cancel_once_an_outcome_says_which_of_them_is_read():
 
 
 @pytest.mark.parametrize(
-    "query",
-    ["P(X=0 | Y[X=1]=1, Y=0)", "P(Y[X=0]=0, Y[X=1]=0, Y=1)", "P(Y[X=x] | Y[X=1]=1, Y[X=0]=0)"],
+    ("query", "formula"),
+    [
+        ("P(X=0 | Y[X=1]=1, Y=0)", "1"),
+        ("P(Y[X=0]=0, Y[X=1]=0, Y=1)", "0"),
+        ("P(Y=1 | Y[X=1]=1, Y[X=0]=0)", "P(X=1)"),
+        ("P(Y[X=x] | Y[X=1]=1, Y[X=0]=0)", None),
+    ],
 )
-def test_two_states_may_settle_what_three_do_not(query):
-    graph = Graph("X -> Y")
-    assert identify(graph, query, states={"X": 2}).identifiable is None
+def test_two_states_may_settle_what_three_do_not(query, formula):
+    result = identify(graph := Graph("X -> Y"), query, states={"X": 2})
+    if formula:
+        assert result.formula == parse(formula)
+        result.check()
+    else:
+        assert result.identifiable is None
     assert identify(graph, query, states={"X": 3}).identifiable is False
     assert not accepts(graph, query, Conflict(frozenset("Y"), "X", "Y"), {"X": 2})
 
@@ -106,6 +115,22 @@ def test_two_states_may_settle_what_three_do_not(query):
 def test_a_binary_treatment_does_not_help_in_the_bow(query):
     result = identify(BOW, query, states={"X": 2, "Y": 2})
     assert result.identifiable is False
+    result.check()
+
+
+def test_a_mean_by_cases_is_evaluated():
+    result = identify(graph := Graph("X -> Y"), "E[Y | Y[X=1]=1, Y[X=0]=0]", states={"X": 2})
+    result.check()
+    model = FunctionalSCM.random(graph, seed=0, noise_states=12)
+    assert float(result.evaluate(model.joint())) == pytest.approx(
+        float(model.evaluate(result.query))
+    )
+
+
+def test_terms_that_are_equal_by_exclusion_cancel():
+    query = "P(Y[X=0]=1, Y[X=1, Z=1]=0) - P(Y[X=0]=1, Y[X=1, Z=0]=0)"
+    result = identify(Graph("X -> Y -> Z"), query)
+    assert result.formula == 0
     result.check()
 
 

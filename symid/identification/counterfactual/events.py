@@ -4,14 +4,16 @@ Events that repeat or contradict each other go; a term that needs one world beco
 interventional one; and conditions that share no cause with the outcomes are dropped.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from sympy import Basic, Expr, Mul, S
+from sympy import Add, Basic, Dummy, Expr, Mul, S
 from sympy.core.symbol import Str
 
 from symid.errors import QueryError
-from symid.formula.nodes import Expectation, Probability, Term
+from symid.formula.nodes import Expectation, Probability, Summation, Term
 from symid.formula.nodes.base import Pairs
 from symid.graph import Graph
 from symid.graph.potentials import Potential, node_of
@@ -24,6 +26,7 @@ from symid.identification.counterfactual.states import (
     spelled_alike,
     value_order,
 )
+from symid.names import sort_names
 
 Rewrites = list[tuple[str, Expr]]
 """Rules, each with what the term has become after it."""
@@ -187,6 +190,43 @@ def _without_unrelated(events: Events) -> Rewrites:
         (events.law(pairs), events.rebuilt(pairs, list(places))),
         ("independence", events.rebuilt(pairs, kept)),
     ]
+
+
+def as_copies(graph: Graph, term: Term) -> Rewrites:
+    """Write each variable in its one plainest way, so that terms which are equal look alike."""
+    events = Events(graph, term)
+    copies = events.given.found[: events.count] + events.whole.found[events.count :]
+    pairs = [
+        (events.whole.plainest(copy), value)
+        for copy, (_, value) in zip(copies, events.pairs, strict=True)
+    ]
+    return [(events.law(pairs), events.rebuilt(pairs, list(range(len(pairs)))))]
+
+
+def by_cases(
+    graph: Graph, term: Term, states: Mapping[str, tuple[Basic, ...]]
+) -> Iterator[Rewrites]:
+    """For nodes with two states: P(a) is P(a, X=0) + P(a, X=1), for each free copy that a reads."""
+    events = Events(graph, term)
+    whole, pairs = events.whole, events.pairs
+    if isinstance(term, Expectation):
+        state = Dummy()
+        chance = Probability.of_events(((pairs[-1][0], state),), tuple(pairs[:-1]))
+        yield [("marginalise", Summation(state * chance, {term.variable: state}))]
+        return
+    ends = [copy for copy in whole.found if isinstance(copy, Potential)]
+    behind = graph.named(reduce(or_, map(whole.behind, ends)))
+    actual = [Potential(node) for node, _ in term.settings if node in states and node in behind]
+    sources = (
+        own.do.get(parent, Potential(parent))
+        for own in dict.fromkeys(inner for end in ends for inner in end.nested())
+        for parent in sort_names(graph.parents(own.variable).intersection(states))
+    )
+    for copy in dict.fromkeys(own for own in [*actual, *sources] if isinstance(own, Potential)):
+        if copy in whole.pins:
+            continue
+        cases = ([*pairs, (whole.plainest(copy), state)] for state in states[copy.variable])
+        yield [("complement", Add(*[events.rebuilt(own, [*range(len(own))]) for own in cases]))]
 
 
 def by_complement(graph: Graph, term: Term, node: str, states: tuple[Basic, ...]) -> Rewrites:

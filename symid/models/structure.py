@@ -68,6 +68,9 @@ class Marginals:
         check_size(free, shape, exact or self.exact)
         factors = [Factor((score[0],), score[1])] if score else []
         needed = {*free, *fixed, *(factors[0].axes if score else ())}
+        # An axis of one state costs nothing, so a contraction would gather too many of them.
+        lone = (v for v, own in self._model.states.items() if len(own) == 1 and v not in needed)
+        fixed = {**fixed, **dict.fromkeys(lone, 0)}
         # Children come first, so the tables that are skipped are those that would sum to 1.
         for name, factor in reversed(self._model.factors.items()):
             if name not in needed or name in self._acted:

@@ -41,9 +41,7 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
     first = solver.blocked(route.end)[0]
     if solver.finder and not any(solver.obstructions(first)):
         return _not_found(solver.finder.limit, first)
-    # Models that agree on the observed joint need not agree on a listed experiment.
-    has_actions = any(source.interventions for source in instance.sources)
-    if not has_actions and (found := next(disagreements(instance), None)):
+    if found := next(disagreements(instance), None):
         others = (own for term in solver.blocked(route.end) for own in solver.obstructions(term))
         return found.hedge or min(others, key=lambda own: isinstance(own, Hedge))
     if doubts:

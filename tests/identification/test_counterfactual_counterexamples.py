@@ -145,3 +145,15 @@ def test_twenty_outcomes(edges):
     query = P({f"Y{i}": 1 for i in range(20)}, do={"X": 1})
     first, second = (float(m.evaluate(query)) for m in identify(graph, query).counterexample())
     assert first != pytest.approx(second, rel=0.1, abs=0)
+
+
+def test_the_models_agree_on_a_listed_experiment():
+    graph = Graph("Z -> X -> Y; X <-> Y")
+    first, second = identify(graph, "P(Y | do(X))", data=["P(X, Y | do(Z))"]).counterexample()
+    assert first.evaluate("P(X, Y | do(Z))") == second.evaluate("P(X, Y | do(Z))")
+    assert first.evaluate("P(Y | do(X))") != second.evaluate("P(Y | do(X))")
+    # The systems of the hedge would differ in this experiment.
+    result = identify(graph, "P(Y | do(X=1))", data=["P(X, Y, Z)", "P(Y, Z | do(X=0))"])
+    assert result.identifiable is False
+    with pytest.raises(QueryError, match="found no two models"):
+        result.counterexample()

@@ -12,8 +12,8 @@ from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation
 from symid.formula.nodes import Term
 from symid.formula.problem import Problem
-from symid.graph import Graph
 from symid.identification.counterexamples.parity import Pair, parity_systems, with_signal
+from symid.identification.counterexamples.seeds import is_unseen
 from symid.identification.counterexamples.values import (
     Budget,
     NoValue,
@@ -59,7 +59,7 @@ def parity_models(problem: Problem) -> tuple[ParityModel, ParityModel]:
 
     They are equations, which stay small where tables do not. Raises `QueryError` if none are found.
     """
-    graph, query = problem.graph, problem.query
+    graph, query = problem.graph.replace(selected=()), problem.query
     best = _by_construction(problem)
     for is_proved in (False, True):
         for other in () if best else islice(disagreements(problem, is_proved), _MOST_COMPARED):
@@ -68,8 +68,10 @@ def parity_models(problem: Problem) -> tuple[ParityModel, ParityModel]:
             if best.gap > _WIDE_GAP:
                 break
     if best is None:
-        states = " and have the states that were given" * bool(problem.states)
-        raise QueryError(f"found no two models that disagree on {query}{states}")
+        states = ", with the states that were given" * bool(problem.states)
+        raise QueryError(
+            f"found no two models that agree on the data and disagree on {query}{states}"
+        )
     has_noise = any(term.is_counterfactual for term in terms_of(query))
     first, second = (ParityModel(graph, own, best.codings, has_noise) for own in best.pair)
     return first, second
@@ -84,6 +86,8 @@ def _by_construction(problem: Problem) -> Disagreement | None:
     if not all(value.is_Symbol and values.count(value) == 1 for value in query.outcomes.values()):
         return None
     if not (hedge := find_hedge(graph, term := read_term(graph, query))):
+        return None
+    if not is_unseen(problem, hedge):
         return None
     pair, named = next(parity_systems(graph, hedge, term.outcomes)), _states(problem)
     size = ParitySystem(pair[0], named).size
@@ -132,7 +136,7 @@ def disagreements(problem: Problem, is_proved: bool = False) -> Iterator[Disagre
     drafts = _across_worlds(problem, blocked, terms_of(problem.query), named, limits)
     candidates: Iterator[Candidate] = islice(drafts, _MOST_DRAFTS * effort)
     if not any(term.is_counterfactual for term in terms):
-        candidates = chain(_in_one_world(problem.graph, query, named), candidates)
+        candidates = chain(_in_one_world(problem, query, named), candidates)
     try:
         for hedge, systems, shuffler, recoded in candidates:
             if any(systems[0].size(name) > len(own) for name, own in problem.states.items()):
@@ -169,9 +173,9 @@ def _across_worlds(
 
 
 def _in_one_world(
-    graph: Graph, query: sympy.Expr, named: Mapping[str, list[Hashable]]
+    problem: Problem, query: sympy.Expr, named: Mapping[str, list[Hashable]]
 ) -> Iterator[Candidate]:
-    mask = graph.bits.mask
+    graph, mask = problem.graph, problem.graph.bits.mask
     stated = [name for name in named if named[name]]
     terms = dict.fromkeys(read_term(graph, term) for term in terms_of(query))
     blocked = [(hedge, term.outcomes) for term in terms if (hedge := find_hedge(graph, term))]
@@ -180,7 +184,7 @@ def _in_one_world(
         return [ParitySystem(equations, named) for equations in pair]
 
     tried = []
-    for hedge, asked in blocked:
+    for hedge, asked in (own for own in blocked if is_unseen(problem, own[0])):
         for pair in islice(parity_systems(graph, hedge, asked), _MOST_SYSTEMS):
             tried.append((hedge, asked, systems(pair)))
             yield hedge, tried[-1][2], None, stated

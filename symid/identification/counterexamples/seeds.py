@@ -14,7 +14,7 @@ every experiment.
 ignores its hidden coin in one of three states, and only at that state does the reader use its own,
 in the second system alone. An experiment that sets X hides what its coin would have shown.
 
-*A hedge* is as in `parity`; its systems agree on the observed joint alone.
+*A hedge* is as in `parity`; its systems differ in experiments on its nodes.
 """
 
 import random
@@ -24,6 +24,7 @@ from functools import partial
 from itertools import combinations, islice, pairwise
 from typing import NamedTuple
 
+from symid.formula.problem import Problem
 from symid.graph.potentials import Potential
 from symid.identification.counterexamples.copies import Copies
 from symid.identification.counterexamples.parity import Pair, Wiring, bare_hedge, follow, links_to
@@ -51,7 +52,13 @@ class Seed(NamedTuple):
 Maker = Callable[[random.Random], Seed]
 
 
-def makers(copies: Copies, is_observational: bool, room: Callable[[str], float]) -> list[Maker]:
+def is_unseen(problem: Problem, hedge: Hedge) -> bool:
+    """Whether the systems of a hedge agree on the data, as they do if no source acts on it."""
+    acted = (name for source in problem.sources for name in source.interventions)
+    return not problem.has_experiments and hedge.forest.isdisjoint(acted)
+
+
+def makers(problem: Problem, copies: Copies, room: Callable[[str], float]) -> list[Maker]:
     """A way to make a seed for each obstruction. `room` gives the most states of a node."""
     doubled = [node for node, own in copies.of.items() if len(own) > 1]
     # After the last node in two worlds, no copies can cancel on the way to the events.
@@ -59,7 +66,7 @@ def makers(copies: Copies, is_observational: bool, room: Callable[[str], float])
     kinds: list[Iterator[Maker]] = [
         (partial(_witness, copies.of[node]) for node in ordered),
         _conflicts(copies),
-        (partial(_hedge, copies, hedge) for hedge in (copies.hedges() if is_observational else ())),
+        (partial(_hedge, copies, hedge) for hedge in copies.hedges() if is_unseen(problem, hedge)),
         _own_conflicts(copies, room),
     ]
     return [maker for kind in kinds for maker in islice(kind, _MOST_OF_A_KIND)]

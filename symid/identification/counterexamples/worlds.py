@@ -62,7 +62,7 @@ def systems_across_worlds(
         (views[term], copies, maker)
         for term in blocked
         for copies in dict.fromkeys(views[term])
-        for maker in makers(copies, problem.is_observational, room)
+        for maker in makers(problem, copies, room)
     ]
     for attempt in count() if starts else ():
         rng, (own, copies, maker) = random.Random(attempt), starts[attempt % len(starts)]

@@ -109,6 +109,7 @@ def test_saved_checked_and_reported_as_asked(symid, tmp_path, graph, query, stat
     text = Page(json.loads(symid("report", graph, query, "--format", "json").out)["html"]).text
     assert ("is identifiable" in text) == (status == 0)
     if query == RULED and status == 0:
+        assert "from the sum that defines the policy" in symid("check", saved).out
         assert "E[Y | do(X = g(Z))] = ∑" in text
 
 

@@ -67,12 +67,14 @@ def _by_cases(solver: Solver, start: Route) -> Iterator[Route]:
     pending, seen = [(solver.blocked(start.end), start)] if binary else [], {start.end}
     while pending and len(seen) < _MOST_CASES:
         pending.sort(key=lambda item: len(item[0]))
-        (term, *_), route = pending.pop(0)
-        if not term.is_counterfactual:
-            continue
-        if not all(fault_in(problem, own, term) for own in solver.obstructions(term)):
-            continue
-        for steps in _moves(graph, term, binary):
+        blocked, route = pending.pop(0)
+        first = blocked[0]
+        if len(blocked) == 1 and not all(
+            fault_in(problem, o, first) for o in solver.obstructions(first)
+        ):
+            continue  # The theorems settle it.
+        terms = [term for term in blocked[:2] if term.is_counterfactual]
+        for term, steps in [(t, steps) for t in terms for steps in _moves(graph, t, binary)]:
             with suppress(QueryError):  # A new condition may contradict the others.
                 longer = solver.simplified(route.rewriting({term: steps}))
                 if not (blocked := solver.blocked(longer.end)):

@@ -42,8 +42,8 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
     if solver.finder and not any(solver.obstructions(first)):
         return _not_found(solver.finder.limit, first)
     if found := next(disagreements(instance), None):
-        others = (own for term in solver.blocked(route.end) for own in solver.obstructions(term))
-        return found.hedge or min(others, key=lambda own: isinstance(own, Hedge))
+        reasons = (own for term in solver.blocked(route.end) for own in solver.obstructions(term))
+        return found.hedge or min(reasons, key=lambda own: isinstance(own, Hedge))
     if doubts:
         return doubts[0]
     shown = first if first.is_counterfactual else type(first)(*first.names)

@@ -127,6 +127,14 @@ def test_a_mean_by_cases_is_evaluated():
     )
 
 
+def test_benefit_less_harm_is_the_average_effect_on_a_binary_outcome():
+    graph, query = Graph("X -> Y"), "P(Y[X=1]=1, Y[X=0]=0) - P(Y[X=1]=0, Y[X=0]=1)"
+    result = identify(graph, query, states={"Y": 2})
+    assert result.formula == parse("P(Y=1 | X=1) - P(Y=1 | X=0)")
+    result.check()
+    assert identify(graph, query, states={"Y": 3}).identifiable is False
+
+
 def test_terms_that_are_equal_by_exclusion_cancel():
     query = "P(Y[X=0]=1, Y[X=1, Z=1]=0) - P(Y[X=0]=1, Y[X=1, Z=0]=0)"
     result = identify(Graph("X -> Y -> Z"), query)

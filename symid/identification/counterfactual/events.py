@@ -14,7 +14,7 @@ from sympy.core.symbol import Str
 
 from symid.errors import QueryError
 from symid.formula.nodes import Expectation, Probability, Summation, Term
-from symid.formula.nodes.base import Pairs
+from symid.formula.nodes.base import Pairs, is_constant
 from symid.graph import Graph
 from symid.graph.potentials import Potential, node_of
 from symid.graph.worlds import Worlds
@@ -223,20 +223,20 @@ def by_cases(
         for parent in sort_names(graph.parents(own.variable).intersection(states))
     )
     for copy in dict.fromkeys(own for own in [*actual, *sources] if isinstance(own, Potential)):
-        if copy in whole.pins:
+        if copy in whole.pins and is_constant(whole.pins[copy]):
             continue
         cases = ([*pairs, (whole.plainest(copy), state)] for state in states[copy.variable])
         yield [("complement", Add(*[events.rebuilt(own, [*range(len(own))]) for own in cases]))]
 
 
 def by_complement(graph: Graph, term: Term, node: str, states: tuple[Basic, ...]) -> Rewrites:
-    """For a node with two states: P(a, X=0) is P(a) - P(a, X=1), if the term has such an event."""
+    """For a node with two states: P(a, X=0) is P(a) - P(a, X=1), if just one event has X=0."""
     events, (first, second) = Events(graph, term), states
     opposites = {meaning(first): second, meaning(second): first}
-    own = [(v, x) for v, x in events.pairs if node_of(v) == node and meaning(x) in opposites]
-    if len(own) != 1:
+    pairs = events.pairs
+    groups = ([p for p in pairs if (node_of(p[0]), meaning(p[1])) == (node, s)] for s in opposites)
+    if not (event := next((own[0] for own in groups if len(own) == 1), None)):
         return []
-    (event,), pairs = own, events.pairs
     opposite, place = (event[0], opposites[meaning(event[1])]), pairs.index(event)
     rest = [p for p in range(len(pairs)) if p != place]
     without, given = events.rebuilt(pairs, rest), tuple(pairs[p] for p in rest if p < events.count)

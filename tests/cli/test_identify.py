@@ -56,7 +56,6 @@ def test_not_identifiable(symid):
     [
         (["Smoking -> Y", "P(Y | do(Smokng))"], "'Smoking'"),
         (["U -> Y; U [latent]", "P(Y | do(U))"], "'U'"),
-        (["X -> Y -> S; S [selected]", "P(Y | do(X))"], "'S'"),
         (["X -> Y", "P(Y | do(X)"], "column"),
         (["X -> Y", "P(Y | do(X))", "--exact"], "--exact needs --data"),
         (["X -> Y", "P(Y | do(X))", "--data", "absent.csv"], "absent.csv: there is no such file"),
@@ -152,7 +151,8 @@ def test_every_graph_in_the_corpus_is_answered(symid, corpus, folder):
         query = [] if graph.exposures else [f"P({quote(y)} | do({quote(x)}))"]
         runs = symid("identify", path, *query, "--format", "json"), symid("dsep", path, x, y)
         if graph.selected:
-            assert all(run.status == 2 and repr(min(graph.selected)) in run.err for run in runs)
+            assert runs[0].status in (0, 1) and json.loads(runs[0].out)["sources"], path.name
+            assert runs[1].status == 2 and repr(min(graph.selected)) in runs[1].err
             continue
         identifiable = json.loads(runs[0].out)["identifiable"]
         assert runs[0].status == (0 if identifiable else 1), path.name

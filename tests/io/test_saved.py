@@ -124,7 +124,7 @@ def test_a_list_of_sources_reads_back_and_binds_the_check():
     trial = read_problem(graph, query, ["P(Y | do(X))"], {"X": ["no", "yes"]})
     reopened(Identification(trial, Derivation(query, query)))
     survey = read_problem(graph, query, ["P(X, Y)"])
-    with pytest.raises(InvalidDerivation, match="no source"):
+    with pytest.raises(InvalidDerivation, match=r"still holds P\(Y \| do\(X\)\)"):
         from_json(to_json(Identification(survey, Derivation(query, query)))).check()
 
 

@@ -47,7 +47,8 @@ def counterexample(result: Identification, most_rows: int) -> Iterator[Block]:
     def parts(term: Gated) -> list[Line]:
         coin = [[_coin(str(term.flip))]] if term.flip else []
         own = joined([*map(label, term.inputs), *coin], " ", _XOR, " ")
-        gates = [part for bit, value in term.gate for part in ("[", *label(bit), f"={value}]")]
+        gap = Wording(page=" ")  # A narrow column needs a place to break.
+        gates = [part for bit, value in term.gate for part in ("[", *label(bit), f"={value}]", gap)]
         is_sum = gates and len(term.inputs) + len(coin) > 1
         return [[*gates, *(["(", *own, ")"] if is_sum else own)]] if own else []
 

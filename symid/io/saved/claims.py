@@ -44,9 +44,8 @@ def readable(
     """The readable keys of a result; with `proof`, its derivation too."""
     found, hedge, problem = result.identifiable, result.hedge, result.problem
     options: dict[str, Any] = {"width": width}
-    sources = (
-        EXPERIMENTS if problem.has_experiments else problem.data and list(map(str, problem.data))
-    )
+    listed = None if problem.is_observational else list(map(str, problem.sources))
+    sources = EXPERIMENTS if problem.has_experiments else listed
     shown: dict[str, Any] = {
         "identifiable": found,
         "query": str(result.label),

@@ -191,17 +191,17 @@ cdef void find_connected(const Edges* graph, Work* work) noexcept nogil:
 
 cdef int flood_district(const Edges* graph, Work* work, word_t* unseen, int end) noexcept nogil:
     """Grow the queue to a district. An edge out of a hidden node counts as bidirected."""
-    cdef int node, edge, parent, position = 0
+    cdef int node, block, index, position = 0
+    cdef word_t fresh
     while position < end:
         node = work.queue[position]
         position += 1
         end = claim_row(&graph.siblings, node, unseen, NULL, work.queue, end)
         if has(work.hidden, node):
             end = claim_row(&graph.children, node, unseen, NULL, work.queue, end)
-        for edge in range(graph.parents.first_edge[node], graph.parents.first_edge[node + 1]):
-            parent = graph.parents.targets[edge]
-            if has(work.hidden, parent) and has(unseen, parent):
-                discard(unseen, parent)
-                work.queue[end] = parent
-                end += 1
+        for block in range(graph.parents.first_block[node], graph.parents.first_block[node + 1]):
+            index = graph.parents.blocks[block].index
+            fresh = graph.parents.blocks[block].bits & work.hidden[index] & unseen[index]
+            unseen[index] ^= fresh
+            end = append_word(fresh, index << 6, work.queue, end)
     return end

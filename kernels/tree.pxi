@@ -81,3 +81,64 @@ cpdef free_in(parts):
     for part in parts:
         free |= (<Term>part).free if isinstance(part, Term) else part.free
     return free
+
+
+def singletons(mask):
+    while mask:
+        node = mask & -mask
+        yield node
+        mask ^= node
+
+
+def chain_around(list parts not None, node):
+    cdef Term term
+    cdef list chain = [], terms = [part for part in parts if isinstance(part, Term)]
+    cdef list group = [term for term in terms if (term.outcomes | term.given) & node]
+    if len(group) == 1:
+        return group if group[0].outcomes & node else None
+    downstream, upstream, reach = node, free_in(group), None
+    while reach != (downstream, upstream):
+        reach = downstream, upstream
+        for term in terms:
+            if (term.outcomes | term.given) & downstream:
+                downstream |= term.outcomes
+            if term.outcomes & upstream:
+                upstream |= term.given
+    pending = [term for term in terms if term.outcomes & downstream & upstream]
+    if not outcomes_in(pending) & node:
+        return None
+    while pending:
+        later = outcomes_in(pending)
+        ready = [term for term in pending if not term.given & later]
+        if not ready:
+            return None
+        chain += ready
+        pending = [term for term in pending if term.given & later]
+    return chain
+
+
+cdef object outcomes_in(list terms):
+    cdef Term term
+    cdef object outcomes = 0
+    for term in terms:
+        outcomes |= term.outcomes
+    return outcomes
+
+
+def joint_of(graph, list chain not None):
+    cdef Term term
+    cdef object outcomes = 0, given = 0
+    do = chain[0].do
+    for part in chain:
+        term = <Term?>part
+        given |= term.given & ~outcomes
+        if term.do != do or term.outcomes & (outcomes | given):
+            return None
+        outcomes |= term.outcomes
+    earlier = given
+    for term in chain:
+        extra = earlier & ~term.given
+        if extra and not graph.separated(term.outcomes, extra, term.given | do, None, do):
+            return None
+        earlier |= term.outcomes
+    return Term(outcomes, given, do)

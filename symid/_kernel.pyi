@@ -174,3 +174,15 @@ class Sum:
 
 def free_in(parts: Iterable[Any]) -> int:
     """The variables that are free in any of the parts."""
+
+def singletons(mask: int) -> Iterator[int]:
+    """Each node of the mask as a mask of its own, in topological order."""
+
+def chain_around(parts: list[Any], node: int) -> list[Term] | None:
+    """The terms that mention the node, with any that stand between them, causes first.
+
+    None if they have no such order, or if the node is no outcome among them.
+    """
+
+def joint_of(graph: BitGraph, chain: list[Term]) -> Term | None:
+    """The product of the terms as one, if each ignores all that the chain rule adds to it."""

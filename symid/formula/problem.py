@@ -147,6 +147,8 @@ def _states(graph: Graph, states: Any) -> dict[str, tuple[Basic, ...]]:
 
 
 def _indicators(graph: Graph, missing: Any) -> dict[str, str]:
+    if missing is None:
+        return {}
     indicators = dict(mapping("missing", missing, error=QueryError))
     for name in (*indicators, *indicators.values()):
         if not isinstance(name, str) or name not in graph.observed:

@@ -113,6 +113,8 @@ def _rewrite(
         return tree
     parts, split = [*tree.factors, *tree.divisors], len(tree.factors)
     for index, part in enumerate(parts):
+        if isinstance(part, Term) and not part.do:
+            continue
         inner = trace.at(tree.over, parts[:split], parts[split:], index)
         parts[index] = _rewrite(graph, part, solve, inner, short)
     solved = Sum(tree.over, parts[:split], parts[split:])
@@ -144,7 +146,8 @@ def _by_districts(graph: BitGraph, query: Term, trace: Trace) -> tuple[Sum, list
     def replace(node: int, new: Term) -> None:
         old = Term(node, causes & (node - 1), query.do)
         index = factors.index(old)
-        trace.at(summed, factors, [], index).convert(old, new)
+        if trace.recording:
+            trace.at(summed, factors, [], index).convert(old, new)
         factors[index] = new
 
     for district in districts(graph, causes):

@@ -5,7 +5,7 @@ No rewrite here makes a formula longer, and each removes a sum or a factor, so t
 
 from collections.abc import Callable
 
-from symid._kernel import BitGraph
+from symid._kernel import BitGraph, chain_around, joint_of
 from symid.identification.interventional.moves import drop_conditions
 from symid.identification.interventional.trace import UNTRACED, Trace
 from symid.identification.interventional.tree import Sum, Term, Tree, free_in, singletons
@@ -33,7 +33,7 @@ def join_marginals(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
 
     It mentions the same variables, and needs data only in the strata that occur.
     """
-    if not isinstance(tree, Sum):
+    if not isinstance(tree, Sum) or _most_marginals(tree) <= _MOST_MARGINALS:
         return tree
     product = _Product(graph, tree, trace)
     for parts in (product.factors, product.divisors):
@@ -48,6 +48,15 @@ def join_marginals(graph: BitGraph, tree: Tree, trace: Trace) -> Tree:
     if len(marginals) > _MOST_MARGINALS:
         product.join(product.factors, marginals)
     return Sum(tree.over, product.factors, product.divisors)
+
+
+def _most_marginals(tree: Sum) -> int:
+    """A quick bound on the number of summed marginals in any one product."""
+    most = min(len(tree.factors), tree.over.bit_count())
+    for part in tree.factors + tree.divisors:
+        if isinstance(part, Sum):
+            most = max(most, _most_marginals(part))
+    return most
 
 
 class _Product:
@@ -65,8 +74,9 @@ class _Product:
         while (
             self.sum_out()
             or self.push_inward(merge)
-            or self.divide()
-            or (merge and (self.merge(self.factors) or self.merge(self.divisors)))
+            or (self.divisors and self.divide())
+            or (merge and self.merge(self.factors))
+            or (merge and self.divisors and self.merge(self.divisors))
         ):
             self.cancel()
         return self.separate()
@@ -135,9 +145,8 @@ class _Product:
         for parts in (self.factors, self.divisors):
             for index, part in enumerate(parts):
                 if isinstance(part, Sum):
-                    parts[index] = shorten(
-                        self.graph, part, self.trace_of(parts, index), self.allows
-                    )
+                    inner = _Product(self.graph, part, self.trace_of(parts, index), self.allows)
+                    parts[index] = inner.run(merge=True)
         self.cancel()
 
     def push_inward(self, merge: bool) -> bool:
@@ -185,7 +194,7 @@ class _Product:
         for part in self.factors:
             opaque |= part.do if isinstance(part, Term) else part.free
         for node in reversed(list(singletons(self.over & ~opaque))):
-            chain = self.chain_around(node)
+            chain = chain_around(self.factors, node)
             if chain and (joint := self.join(self.factors, chain)):
                 index = self.factors.index(joint)
                 self.over ^= node
@@ -196,58 +205,20 @@ class _Product:
                     self.drop_conditions(index, rest)
         return self.over != before
 
-    def chain_around(self, node: int) -> list[Term] | None:
-        """The terms that mention the node, with any that stand between them, causes first."""
-        terms = [part for part in self.factors if isinstance(part, Term)]
-        group = [term for term in terms if (term.outcomes | term.given) & node]
-        if len(group) == 1:
-            return group if group[0].outcomes & node else None
-        downstream, upstream = node, free_in(group)
-        for _ in terms:
-            reach = downstream, upstream
-            for term in terms:
-                if (term.outcomes | term.given) & downstream:
-                    downstream |= term.outcomes
-                if term.outcomes & upstream:
-                    upstream |= term.given
-            if reach == (downstream, upstream):
-                break
-        pending = [term for term in terms if term.outcomes & downstream & upstream]
-        chain: list[Term] = []
-        while pending:
-            later = 0
-            for term in pending:
-                later |= term.outcomes
-            ready = [term for term in pending if not term.given & later]
-            if not ready:
-                return None
-            chain += ready
-            pending = [term for term in pending if term.given & later]
-        return chain if any(term.outcomes & node for term in chain) else None
-
     def join(self, parts: list[Tree], chain: list[Term]) -> Term | None:
-        """Replace the terms by their joint, if each ignores all that the chain rule adds to it."""
+        """Replace the terms by their joint, if the chain rule and rule 1 allow it."""
         if len(chain) == 1:
             return chain[0]
-        outcomes = given = 0
-        for term in chain:
-            given |= term.given & ~outcomes
-            if term.do != chain[0].do or term.outcomes & (outcomes | given):
-                return None
-            outcomes |= term.outcomes
-        if self.refuses(Term(outcomes, given, chain[0].do)):
+        if (joint := joint_of(self.graph, chain)) is None or self.refuses(joint):
             return None
-        earlier, conditions = given, []
-        for term in chain:
-            if not self.ignores(term, earlier):
-                return None
-            conditions.append(earlier)
-            earlier |= term.outcomes
         if self.trace.recording:
-            chain = [self.recondition(parts, *pair) for pair in zip(chain, conditions, strict=True)]
+            earlier, chain = joint.given, chain[:]
+            for index, term in enumerate(chain):
+                chain[index] = self.recondition(parts, term, earlier)
+                earlier |= term.outcomes
         for term in chain[1:]:
             parts.remove(term)
-        joint = parts[parts.index(chain[0])] = Term(outcomes, given, chain[0].do)
+        parts[parts.index(chain[0])] = joint
         self.record("chain rule")
         return joint
 

@@ -4,10 +4,9 @@ A variable is its bit, and a sum hides any outer meaning of the variables that i
 identity that holds for all values may replace a part of a formula wherever that part stands.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
-from symid._kernel import Sum, Term, free_in
+from symid._kernel import Sum, Term, free_in, singletons
 
 __all__ = [
     "Named",
@@ -73,11 +72,3 @@ def has_names(tree: Tree) -> bool:
 def full_length(tree: Tree) -> int:
     """The length of a formula together with the definitions of its named parts."""
     return tree.length + sum(lemma.tree.length for lemma in names_in(tree, {}))
-
-
-def singletons(mask: int) -> Iterator[int]:
-    """Each node of the mask as a mask of its own, in topological order."""
-    while mask:
-        node = mask & -mask
-        yield node
-        mask ^= node

@@ -98,9 +98,10 @@ class Writer:
             bits.mask,
             bits.everything,
         )
-        self.values, *self.layers = layers or [dict(term.assignments)]
+        assigned = dict(term.assignments)
+        self.values, *self.layers = layers or [assigned]
         self.reserved = free_in(term)
-        self.variables, self.outside = self.mask([*dict(term.assignments), *term.names[0]]), 0
+        self.variables, self.outside = self.mask([*assigned, *term.names[0]]), 0
         self.averaged = self.mask(term.variable) if isinstance(term, Expectation) else 0
 
     def write(self, tree: Tree, mean: bool = True) -> sympy.Expr:

@@ -36,13 +36,20 @@ class Searched(Method):
     description = "a search over the rules"
 
 
+def arbitrary_count(solution: Solution, plain: int) -> int:
+    """How many variables are free in a formula but not in its query."""
+    return (solution.tree.free & ~solution.query.free & plain).bit_count()
+
+
 class SourcedSolution(Solution):
     """The tree of a recipe."""
 
     def __init__(self, supply: Supply, recipe: Recipe, method: Method) -> None:
         self.recipe = recipe = shortened(supply, recipe)
         self.graph, self.query, self.method = supply.bits, recipe.term, method
-        self.tree, self.length = recipe.tree, recipe.length
+        self.tree = recipe.tree
+        # A search often saves a mention by leaving a variable free, but "for any Z" takes one too.
+        self.length = recipe.length + arbitrary_count(self, supply.bits.everything)
 
     @cached_property
     def _records(self) -> list[Record]:

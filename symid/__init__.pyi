@@ -56,6 +56,7 @@ from .identification import GapParts as GapParts
 from .identification import Hedge as Hedge
 from .identification import Identification as Identification
 from .identification import PathResult as PathResult
+from .identification import Population as Population
 from .identification import average_treatment_effect as average_treatment_effect
 from .identification import controlled_direct_effect as controlled_direct_effect
 from .identification import effect_on_treated as effect_on_treated
@@ -72,6 +73,7 @@ from .identification import (
     probability_of_necessity_and_sufficiency as probability_of_necessity_and_sufficiency,
 )
 from .identification import probability_of_sufficiency as probability_of_sufficiency
+from .identification import transport as transport
 from .independence import IndependenceResult as IndependenceResult
 from .independence import independent as independent
 from .io import from_json as from_json

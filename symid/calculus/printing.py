@@ -10,6 +10,7 @@ from symid.formula.nodes import Bound, Part, Summation, Term
 from symid.formula.nodes.base import free_in
 from symid.formula.printing.latex import arbitrary_latex
 from symid.formula.printing.layout import broken_lines
+from symid.formula.printing.populations import naming_populations
 from symid.formula.printing.text import to_text
 from symid.formula.printing.widths import DEFAULT_WIDTH, check_width, fits, width_of
 from symid.latex_names import name_to_latex, text_to_latex
@@ -71,10 +72,11 @@ def sections(derivation: Derivation) -> list[tuple[str, Derivation]]:
 
 def proof_text(derivation: Derivation, lower_case: bool, full: bool) -> str:
     rule = reasons(derivation)
-    return "\n\n".join(
-        f"{heading}\n{_chain_text(chain, rule, lower_case, full)}".lstrip("\n")
-        for heading, chain in sections(derivation)
-    )
+    with naming_populations(derivation.graph):
+        return "\n\n".join(
+            f"{heading}\n{_chain_text(chain, rule, lower_case, full)}".lstrip("\n")
+            for heading, chain in sections(derivation)
+        )
 
 
 def _chain_text(
@@ -106,7 +108,8 @@ def proof_latex(
     rule, bodies = reasons(derivation), []
     for heading, chain in sections(derivation):
         lead = f"& {text_to_latex(heading)} \\\\\n" if heading else ""
-        bodies.append(lead + _chain_latex(chain, rule, lower_case, full, width, browser))
+        with naming_populations(derivation.graph):
+            bodies.append(lead + _chain_latex(chain, rule, lower_case, full, width, browser))
     body = (" \\\\[1ex]\n" if browser else " \\displaybreak[0] \\\\[1ex]\n").join(bodies)
     if browser:
         return f"$$\\begin{{aligned}}\n{body}\n\\end{{aligned}}$$"

@@ -19,6 +19,7 @@ _MARKS = {
     **dict.fromkeys(["latent", "l", "unobserved", "u", "hidden", "unmeasured"], "latent"),
     **dict.fromkeys(["adjusted", "a"], "adjusted"),
     **dict.fromkeys(["selected", "s", "selection"], "selected"),
+    "population": "populations",
 }
 _NOT_LATENT = {"observed", "measured"}
 _MARK_WORDS = {word for word in _MARKS if len(word) > 1} | _NOT_LATENT
@@ -113,8 +114,8 @@ def _nearest_mark(word: str) -> str | None:
 
 
 def _is_reference(word: str, answer: str) -> bool:
-    """Whether this is a citation, or the window for a link, and not dagitty's mark."""
-    return word in ("source", "target") and answer not in _TRUTH
+    """Whether this is a citation, the window for a link or a count of people, and no mark."""
+    return word in ("source", "target", "population") and answer not in _TRUTH
 
 
 def _is_mark(word: str, answer: str) -> bool:

@@ -24,6 +24,7 @@ MARKS = {
     "latent": "latent",
     "adjusted": "adjusted",
     "selected": "selected",
+    "populations": "population",
 }
 """Each set of marked nodes, and the word that marks a node in text."""
 
@@ -42,8 +43,9 @@ class Graph(GraphBase):
         Names, in the order that `nodes` keeps. Edges may add more.
     directed, bidirected : iterable of pairs of names
         A bidirected edge stands for a hidden common cause.
-    latent, exposures, outcomes, adjusted, selected : name or iterable of names
-        Marks. Latent nodes are hidden: they never appear in a formula.
+    latent, exposures, outcomes, adjusted, selected, populations : name or iterable of names
+        Marks. Latent nodes are hidden: they never appear in a formula. The marker of a population
+        has no causes, and points at the mechanisms that differ there.
     positions : mapping of name to (x, y)
         Where to draw each node; y grows downward, as in dagitty.
     node_attributes, edge_attributes : mapping to mappings of text
@@ -64,6 +66,7 @@ class Graph(GraphBase):
     outcomes: frozenset[str]
     adjusted: frozenset[str]
     selected: frozenset[str]
+    populations: frozenset[str]
     positions: Mapping[str, tuple[float, float]]
     node_attributes: Mapping[str, Mapping[str, str]]
     edge_attributes: Mapping[EdgeKey, Mapping[str, str]]
@@ -81,6 +84,7 @@ class Graph(GraphBase):
         outcomes: Names = (),
         adjusted: Names = (),
         selected: Names = (),
+        populations: Names = (),
         positions: Mapping[str, tuple[float, float]] | None = None,
         node_attributes: Mapping[str, Mapping[str, str]] | None = None,
         edge_attributes: Mapping[EdgeKey, Mapping[str, str]] | None = None,
@@ -88,7 +92,8 @@ class Graph(GraphBase):
         declared = Positions()
         declared.declare(nodes)
         edges = declared.flatten(directed, "->"), declared.flatten(bidirected, "<->")
-        marks = dict(zip(MARKS, (exposures, outcomes, latent, adjusted, selected), strict=True))
+        marked_nodes = exposures, outcomes, latent, adjusted, selected, populations
+        marks = dict(zip(MARKS, marked_nodes, strict=True))
         positions = mapping("positions", positions, error=GraphError)
         node_attributes = mapping("node_attributes", node_attributes, error=GraphError)
         edge_attributes = mapping("edge_attributes", edge_attributes, error=GraphError)
@@ -105,6 +110,12 @@ class Graph(GraphBase):
         fields["nodes"] = tuple(declared)
         fields.update({mark: declared.marked(names, mark) for mark, names in marks.items()})
         fields["hidden_mask"] = self.bits.mask(self.latent)
+        for name in sort_names(self.populations):
+            if self.parents(name) or self.siblings(name) or name in self.latent | self.selected:
+                raise GraphError(
+                    f"{name!r} marks a population, so it can have no cause, and cannot be hidden "
+                    "or selected"
+                )
         fields["positions"] = MappingProxyType(declared.coordinates(positions))
         fields["node_attributes"] = _frozen(
             (declared.known(name, "node_attributes"), attributes)

@@ -18,4 +18,6 @@ from .obstructions import Conflict as Conflict
 from .obstructions import Hedge as Hedge
 from .result import Identification as Identification
 from .result import PathResult as PathResult
+from .sources.transport import Population as Population
+from .sources.transport import transport as transport
 from .verdict import is_identifiable as is_identifiable

@@ -14,6 +14,7 @@ from symid.formula.nodes import Bound, Term
 from symid.formula.nodes.base import own_symbol
 from symid.formula.nodes.parts import all_terms
 from symid.formula.printing.latex import arbitrary_latex
+from symid.formula.printing.populations import naming_populations
 from symid.formula.printing.widths import DEFAULT_WIDTH
 from symid.formula.problem import Problem
 from symid.graph import Graph
@@ -22,7 +23,14 @@ from symid.identification.interventional.methods import Adjustment, BackDoor, Fr
 from symid.identification.interventional.search import alternative_methods
 from symid.identification.interventional.typesetting import plain_equation
 from symid.identification.interventional.writing import read_term, terms_of
-from symid.identification.obstructions import Conflict, Doubt, Hedge, Obstruction, find_hedge
+from symid.identification.obstructions import (
+    Conflict,
+    Doubt,
+    Hedge,
+    Obstruction,
+    Unsupplied,
+    find_hedge,
+)
 from symid.identification.route import Answers, Route
 from symid.identification.terms import Solver
 from symid.identification.unproved import Unproved
@@ -95,6 +103,10 @@ class Identification:
             return self.unproved.reason
         if self.paths and isinstance(self.obstruction, Conflict):
             return self.paths.reason(self.obstruction)
+        if self.graph.populations and isinstance(self.obstruction, Unsupplied):
+            from symid.identification.sources.transport import why_not_transported
+
+            return why_not_transported(self.problem, self.obstruction)
         return None if self.identifiable else str(self._answer)
 
     @property
@@ -181,7 +193,9 @@ class Identification:
         self.require_formula()
         if self.unproved:
             return self.unproved.derivation(self.problem)
-        return self._route.derivation() if self._route else self._answer  # type: ignore[return-value]
+        proof: Any = self._route.derivation() if self._route else self._answer
+        # It needs the graph to print the names of populations.
+        return replace(proof, graph=self.graph) if self.graph.populations else proof
 
     @property
     def arbitrary(self) -> frozenset[str]:
@@ -416,7 +430,9 @@ class Identification:
         if not lower_case and (plain := self._plain_latex()):
             return plain
         sides = self.label, self.formula
-        line, note = equation_latex(*sides, lower_case), arbitrary_latex(*sides, lower_case, False)
+        with naming_populations(self.graph):
+            line = equation_latex(*sides, lower_case)
+        note = arbitrary_latex(*sides, lower_case, False)
         return rf"{line} \quad {note}" if note else line
 
     def _plain_latex(self) -> str | None:
@@ -437,11 +453,16 @@ class Identification:
 
         sides = self.label, self.formula
         note = arbitrary_latex(*sides, lower_case, unicode)
-        return fitted_latex(
-            *sides, width=width, lower_case=lower_case, note=note, unicode=unicode, **options
-        )
+        with naming_populations(self.graph):
+            return fitted_latex(
+                *sides, width=width, lower_case=lower_case, note=note, unicode=unicode, **options
+            )
 
     def __str__(self) -> str:
+        with naming_populations(self.graph):
+            return self._text()
+
+    def _text(self) -> str:
         label = to_text(self.label)
         if not self.identifiable:
             verdict = "not established" if self.identifiable is None else "not identifiable"

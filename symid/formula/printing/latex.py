@@ -12,6 +12,7 @@ from symid.formula.letters import LETTER
 from symid.formula.nodes import Bound, Expectation, Term
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.parts import definitions_in
+from symid.formula.printing.populations import TARGET
 from symid.formula.printing.style import Style, addends, number_text
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.names import sort_names
@@ -73,13 +74,18 @@ class LatexStyle(Style[str]):
     def atom(self, text: str) -> str:
         return text
 
-    def term(self, conditions: list[str], interventions: list[str], term: Term) -> str:
+    def superscript(self, population: str) -> str:
+        return "^{*}" if population == TARGET else super().superscript(population)
+
+    def term(self, conditions: list[str], interventions: list[str], term: Term, raised: str) -> str:
         if interventions:
             conditions = [rf"\mathrm{{do}}({', '.join(interventions)})", *conditions]
         inside = self.outcomes(term)
         if conditions:
             inside += rf" \mid {', '.join(conditions)}"
-        return rf"\mathrm{{E}}[{inside}]" if isinstance(term, Expectation) else f"P({inside})"
+        if isinstance(term, Expectation):
+            return rf"\mathrm{{E}}{raised}[{inside}]"
+        return f"P{raised}({inside})"
 
     def summation(self, symbols: list[str], body: str) -> str:
         # Σ -f would read as a difference.

@@ -30,8 +30,10 @@ class PrettyStyle(Style[prettyForm]):
     def atom(self, text: str) -> prettyForm:
         return prettyForm(text)
 
-    def term(self, conditions: list[str], interventions: list[str], term: Term) -> prettyForm:
-        return prettyForm(term_text(self.outcomes(term), conditions, interventions, term))
+    def term(
+        self, conditions: list[str], interventions: list[str], term: Term, raised: str
+    ) -> prettyForm:
+        return prettyForm(term_text(self.outcomes(term), conditions, interventions, term, raised))
 
     def summation(self, symbols: list[str], body: prettyForm) -> prettyForm:
         sign = stringPict("∑" if self.printer._use_unicode else "sum")

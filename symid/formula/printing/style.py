@@ -9,6 +9,7 @@ from sympy import Basic, Expr, MatrixBase, Mul, Pow, S, Symbol
 
 from symid.formula.nodes import Bound, Choice, Expectation, Part, Policy, Summation, Term
 from symid.formula.nodes.base import Node, Pairs, free_in
+from symid.formula.printing.populations import TARGET, population_of
 from symid.graph.potentials import MOST_MENTIONS, Potential, Variable
 from symid.names import name_key
 
@@ -106,7 +107,9 @@ class Style(Generic[Output]):
 
     def node(self, node: Basic) -> Output:
         if isinstance(node, Term):
-            return self.term(self._pairs(node.parts[1]), self._pairs(node.parts[2]), node)
+            population, conditions = population_of(node.parts[1])
+            raised = "" if population is None else self.superscript(population)
+            return self.term(self._pairs(conditions), self._pairs(node.parts[2]), node, raised)
         if isinstance(node, Part):
             return self.atom(
                 f"{self.name(node.definition.name)}({', '.join(self._pairs(node.pairs))})"
@@ -192,6 +195,9 @@ class Style(Generic[Output]):
         """Write the default value of a variable."""
         return self.name(self.lowered.get(name, name))
 
+    def superscript(self, population: str) -> str:
+        return "*" if population == TARGET else f"^{{{self.name(population)}}}"
+
     def outcomes(self, term: Term) -> str:
         if isinstance(term, Expectation):
             variable = term.parts[0][0][0]
@@ -234,7 +240,9 @@ class Style(Generic[Output]):
     def atom(self, text: str) -> Output:
         raise NotImplementedError
 
-    def term(self, conditions: list[str], interventions: list[str], term: Term) -> Output:
+    def term(
+        self, conditions: list[str], interventions: list[str], term: Term, raised: str
+    ) -> Output:
         raise NotImplementedError
 
     def summation(self, symbols: list[str], body: Output) -> Output:

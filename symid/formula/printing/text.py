@@ -16,11 +16,13 @@ from symid.names import quote
 _RESERVED = re.compile(r"P|p|Pr|E|exp|log|sqrt|(sum|Σ)_.*")
 
 
-def term_text(outcomes: str, conditions: list[str], interventions: list[str], term: Term) -> str:
+def term_text(
+    outcomes: str, conditions: list[str], interventions: list[str], term: Term, raised: str
+) -> str:
     """Lay out a term whose variables are already written."""
     given = [f"do({', '.join(interventions)})", *conditions] if interventions else conditions
     inside = f"{outcomes} | {', '.join(given)}" if given else outcomes
-    return f"E[{inside}]" if isinstance(term, Expectation) else f"P({inside})"
+    return f"E{raised}[{inside}]" if isinstance(term, Expectation) else f"P{raised}({inside})"
 
 
 def _symbol_text(name: str) -> str:
@@ -55,8 +57,8 @@ class TextStyle(Style[str]):
         name = text.rstrip("'")
         return f'"{name}"{text[len(name) :]}' if _RESERVED.fullmatch(name) else text
 
-    def term(self, conditions: list[str], interventions: list[str], term: Term) -> str:
-        return term_text(self.outcomes(term), conditions, interventions, term)
+    def term(self, conditions: list[str], interventions: list[str], term: Term, raised: str) -> str:
+        return term_text(self.outcomes(term), conditions, interventions, term, raised)
 
     def summation(self, symbols: list[str], body: str) -> str:
         index = symbols[0] if len(symbols) == 1 else f"{{{', '.join(symbols)}}}"

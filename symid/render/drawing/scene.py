@@ -1,11 +1,12 @@
 """Turn a graph and a highlight into shapes on a page."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from symid.errors import ParseError
 from symid.graph import Graph
 from symid.graph.fields import EdgeKey
-from symid.graph.networks import WorldGraph
+from symid.graph.networks import WorldGraph, unused_name
 from symid.io.attributes import read_position
 from symid.names import sort_names
 from symid.render.drawing import shapes, worlds
@@ -13,6 +14,11 @@ from symid.render.drawing.highlights import Highlight, edge_keys
 from symid.render.drawing.placement import Centres, Transform, place
 from symid.render.drawing.routing import route
 from symid.render.drawing.shapes import ACCENT, INK, MUTED, WHITE, Edge, Measure, Node, Scene
+
+_SQUARE = 4.5
+"""Half the side of a population's marker."""
+_CAPTION = 6
+"""Half the height of a line of its name."""
 
 
 def label_of(graph: Graph, name: str) -> str:
@@ -27,7 +33,23 @@ def compose(graph: Graph, highlight: Highlight, measure: Measure) -> Scene:
         graph, nodes, centres, splits = worlds.place_worlds(graph, nodes, measure)
         transform = None
     else:
+        captions = {name: _caption(nodes[name], measure) for name in sort_names(graph.populations)}
+        nodes |= {
+            name: replace(own, half=own.half + 1j * (own.half.imag + _SQUARE))
+            for name, own in captions.items()
+        }
         (centres, transform), splits = place(graph, nodes), []
+        for name, caption in captions.items():
+            nodes[name] = Node(
+                (), complex(_SQUARE, _SQUARE), True, False, False, False, "000000", INK
+            )
+            # The name goes on the side that the edges do not take.
+            rise = sum(
+                (centres[child] - centres[name]).imag for child in sort_names(graph.children(name))
+            )
+            offset = (_SQUARE + caption.half.imag + 1) * (-1j if rise > 1 else 1j)
+            key = unused_name(name, set(nodes))
+            nodes[key], centres[key] = caption, centres[name] + offset
     controls = _controls(graph, centres, transform) if transform else {}
     edges = []
     for key, curve in route(edge_keys(graph), nodes, centres, controls).items():
@@ -61,6 +83,11 @@ def _node(graph: Graph, name: str, highlight: Highlight, measure: Measure) -> No
         fill=next((fill for names, fill in fills if name in names), WHITE),
         text_colour=WHITE if selected else "595959" if hidden else INK,
     )
+
+
+def _caption(node: Node, measure: Measure) -> Node:
+    half = complex(max(map(measure, node.lines)) / 2 + 2, _CAPTION * len(node.lines))
+    return Node(node.lines, half, True, False, False, False, WHITE, INK, outlined=False)
 
 
 def _controls(graph: Graph, centres: Centres, transform: Transform) -> dict[EdgeKey, complex]:

@@ -10,6 +10,7 @@ from sympy.printing.str import StrPrinter
 from symid.formula.nodes import Part, Summation, Term
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.unknown import UnknownFunction
+from symid.formula.printing.populations import TARGET
 from symid.formula.printing.style import Style, addends, number_text
 from symid.formula.printing.text import term_text
 
@@ -48,8 +49,11 @@ class _HtmlStyle(Style[str]):
         # Names are escaped, so any apostrophe is a prime.
         return super()._bound(symbol).replace("'", "′")
 
-    def term(self, conditions: list[str], interventions: list[str], term: Term) -> str:
-        text = term_text(self.outcomes(term), conditions, interventions, term)
+    def superscript(self, population: str) -> str:
+        return "*" if population == TARGET else f"<sup>{self.name(population)}</sup>"
+
+    def term(self, conditions: list[str], interventions: list[str], term: Term, raised: str) -> str:
+        text = term_text(self.outcomes(term), conditions, interventions, term, raised)
         return f'<span class="term">{text.replace("P", "<i>P</i>", text[0] == "P")}</span>'
 
     def summation(self, symbols: list[str], body: str) -> str:

@@ -9,9 +9,10 @@ from sympy import Basic, Expr
 
 from symid.arguments import instance_of, mapping, real_number
 from symid.errors import QueryError, unknown_name
-from symid.formula.nodes import Choice, Policy, Probability
-from symid.formula.nodes.base import is_constant, read_pairs
+from symid.formula.nodes import Choice, Policy, Probability, Term
+from symid.formula.nodes.base import is_constant, own_symbol, read_pairs
 from symid.formula.policies import without_policies
+from symid.formula.printing.populations import naming_populations
 from symid.graph import Graph, require_graph
 
 EXPERIMENTS = "experiments"
@@ -74,6 +75,14 @@ class Problem:
         if not query.has(Policy):
             return replace(self, query=query, asked=None)
         return replace(self, query=without_policies(self.graph, query), asked=query)
+
+    def mention(self, term: Term) -> str:
+        """A term as a reason names it: without its values in one world, and by its population."""
+        markers = self.graph.populations
+        if not term.is_counterfactual:
+            term = term.with_values(lambda name, own: own if name in markers else own_symbol(name))
+        with naming_populations(self.graph):
+            return str(term)
 
     @property
     def is_observational(self) -> bool:

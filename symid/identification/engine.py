@@ -86,7 +86,7 @@ def _verdict_on_policies(solver: Solver, route: Route) -> Obstruction | Doubt:
         return case.obstruction
     term = solver.blocked(route.end)[0]
     return Doubt(
-        f"It needs {term if term.is_counterfactual else type(term)(*term.names)}, which has no "
+        f"It needs {solver.problem.mention(term)}, which has no "
         "formula. But no policy was found for which two models disagree on the whole."
     )
 

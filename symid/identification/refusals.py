@@ -8,6 +8,7 @@ from sympy import Expr
 from symid.calculus.checker import check
 from symid.errors import DataError, InvalidDerivation, QueryError
 from symid.formula.nodes import Probability, Term
+from symid.formula.printing.populations import naming_populations
 from symid.formula.problem import Problem
 from symid.identification.arithmetic import by_complements, way_around
 from symid.identification.counterfactual.events import Events
@@ -40,13 +41,14 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
 
     first = solver.blocked(route.end)[0]
     if solver.finder and not any(solver.obstructions(first)):
-        return _not_found(solver.finder.limit, first)
+        with naming_populations(solver.graph):
+            return _not_found(solver.finder.limit, first)
     if found := next(disagreements(instance), None):
         reasons = (own for term in solver.blocked(route.end) for own in solver.obstructions(term))
         return found.hedge or min(reasons, key=lambda own: isinstance(own, Hedge))
     if doubts:
         return doubts[0]
-    shown = first if first.is_counterfactual else type(first)(*first.names)
+    shown = solver.problem.mention(first)
     return Doubt(
         f"The term {shown} is not identifiable, but that does not settle the whole: no formula was "
         "found for it, nor two models that disagree on it."

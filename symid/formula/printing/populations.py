@@ -21,7 +21,7 @@ _markers: ContextVar[frozenset[str]] = ContextVar("markers", default=frozenset()
 
 @contextmanager
 def naming_populations(graph: Graph | None) -> Iterator[None]:
-    """Within this block, a term that is about one of the graph's populations prints with its name."""
+    """Within this block, a term about one of the graph's populations prints with its name."""
     token = _markers.set(_markers.get() if graph is None else graph.populations)
     try:
         yield

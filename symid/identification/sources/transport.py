@@ -5,18 +5,18 @@ differ there. A marker is always a condition. Summing it out would confound its 
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import sympy
 
-from symid.arguments import instance_of, listed, mapping
+from symid.arguments import instance_of, mapping
 from symid.errors import QueryError, SymidError
 from symid.formula.nodes import Probability, Term
 from symid.formula.nodes.parts import all_terms
 from symid.formula.printing.populations import naming_populations
-from symid.formula.problem import EXPERIMENTS, Budget, Problem, read_problem
+from symid.formula.problem import Budget, Problem, read_problem
 from symid.graph import Graph, require_graph
 from symid.identification.engine import identify, read_query
 from symid.identification.obstructions import Unsupplied
@@ -84,15 +84,15 @@ def transport(
         raise QueryError("populations is empty", "name one, or use identify for the target alone")
     diagram = _with_markers(graph, others)
     plain = graph.subgraph(set(graph.nodes) - graph.populations)
-    asked, in_target = (
-        read_query(plain, _unstarred(query)),
-        dict.fromkeys(diagram.populations, sympy.S.Zero),
-    )
-    sources = _sources(plain, asked, target, "in target", _unstarred)
+    asked = read_query(plain, _unstarred(query))
+    in_target = dict.fromkeys(diagram.populations, sympy.S.Zero)
+    sources = _sources(plain, asked, _unstarred(target), "in target")
     data = [_given(source, in_target) for source in sources]
     for name, own in others.items():
         sources = _sources(plain, asked, own.data, f"in the population {name!r}")
         data += [_given(source, in_target | {name: sympy.S.One}) for source in sources]
+    if not data:
+        raise QueryError("no population has any data", "give a source such as 'P(Y, Z | do(X))'")
     asked = asked.xreplace({term: _given(term, in_target) for term in all_terms(asked)})
     return identify(diagram, asked, data=data, missing=missing, states=states, budget=budget)
 
@@ -136,26 +136,22 @@ def _with_markers(graph: Graph, populations: Mapping[str, Population]) -> Graph:
     return graph.replace(nodes=[*graph.nodes, *added], directed=edges, populations=markers)
 
 
-def _sources(
-    graph: Graph,
-    query: sympy.Expr,
-    data: Any,
-    place: str,
-    read: Callable[[Any], Any] = lambda source: source,
-) -> tuple[Term, ...]:
+def _sources(graph: Graph, query: sympy.Expr, data: Any, place: str) -> tuple[Term, ...]:
+    if isinstance(data, list | tuple) and not data:
+        return ()
     try:
-        if isinstance(data, str) and data == EXPERIMENTS:
-            raise QueryError("each experiment must be listed, as in 'P(Y, Z | do(X))'")
-        if data is not None and not isinstance(data, sympy.Basic):
-            if not (data := list(map(read, listed("the sources", data, error=QueryError)))):
-                return ()
-        return read_problem(graph, query, data).sources
+        problem = read_problem(graph, query, data)
     except SymidError as error:
         raise error.at(place) from None
+    if problem.has_experiments:
+        raise QueryError(f"{place}: each experiment must be listed, as in 'P(Y, Z | do(X))'")
+    return problem.sources
 
 
 def _unstarred(given: Any) -> Any:
-    """Text with P for P* and E for E*, outside quoted names."""
+    """Text, or a list of texts, with P for P* and E for E* outside quoted names."""
+    if isinstance(given, list | tuple):
+        return list(map(_unstarred, given))
     return _STAR.sub(lambda found: found[1] or found[2], given) if isinstance(given, str) else given
 
 

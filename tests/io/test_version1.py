@@ -85,8 +85,8 @@ def test_a_wrong_reason_without_a_proof_is_not_accepted():
 
 def test_every_sample_prints_as_it_did():
     def plain(text):
-        """Without the marks around a value of one letter, which that release set otherwise."""
-        return re.sub(r'=[("](\w+)[)"]', r"=\1", text)
+        """Without the marks of products and one-letter values, which that release set otherwise."""
+        return re.sub(r'=[("](\w+)[)"]', r"=\1", text).replace("*", " ").replace(" / ", "/")
 
     found = samples("graph", "formula", "derivation", "result", "answer", "paths")
     assert len(found) > 100
@@ -95,8 +95,12 @@ def test_every_sample_prints_as_it_did():
         saved = from_json(text)
         assert plain(str(saved)) == plain(sample["printed"])
         assert str(from_json(to_json(saved))) == str(saved)
-        if sample["latex"]:
-            assert saved.latex().startswith(sample["latex"])
+        if sample["latex"] and not saved.latex().startswith(sample["latex"]):
+            # That release could begin a difference with the term that is subtracted.
+            label, subtracted, added = re.fullmatch(
+                r"(.*) = - (.*) \+ (.*)", sample["latex"]
+            ).groups()
+            assert saved.latex().startswith(f"{label} = {added} - {subtracted}")
 
 
 def test_check_accepts_what_the_release_rightly_accepted():

@@ -65,7 +65,12 @@ __all__ = [
 
 
 def formula(
-    graph: Graph, treatments: Names, outcomes: Names, covariates: Names = ()
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    covariates: Names = (),
+    *,
+    external: Names = (),
 ) -> "sympy.Expr":
     """The adjustment formula of a valid set. An invalid set is refused, with the reason.
 
@@ -76,4 +81,4 @@ def formula(
     """
     from symid.identification.interventional.set_formulas import adjustment_formula
 
-    return adjustment_formula(graph, treatments, outcomes, covariates)
+    return adjustment_formula(graph, treatments, outcomes, covariates, external)

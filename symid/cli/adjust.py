@@ -32,7 +32,14 @@ The exit status is 0 whether or not a set exists or is valid, and 2 for bad inpu
 EXAMPLES = """\
   symid adjust "X <- A -> B -> Y; X -> Y" X Y --formulas
   symid adjust study.dagitty --check age,sex
+  symid adjust "X -> Y <- A -> S; S [selected]" X Y --external A
   symid adjust study.dagitty X Y --excluded income --cost age=1 biopsy=40"""
+
+_VERDICTS = {
+    True: "the effect is identifiable from all observed nodes; see symid identify",
+    False: "the effect is not identifiable by any formula",
+    None: "no other formula was found, nor a proof that there is none",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_nodes_option(parser, "--check", "say whether this set is valid; alone, the empty set")
     add_nodes_option(parser, "--required", "nodes that every set must hold")
     add_nodes_option(parser, "--excluded", "nodes that no set may hold")
+    add_nodes_option(
+        parser, "--external", "with a [selected] node, those known for the whole population"
+    )
     parser.add_argument(
         "--cost",
         metavar="NODE=COST",
@@ -54,7 +64,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    from symid.identification import is_identifiable
     from symid.render.sections.adjustment import Effect, Sets, adjustment_sets, front_door_sets
 
     graph = load_graph(arguments.graph)
@@ -67,23 +76,37 @@ def run(arguments: argparse.Namespace) -> Answer:
         costs=None if arguments.cost is None else parse_costs(arguments.cost, graph),
         only_minimal=not arguments.all,
         with_formulas=arguments.formulas,
+        external=parse_nodes(arguments.external or [], graph),
     )
-    identifiable = not sets.why_none or is_identifiable(*sets.effect)
+    identifiable = not sets.why_none or _is_identifiable(sets)
 
     def blocks() -> Iterator[Block]:
         yield from adjustment_sets(sets)
         if sets.why_none:
             yield from front_door_sets(sets)
-            yield Paragraph(
-                "the effect is identifiable from all observed nodes; see symid identify"
-                if identifiable
-                else "the effect is not identifiable by any formula"
-            )
+            yield Paragraph(_VERDICTS[identifiable])
 
     return printed(blocks(), lambda: _json(sets, identifiable), layout=Layout.ALIGNED)
 
 
-def _json(sets: "Sets", identifiable: bool) -> dict[str, Any]:
+def _is_identifiable(sets: "Sets") -> bool | None:
+    from symid import identification
+
+    if not sets.is_selected:
+        return identification.is_identifiable(*sets.effect)
+    from symid.formula import Probability
+    from symid.formula.problem import Problem
+
+    graph, treatments, outcomes = sets.effect
+    query = Probability(outcomes, (), treatments)
+    data = [
+        *Problem(graph, query).sources,
+        *([Probability(sets.external)] if sets.external else []),
+    ]
+    return identification.identify(graph, query, data=data).identifiable
+
+
+def _json(sets: "Sets", identifiable: bool | None) -> dict[str, Any]:
     def listing(own: Listing[frozenset[str]]) -> dict[str, Any]:
         return {"sets": list(map(sort_names, own.found)), "truncated": own.is_cut}
 
@@ -96,7 +119,7 @@ def _json(sets: "Sets", identifiable: bool) -> dict[str, Any]:
         **{key: None if nodes is None else sort_names(nodes) for key, nodes in sets.best.items()},
         "why_no_optimal": str(sets.optimal) if isinstance(sets.optimal, NoOptimalSet) else None,
         "check": check and {"set": sort_names(check[0]), "valid": not check[1], "reason": check[1]},
-        "front_door": listing(sets.front_doors) if sets.why_none else None,
+        "front_door": listing(sets.front_doors) if sets.why_none and not sets.is_selected else None,
         "identifiable": identifiable,
     }
     if sets.with_formulas:

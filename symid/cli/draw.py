@@ -88,13 +88,13 @@ def _highlighted(arguments: argparse.Namespace, graph: "Graph") -> "tuple[Graph,
         sides = [*([word] for word in arguments.open_path), arguments.given or []]
         x, y, given = (frozenset(parse_variables(words, graph)) for words in sides)
         if not set(graph.nodes) >= x | y | given:
-            if result := independent(graph, x, y, given | graph.selected):
+            if result := independent(graph, x, y, given):
                 raise QueryError(f"there is no open path: {result.text()}")
             return result.graph, result
-        if (path := open_path(graph, x, y, given | graph.selected)) is None:
+        if (path := open_path(graph, x, y, given)) is None:
             raise QueryError(
                 f"there is no open path: {format_set(x)} and {format_set(y)} are d-separated "
-                f"given {format_set(given | graph.selected)}"
+                f"given {format_set(given | graph.selected - x - y)}"
             )
         return graph.replace(exposures=x, outcomes=y, adjusted=given), path
     if arguments.path or arguments.causal_paths:

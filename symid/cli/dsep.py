@@ -12,7 +12,6 @@ from symid.render.blocks import Block, Listing, Paragraph, first
 
 if TYPE_CHECKING:
     from symid.criteria.paths import Path
-    from symid.graph import Graph
 
 NAME = "dsep"
 SUMMARY = "test whether two sets of nodes are d-separated"
@@ -20,6 +19,7 @@ DESCRIPTION = """\
 Test whether the graph makes X independent of Y, given other nodes.
 A no comes with a shortest open path. The variables may be counterfactual,
 as in Y[X=1], and a condition may have a value, as in X=1.
+A node marked [selected] is always given.
 The exit status is 0 for both yes and no, and 2 for bad input."""
 EXAMPLES = """\
   symid dsep "X -> M -> Y" X Y --given M
@@ -61,9 +61,10 @@ def run(arguments: argparse.Namespace) -> Answer:
     )
     if not x or not y:
         raise QueryError(f"{'Y' if x else 'X'} must name at least one node")
+    is_plain = set(graph.nodes).issuperset([*x, *y, *given])
+    given += sort_names(graph.selected.difference(x, y, given)) if is_plain else []
     fields: dict[str, Any] = {"x": x, "y": y, "given": given}
-    if set(graph.nodes).issuperset([*x, *y, *given]):
-        _refuse_selection(graph, given)
+    if is_plain:
         asked, witness = Independence(*map(frozenset, (x, y, given))), open_path(graph, x, y, given)
         verdict = separation(asked, witness)
     else:
@@ -95,15 +96,6 @@ def run(arguments: argparse.Namespace) -> Answer:
         listed = list(map(_path_fields, listing.found))
         fields |= {"paths": listed, "truncated": listing.is_cut, "reason": reason}
     return printed(blocks(), lambda: fields)
-
-
-def _refuse_selection(graph: "Graph", given: list[str]) -> None:
-    if selected := sort_names(graph.selected.difference(given)):
-        raise QueryError(
-            "selection is not supported: the data are conditioned on "
-            f"{', '.join(map(repr, selected))}, marked [selected]; "
-            "add each such node to --given, or remove its mark"
-        )
 
 
 def _path_fields(path: "Path") -> dict[str, Any]:

@@ -5,12 +5,16 @@ causal paths; they, their descendants and the treatments are *forbidden*. A set 
 it holds no forbidden node and separates treatments from outcomes in the *proper back-door graph*,
 which lacks the first edge of each proper causal path (Shpitser, VanderWeele and Robins 2010; van
 der Zander, Liśkiewicz and Textor 2019). So every search here is a search for separators.
+
+With selected nodes, a set must also meet the criterion of `recovery`.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
-from symid.criteria.paths import witness
-from symid.criteria.roles import effect_masks
+from symid.criteria.paths import Path, witness
+from symid.criteria.recovery import RecoveryProblem
+from symid.criteria.roles import disjoint_masks, effect_masks
 from symid.criteria.separators import SeparatorProblem
 from symid.errors import QueryError
 from symid.graph import Graph
@@ -27,24 +31,34 @@ class AdjustmentProblem:
         outcomes: Names,
         required: Names = (),
         excluded: Names = (),
+        external: Names = (),
     ) -> None:
         self.x, self.y, self.required = effect_masks(
-            graph, treatments, outcomes, {"required": required}
+            graph, treatments, outcomes, {"required": required}, task=None
         )
         self.graph, bits = graph, graph.bits
-        self.excluded = bits.mask(excluded)
+        self.excluded, self.selected = bits.mask(excluded), bits.mask(graph.selected)
+        self.required &= ~self.selected
+        (self.external,) = disjoint_masks(graph, {"in the external data": external})
         if both := self.required & self.excluded:
             raise QueryError(f"{bits.names(both)[0]!r} is both required and excluded")
         untreated = bits.everything & ~self.x
         self.causal = bits.descendants(self.x) & bits.ancestors(self.y, untreated)
         self.forbidden = bits.descendants(self.causal) | self.x
         self.allowed = untreated & ~(self.forbidden | self.y | graph.hidden_mask | self.excluded)
+        self.allowed &= ~self.selected
         self.back_door = bits.without_edges(self.x, self.causal)
+
+    @cached_property
+    def recovery(self) -> RecoveryProblem:
+        ends = self.x, self.y, self.selected
+        return RecoveryProblem(self.back_door, ends, self.external, self.allowed, self.required)
 
     def covariates(self, names: Names, role: str = "a covariate") -> int:
         """The mask of a set that the user proposes."""
         treatments, outcomes = self.graph.bits.names(self.x), self.graph.bits.names(self.y)
-        return effect_masks(self.graph, treatments, outcomes, {role: names})[2]
+        masks = effect_masks(self.graph, treatments, outcomes, {role: names}, task=None)
+        return masks[2] & ~self.selected
 
     def separators(self) -> SeparatorProblem | None:
         """The valid sets as separators; None if a required node is forbidden."""
@@ -52,17 +66,25 @@ class AdjustmentProblem:
             return None
         return SeparatorProblem(self.back_door, self.x, self.y, self.allowed, self.required)
 
+    def sets(self) -> SeparatorProblem | RecoveryProblem | None:
+        """The same, or with selection the sets that also recover from it."""
+        separators = self.separators()
+        return self.recovery if separators and self.selected else separators
+
     def ancestral(self, nodes: int) -> int:
         """The usable ancestors of the question and of the nodes.
 
         If any valid set holds the nodes, then this one is valid.
         """
-        return self.back_door.ancestors(self.x | self.y | self.required | nodes) & self.allowed
+        ends = self.x | self.y | self.selected | self.required
+        return self.back_door.ancestors(ends | nodes) & self.allowed
 
     def accepts(self, covariates: int) -> bool:
         """The adjustment criterion."""
         if covariates & self.forbidden:
             return False
+        if self.selected:
+            return self.recovery.accepts(covariates)
         return self.back_door.separated(self.x, self.y, covariates)
 
     def canonical(self) -> int | None:
@@ -87,16 +109,37 @@ class AdjustmentProblem:
     def why_invalid(self, covariates: int) -> str | None:
         if reason := self.why_forbidden(covariates):
             return reason
-        path = witness(self.back_door, self.x, self.y, covariates)
-        return None if path is None else f"the non-causal path {path} is open"
+        if reason := self._why_lost():
+            return reason
+        if path := witness(self.back_door, self.x, self.y, covariates | self.selected):
+            return f"the non-causal path {path} is open" + self._in_sample(path)
+        return self._why_biased(covariates, "no covariate with external data blocks it")
+
+    def _why_lost(self) -> str | None:
+        reason = self.why_forbidden(self.selected)
+        return reason and f"the selection node {reason}"
+
+    def _in_sample(self, path: Path) -> str:
+        is_opened = self.graph.selected.intersection(given for _, given in path.opened_by)
+        return " in the selected sample" * bool(is_opened)
+
+    def _why_biased(self, covariates: int, cause: str) -> str | None:
+        if not self.selected:
+            return None
+        path = witness(self.back_door, self.selected, self.y, covariates & self.recovery.useful)
+        if path and path.colliders:
+            cause += " without opening another"
+        return path and f"the path {path} links the selection to an outcome, and {cause}"
 
     def why_none(self) -> str | None:
         if reason := self.why_forbidden(self.required):
             return f"a required node is forbidden: {reason}"
+        if reason := self._why_lost():
+            return reason
         candidate = self.ancestral(0)
-        path = witness(self.back_door, self.x, self.y, candidate)
+        path = witness(self.back_door, self.x, self.y, candidate | self.selected)
         if path is None:
-            return None
+            return self._why_biased(candidate, "no usable node with external data blocks it")
         graph = self.graph
         on_path = graph.bits.mask(path.nodes) & ~(self.x | self.y)
         unusable = {
@@ -111,7 +154,7 @@ class AdjustmentProblem:
         ]
         if self.required:
             notes.append(f"required: {format_set(graph.named(self.required))}")
-        reason = f"the non-causal path {path} cannot be blocked"
+        reason = f"the non-causal path {path} cannot be blocked" + self._in_sample(path)
         if on_path & candidate & ~self.required:
             # The path's adjusted nodes are colliders, which a smaller set might seem to spare.
             opened = format_set(graph.named(on_path & candidate))
@@ -146,7 +189,14 @@ def forbidden_nodes(graph: Graph, treatments: Names, outcomes: Names) -> frozens
     return graph.named(forbidden)
 
 
-def is_valid(graph: Graph, treatments: Names, outcomes: Names, covariates: Names = ()) -> bool:
+def is_valid(
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    covariates: Names = (),
+    *,
+    external: Names = (),
+) -> bool:
     """Whether adjusting for the covariates gives the effect in every model of the graph.
 
     Parameters
@@ -154,18 +204,25 @@ def is_valid(graph: Graph, treatments: Names, outcomes: Names, covariates: Names
     graph : Graph
     treatments, outcomes, covariates : name or iterable of names
         Disjoint sets of observed nodes; anything else raises `QueryError`.
+    external : name or iterable of names
+        In a graph with selected nodes, those whose joint is known for the whole population.
 
     Examples
     --------
     >>> is_valid(Graph("X <- Z -> Y; X -> Y"), "X", "Y", ["Z"])
     True
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes)
+    problem = AdjustmentProblem(graph, treatments, outcomes, external=external)
     return problem.accepts(problem.covariates(covariates))
 
 
 def why_invalid(
-    graph: Graph, treatments: Names, outcomes: Names, covariates: Names = ()
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    covariates: Names = (),
+    *,
+    external: Names = (),
 ) -> str | None:
     """Name a forbidden covariate or an open path; None if the set is valid.
 
@@ -174,7 +231,7 @@ def why_invalid(
     >>> why_invalid(Graph("X -> M -> Y"), "X", "Y", "M")
     'M lies on a causal path'
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes)
+    problem = AdjustmentProblem(graph, treatments, outcomes, external=external)
     return problem.why_invalid(problem.covariates(covariates))
 
 
@@ -203,7 +260,8 @@ def why_not_back_door(
     >>> why_not_back_door(Graph("X <- Z -> Y; X -> Y"), "X", "Y")
     'the back-door path X <- Z -> Y is open'
     """
-    x, y, given = effect_masks(graph, treatments, outcomes, {"a covariate": covariates})
+    x, y, given = effect_masks(graph, treatments, outcomes, {"a covariate": covariates}, task=None)
+    graph.refuse_selection("the back-door criterion", "use is_valid")
     bits = graph.bits
     if affected := bits.names(given & bits.descendants(x)):
         cause = bits.names(bits.ancestors(bits.mask(affected[0])) & x)[-1]
@@ -213,7 +271,13 @@ def why_not_back_door(
 
 
 def why_none(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
+    external: Names = (),
 ) -> str | None:
     """Say why no valid set exists; None if one does.
 
@@ -222,11 +286,17 @@ def why_none(
     >>> why_none(Graph("E -> B -> D; E -> D"), "E", "D", required="B")
     'a required node is forbidden: B lies on a causal path'
     """
-    return AdjustmentProblem(graph, treatments, outcomes, required, excluded).why_none()
+    return AdjustmentProblem(graph, treatments, outcomes, required, excluded, external).why_none()
 
 
 def canonical(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
+    external: Names = (),
 ) -> frozenset[str] | None:
     """All usable ancestors of the treatments, outcomes and required nodes; None if not valid.
 
@@ -237,12 +307,18 @@ def canonical(
     >>> sorted(canonical(Graph("I -> X <- Z -> Y; X -> Y"), "X", "Y"))
     ['I', 'Z']
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded)
+    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external)
     return problem.named(problem.canonical())
 
 
 def minimum(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
+    external: Names = (),
 ) -> frozenset[str] | None:
     """A valid set with the fewest nodes; None if no set is valid.
 
@@ -251,13 +327,19 @@ def minimum(
     >>> minimum(Graph("X <- A -> {B C} -> Y; X -> Y"), "X", "Y")
     frozenset({'A'})
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded)
-    separators = problem.separators()
+    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external)
+    separators = problem.sets()
     return problem.named(separators.minimum() if separators else None)
 
 
 def minimal_sets(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
+    external: Names = (),
 ) -> Iterator[frozenset[str]]:
     """List lazily, with polynomial delay, the valid sets from which no node can be dropped.
 
@@ -269,6 +351,8 @@ def minimal_sets(
         Nodes that every set holds, needed or not.
     excluded : name or iterable of names
         Nodes that no set holds. Hidden nodes are always excluded.
+    external : name or iterable of names
+        As for `is_valid`. With these the delay may be longer.
 
     Returns
     -------
@@ -280,12 +364,18 @@ def minimal_sets(
     >>> sorted(map(sorted, minimal_sets(Graph("X <- A -> B -> Y; X -> Y"), "X", "Y")))
     [['A'], ['B']]
     """
-    separators = AdjustmentProblem(graph, treatments, outcomes, required, excluded).separators()
+    separators = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external).sets()
     return map(graph.named, separators.all_minimal() if separators else ())
 
 
 def all_sets(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
+    external: Names = (),
 ) -> Iterator[frozenset[str]]:
     """List every valid set lazily, with polynomial delay. Arguments are as for `minimal_sets`.
 
@@ -294,5 +384,5 @@ def all_sets(
     >>> sorted(map(sorted, all_sets(Graph("X <- A -> B -> Y; X -> Y"), "X", "Y")))
     [['A'], ['A', 'B'], ['B']]
     """
-    separators = AdjustmentProblem(graph, treatments, outcomes, required, excluded).separators()
+    separators = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external).sets()
     return map(graph.named, separators.all() if separators else ())

@@ -86,7 +86,7 @@ class CoefficientSearch:
     """
 
     def __init__(self, graph: Graph) -> None:
-        graph.refuse_selection()
+        graph.refuse_selection("a linear model")
         self._treks = HalfTreks(graph.bits, graph.hidden_mask)
         self._bits = bits = self._treks.projection
         self._observed = bits.everything & ~graph.hidden_mask

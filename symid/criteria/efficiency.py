@@ -46,7 +46,7 @@ def optimal(
     >>> sorted(optimal(Graph("I -> X <- A -> B -> Y <- P; X -> Y"), "X", "Y"))
     ['B', 'P']
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded)
+    problem = _problem(graph, treatments, outcomes, required, excluded)
     return problem.named(proven_optimum(problem))
 
 
@@ -60,7 +60,7 @@ def optimal_minimal(
     >>> optimal_minimal(Graph("X <- A -> B -> Y <- P; X -> Y"), "X", "Y")
     frozenset({'B'})
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded)
+    problem = _problem(graph, treatments, outcomes, required, excluded)
     separators = problem.separators()
     return problem.named(separators.nearest(problem.y) if separators else None)
 
@@ -99,7 +99,7 @@ def optimal_minimum_cost(
     >>> optimal_minimum_cost(Graph("X <- A -> B -> Y; X -> Y"), "X", "Y", costs={"B": 2})
     frozenset({'A'})
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded)
+    problem = _problem(graph, treatments, outcomes, required, excluded)
     numbered = numbered_costs(graph, costs)
     separators = problem.separators()
     return problem.named(separators.minimum(numbered) if separators else None)
@@ -121,7 +121,7 @@ def compare(
     >>> print(compare(Graph("X <- A -> B -> Y; X -> Y"), "X", "Y", "B", "A"))
     better
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes)
+    problem = _problem(graph, treatments, outcomes)
     one, other = _valid_mask(problem, first), _valid_mask(problem, second)
     if _never_worse(problem, one, other):
         return Comparison.EQUAL if _never_worse(problem, other, one) else Comparison.BETTER
@@ -140,7 +140,7 @@ def is_precision_set(
     >>> is_precision_set(Graph("X -> Y <- P"), "X", "Y", "P")
     True
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes)
+    problem = _problem(graph, treatments, outcomes)
     base = _valid_mask(problem, given)
     extra = _extra_mask(problem, nodes, base)
     return not extra & ~_harmless(problem, base)
@@ -159,7 +159,7 @@ def is_overadjustment_set(
     >>> is_overadjustment_set(Graph("I -> X -> Y"), "X", "Y", "I")
     True
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes)
+    problem = _problem(graph, treatments, outcomes)
     base = problem.covariates(given)
     extra = _extra_mask(problem, nodes, base)
     _valid_mask(problem, graph.bits.names(base | extra))
@@ -176,7 +176,7 @@ def precision_set(
     >>> precision_set(Graph("I -> X -> Y <- P <- Q"), "X", "Y")
     frozenset({'P'})
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes)
+    problem = _problem(graph, treatments, outcomes)
     base = _valid_mask(problem, covariates)
     widest = base | _harmless(problem, base)
     return graph.named(informative(problem.back_door, problem.y, widest, problem.x) & ~base)
@@ -192,9 +192,15 @@ def overadjustment_set(
     >>> overadjustment_set(Graph("I -> X -> Y <- P"), "X", "Y", ["I", "P"])
     frozenset({'I'})
     """
-    problem = AdjustmentProblem(graph, treatments, outcomes)
+    problem = _problem(graph, treatments, outcomes)
     base = _valid_mask(problem, covariates)
     return graph.named(base & ~informative(problem.back_door, problem.y, base, problem.x))
+
+
+def _problem(graph: Graph, *nodes: Names) -> AdjustmentProblem:
+    problem = AdjustmentProblem(graph, *nodes)
+    graph.refuse_selection("the theory of efficient sets", "take one of the minimal sets")
+    return problem
 
 
 def _valid_mask(problem: AdjustmentProblem, names: Names) -> int:

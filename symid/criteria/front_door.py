@@ -117,7 +117,9 @@ def is_valid(graph: Graph, treatments: Names, outcomes: Names, mediators: Names)
     >>> is_valid(Graph("X -> M -> Y; X <-> Y"), "X", "Y", "M")
     True
     """
-    x, y, m = effect_masks(graph, treatments, outcomes, {"a mediator": mediators})
+    x, y, m = effect_masks(
+        graph, treatments, outcomes, {"a mediator": mediators}, task="the front door"
+    )
     return FrontDoorProblem(graph.bits, x, y, m, m).maximal() is not None
 
 
@@ -129,7 +131,9 @@ def why_invalid(graph: Graph, treatments: Names, outcomes: Names, mediators: Nam
     >>> why_invalid(Graph("X -> M -> Y; X <-> M"), "X", "Y", "M")
     'the back-door path X <-> M from a treatment to a mediator is open'
     """
-    x, y, m = effect_masks(graph, treatments, outcomes, {"a mediator": mediators})
+    x, y, m = effect_masks(
+        graph, treatments, outcomes, {"a mediator": mediators}, task="the front door"
+    )
     bits = graph.bits
     if path := _bypass(bits, x, y, m):
         return f"the causal path {path} passes through no mediator"
@@ -254,7 +258,9 @@ def _bypass(bits: BitGraph, x: int, y: int, mediators: int) -> Path | None:
 def _problem(
     graph: Graph, treatments: Names, outcomes: Names, required: Names, excluded: Names
 ) -> FrontDoorProblem:
-    x, y, kept = effect_masks(graph, treatments, outcomes, {"required": required})
+    x, y, kept = effect_masks(
+        graph, treatments, outcomes, {"required": required}, task="the front door"
+    )
     barred = graph.bits.mask(excluded)
     if both := graph.bits.names(kept & barred):
         raise QueryError(f"{both[0]!r} is both required and excluded")

@@ -45,6 +45,8 @@ class Independence(NamedTuple):
 def implied_independencies(graph: Graph) -> Iterator[Independence]:
     """List lazily, for each pair of observed nodes, a statement for each minimal separator.
 
+    Each statement has the selected nodes among its conditions.
+
     Examples
     --------
     >>> list(implied_independencies(Graph("A -> B -> C -> D")))
@@ -68,6 +70,7 @@ def local_independencies(graph: Graph) -> Iterator[Independence]:
     [<C _||_ A | B>, <D _||_ A, B | C>]
     """
     observed = _observed(graph)
+    graph.refuse_selection("the basis of local independencies", "list the statements for each pair")
     bits = _Projection(graph)
     return (
         Independence(graph.named(1 << number), graph.named(rest), graph.named(blanket))
@@ -84,12 +87,13 @@ def why_no_independencies(graph: Graph) -> str | None:
     >>> why_no_independencies(Graph("A -> B -> C; A -> C"))
     'an edge joins every pair of observed nodes'
     """
-    if next(local_independencies(graph), None):
+    if next((implied_independencies if graph.selected else local_independencies)(graph), None):
         return None
-    if len(graph.observed) < 2:
-        return "the graph has fewer than two observed nodes"
+    nodes = sort_names(graph.named(_observed(graph)))
+    if len(nodes) < 2:
+        return "the graph has fewer than two observed nodes" + " that vary" * bool(graph.selected)
     joined = set(map(frozenset, graph.directed + graph.bidirected))
-    for u, v in combinations(sort_names(graph.observed), 2):
+    for u, v in combinations(nodes, 2):
         if frozenset((u, v)) not in joined:
             return (
                 "every pair of observed nodes has an edge or, like "
@@ -138,16 +142,18 @@ class _Projection:
 
 def _observed(graph: Graph) -> int:
     require_graph(graph)
-    graph.refuse_selection()
-    return graph.bits.everything & ~graph.hidden_mask
+    return graph.bits.everything & ~(graph.hidden_mask | graph.bits.mask(graph.selected))
 
 
 def _pairwise(graph: Graph, observed: int) -> Iterator[Independence]:
     bits, projection, later = graph.bits, _Projection(graph), observed
-    for u in sort_names(graph.observed):
+    selected = bits.mask(graph.selected)
+    for u in sort_names(bits.names(observed)):
         later ^= (x := bits.mask(u))
         for v in sort_names(bits.names(later & ~projection.neighbours(x))):
-            for separator in SeparatorProblem(bits, x, bits.mask(v), observed).all_minimal():
+            for separator in SeparatorProblem(
+                bits, x, bits.mask(v), observed, selected
+            ).all_minimal():
                 yield Independence(frozenset([u]), frozenset([v]), graph.named(separator))
 
 

@@ -109,6 +109,8 @@ def decide(
 ) -> IndependenceResult:
     """Answer for variables whose states are as `read_state` gives them."""
     _check(graph, x, y, [variable for variable, _ in given])
+    named = {*x, *y, *(variable for variable, _ in given)}
+    given = [*given, *((node, None) for node in sort_names(graph.selected) if node not in named)]
     pinned = [event for event in given if event[1] is not None]
     others = [(v, None) for v in [*x, *y, *(v for v, state in given if state is None)]]
     worlds = _settled(graph, pinned, others)
@@ -139,11 +141,6 @@ def _check(graph: Graph, *parts: Sequence[Variable]) -> None:
             graph.bits.mask([node_of(variable), *(node for own in inner for node in own.do)])
             if roles.setdefault(variable, role) != role:
                 raise QueryError(f"{variable_text(variable)} is both {roles[variable]} and {role}")
-    if selected := sort_names(n for n in graph.selected if roles.get(n) != "given"):
-        raise QueryError(
-            f"the data are conditioned on {', '.join(map(repr, selected))}, marked [selected]",
-            "give each such node as a condition, or remove its mark",
-        )
 
 
 def _settled(graph: Graph, pinned: list[Event], others: list[Event]) -> Worlds:

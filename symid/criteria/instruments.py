@@ -268,7 +268,7 @@ def why_no_instruments(
 
 
 def _masks(graph: Graph, treatment: Names, outcomes: Names, others: dict[str, Names]) -> list[int]:
-    masks = effect_masks(graph, treatment, outcomes, others)
+    masks = effect_masks(graph, treatment, outcomes, others, task="an instrument")
     if masks[0].bit_count() > 1:
         raise QueryError(
             "an instrument is for one treatment, and cannot tell apart the effects of "

@@ -25,12 +25,25 @@ def disjoint_masks(graph: Graph, roles: dict[str, Names], *, observed: bool = Tr
 
 
 def effect_masks(
-    graph: Graph, treatments: Names, outcomes: Names, others: dict[str, Names] | None = None
+    graph: Graph,
+    treatments: Names,
+    outcomes: Names,
+    others: dict[str, Names] | None = None,
+    *,
+    task: str | None = "this method",
 ) -> list[int]:
-    """The masks of a causal question: treatments, outcomes, then each of the other roles."""
+    """The masks of a causal question: treatments, outcomes, then each of the other roles.
+
+    A graph with a selected node is refused in the name of the `task`, unless that is None.
+    """
     roles = {"a treatment": treatments, "an outcome": outcomes, **(others or {})}
     masks = disjoint_masks(graph, roles)
-    graph.refuse_selection()
+    if task:
+        graph.refuse_selection(task)
+    elif constant := graph.named(masks[0] | masks[1]) & graph.selected:
+        raise QueryError(
+            f"{min(constant)!r} is selected, so it cannot be a treatment or an outcome"
+        )
     if not masks[0] or not masks[1]:
         raise QueryError(f"the question needs {'an outcome' if masks[0] else 'a treatment'}")
     return masks

@@ -1,6 +1,7 @@
 """Separation by name: the paths between two sets of nodes, and the sets that block them all.
 
 With bidirected edges, separation is m-separation. A separator never holds a hidden node.
+The selected nodes are always given, unless the question is about them.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from symid.criteria.roles import disjoint_masks
 from symid.criteria.separators import SeparatorProblem
 from symid.errors import QueryError
 from symid.graph import Graph
-from symid.names import Names, quote, sort_names
+from symid.names import Names, quote
 
 
 def open_path(
@@ -41,7 +42,8 @@ def open_path(
     kept, incoming, outgoing = graph.surgery_masks(cut_incoming, cut_outgoing, within)
     if kept is not None and (outside := sum(masks) & ~kept):
         raise QueryError(f"{graph.bits.names(outside)[0]!r} is outside the subgraph")
-    return witness(graph.bits, masks[0], masks[1], masks[2], kept, incoming, outgoing)
+    known = graph.conditioned(masks[2], masks[0] | masks[1], kept)
+    return witness(graph.bits, masks[0], masks[1], known, kept, incoming, outgoing)
 
 
 def paths(
@@ -76,7 +78,8 @@ def paths(
     only_open, only_closed = flag("only_open", only_open), flag("only_closed", only_closed)
     if only_open and only_closed:
         raise QueryError("no path is both open and closed; pass only_open or only_closed")
-    search = PathSearch(graph.bits, masks[0], masks[1], masks[2], only_open)
+    known = graph.conditioned(masks[2], masks[0] | masks[1])
+    search = PathSearch(graph.bits, masks[0], masks[1], known, only_open)
     return (path for path in search if not (only_closed and path.is_open))
 
 
@@ -165,7 +168,7 @@ def is_minimal_separator(
         side = "x" if shared & problem.x else "y"
         name = graph.bits.names(shared & problem.x or shared)[0]
         raise QueryError(f"{name!r} is both in {side} and given")
-    return problem.is_minimal(separator)
+    return problem.is_minimal(graph.conditioned(separator, problem.x | problem.y))
 
 
 def why_no_separator(
@@ -194,7 +197,9 @@ def why_no_separator(
         if node not in colliders:
             causes.append(f"{quote(node)} is {'hidden' if node in graph.latent else 'excluded'}")
         elif node in above_kept:
-            cause = "is required" if node in kept else "has a required descendant"
+            below = graph.descendants(node) & kept
+            word = "required" if graph.selected.isdisjoint({node} & kept or below) else "selected"
+            cause = f"is {word}" if node in kept else f"has a {word} descendant"
             causes.append(f"the collider {quote(node)} {cause}")
         else:
             causes.append(f"the collider {quote(node)} is an ancestor of a node to be separated")
@@ -233,9 +238,10 @@ def _problem(
         name = bits.names(clash)[0]
         cause = "hidden" if name in graph.latent else "excluded"
         raise QueryError(f"{name!r} is {cause}, so it cannot be required")
-    if selected := sort_names(graph.selected.difference(bits.names(kept))):
+    kept = graph.conditioned(kept, left | right)
+    if clash := kept & barred & ~graph.hidden_mask:
         raise QueryError(
-            f"the data are conditioned on {', '.join(map(repr, selected))}, marked [selected]; "
-            "pass each selection node as required, or remove its mark"
+            f"{bits.names(clash)[0]!r} is marked [selected], so it cannot be excluded",
+            "remove its mark to ask about the whole population",
         )
     return SeparatorProblem(bits, left, right, bits.everything & ~barred, kept)

@@ -30,6 +30,10 @@ def separated_many(
             f"x, y and given need a row for each query, but have {len(xs)}, {len(ys)} "
             f"and {len(conditions)}"
         )
+    if graph.selected:
+        own = np.flatnonzero([node in graph.selected for node in graph.nodes])
+        is_asked = (own == xs[:, None]) | (own == ys[:, None])
+        conditions = np.hstack([conditions, np.where(is_asked, -1, own)])
     answers = np.empty(len(xs), np.uint8)
 
     def answer(start: int) -> None:

@@ -27,6 +27,7 @@ MARKS = {
     "populations": "population",
 }
 """Each set of marked nodes, and the word that marks a node in text."""
+_WITH_SELECTION = "use identify or the minimal adjustment sets"
 
 
 class Graph(GraphBase):
@@ -44,8 +45,9 @@ class Graph(GraphBase):
     directed, bidirected : iterable of pairs of names
         A bidirected edge stands for a hidden common cause.
     latent, exposures, outcomes, adjusted, selected, populations : name or iterable of names
-        Marks. Latent nodes are hidden: they never appear in a formula. The marker of a population
-        has no causes, and points at the mechanisms that differ there.
+        Marks. Latent nodes are hidden: they never appear in a formula. Separation is always
+        given the selected nodes. The marker of a population has no causes, and points at the
+        mechanisms that differ there.
     positions : mapping of name to (x, y)
         Where to draw each node; y grows downward, as in dagitty.
     node_attributes, edge_attributes : mapping to mappings of text
@@ -110,6 +112,9 @@ class Graph(GraphBase):
         fields["nodes"] = tuple(declared)
         fields.update({mark: declared.marked(names, mark) for mark, names in marks.items()})
         fields["hidden_mask"] = self.bits.mask(self.latent)
+        if self.selected:
+            # Other graphs call the kernel with no Python in between.
+            fields["d_separated"] = self._d_separated_in_sample
         for name in sort_names(self.populations):
             if self.parents(name) or self.siblings(name) or name in self.latent | self.selected:
                 raise GraphError(
@@ -244,11 +249,40 @@ class Graph(GraphBase):
         mask = self.bits.mask
         return None if within is None else mask(within), mask(cut_incoming), mask(cut_outgoing)
 
-    def refuse_selection(self) -> None:
-        """Raise `QueryError` if the data were selected on a node, which no answer allows for."""
+    def conditioned(self, given: int, asked: int, within: int | None = None) -> int:
+        """The given nodes with the selected ones, less those that are asked about or left out."""
+        selected = self.bits.mask(self.selected) & ~asked
+        return given | (selected if within is None else selected & within)
+
+    def _d_separated_in_sample(
+        self,
+        x: Names,
+        y: Names,
+        given: Names = (),
+        *,
+        cut_incoming: Names = (),
+        cut_outgoing: Names = (),
+        within: Names | None = None,
+    ) -> bool:
+        """`d_separated`, given the selected nodes too."""
+        mask, names = self.bits.mask, self.bits.names
+        left, right, kept = mask(x), mask(y), None if within is None else mask(within)
+        return GraphBase.d_separated(
+            self,
+            *map(names, (left, right, self.conditioned(mask(given), left | right, kept))),
+            cut_incoming=cut_incoming,
+            cut_outgoing=cut_outgoing,
+            within=None if kept is None else names(kept),
+        )
+
+    def refuse_selection(self, task: str = "this method", remedy: str = _WITH_SELECTION) -> None:
+        """Raise `QueryError` if the data were selected, which the task cannot allow for."""
         if self.selected:
             listed = ", ".join(map(repr, sort_names(self.selected)))
-            raise QueryError(f"selection is not supported, and the graph marks {listed} [selected]")
+            raise QueryError(
+                f"{task} cannot allow for selection, and the graph marks {listed} [selected]",
+                f"{remedy}, or remove the mark if the data cover the whole population",
+            )
 
     # New graphs
 

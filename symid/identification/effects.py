@@ -37,7 +37,7 @@ def path_specific(
     >>> result.mean
     E[Y_ā(M_a)] = Σ_M E[Y | A=ā, M] P(M | A=a)
     """
-    effect_masks(graph, treatment, outcome)
+    effect_masks(graph, treatment, outcome, task="an effect along paths")
     selection = select_paths(graph, treatment, outcome, paths, **filters)
     return along(PathQuery(selection, None, tuple(Probability(outcome).outcomes.values())))
 
@@ -119,7 +119,7 @@ def controlled_direct_effect(
     >>> controlled_direct_effect(Graph("A -> M -> Y; A -> Y"), "A", "Y").formula
     E[Y | A=1, M] - E[Y | A=0, M]
     """
-    effect_masks(graph, treatment, outcome)
+    effect_masks(graph, treatment, outcome, task="an effect along paths")
     if mediators is None:
         between = graph.descendants(treatment) - {treatment}
         mediators = graph.project().parents(outcome) & between
@@ -141,7 +141,7 @@ def mediated_paths(
     graph: Graph, treatment: str, outcome: str, mediators: Names | None
 ) -> PathSelection:
     """The paths through any of the mediators, which by default are all nodes between the two."""
-    x, y = effect_masks(graph, treatment, outcome)
+    x, y = effect_masks(graph, treatment, outcome, task="an effect along paths")
     if mediators is None:
         return select_paths(graph, treatment, outcome, indirect=True)
     bits = graph.bits

@@ -16,5 +16,5 @@ def is_identifiable(graph: Graph, treatments: Names, outcomes: Names, given: Nam
     """
     if type(graph) is not Graph or graph.selected:
         require_graph(graph)
-        graph.refuse_selection()
+        graph.refuse_selection("is_identifiable", "use identify")
     return graph.bits.identifiable(treatments, outcomes, given, graph.hidden_mask)

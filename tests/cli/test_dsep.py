@@ -58,11 +58,10 @@ def test_bad_sets(symid, words, cause):
     assert cause in run.err
 
 
-def test_a_selection_node_must_be_given(symid):
+def test_a_selection_node_is_always_given(symid):
     graph = "X -> S <- Y; S [selected]"
     run = symid("dsep", graph, "X", "Y")
-    assert run.status == 2
-    assert "selection" in run.err and "'S'" in run.err
+    assert run.out.startswith("no: X and Y are not d-separated given {S}\nopen path: X -> S <- Y")
     assert symid("dsep", graph, "X", "Y", "--given", "S").out.startswith("no")
 
 

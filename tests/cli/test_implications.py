@@ -37,8 +37,10 @@ def test_an_empty_list_says_why(symid):
         assert "like X and Y" in run.out
 
 
-def test_selection_is_refused(symid):
-    run = symid("implications", "X -> S <- Y; S [selected]")
+def test_statements_are_about_the_selected_sample(symid):
+    assert symid("implications", "A -> X -> S <- Y; S [selected]").out == "A _||_ Y | S, X\n"
+    assert "like X and Y" in symid("implications", "X -> S <- Y; S [selected]").out
+    run = symid("implications", "X -> S <- Y; S [selected]", "--basis")
     assert (run.status, run.out) == (2, "")
     assert "'S'" in run.err
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import symid
-from symid import DiscreteSCM, Graph, QueryError, SymidError, adjustment
+from symid import DiscreteSCM, Graph, QueryError, adjustment
 from symid.testing import (
     oracles,
 )
@@ -128,11 +128,6 @@ def test_bad_questions_are_refused_at_the_call(arguments, limits, message):
     for search in (adjustment.minimal_sets, adjustment.all_sets):
         with pytest.raises(QueryError, match=message):
             search(Graph("{C U} -> X -> Y; U [latent]"), *arguments, **limits)
-
-
-def test_selection_is_refused():
-    with pytest.raises(SymidError, match="selection"):
-        adjustment.is_valid(Graph("X -> Y -> S; S [selected]"), "X", "Y")
 
 
 def test_sets_come_lazily_and_whatever_the_order_of_declaration():

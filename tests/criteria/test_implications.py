@@ -96,10 +96,9 @@ def test_counts_in_the_corpus(corpus):
         assert sum(1 for _ in implied_independencies(graph)) == count, name
 
 
-@pytest.mark.parametrize("listing", [implied_independencies, local_independencies])
-def test_selection_is_refused_at_the_call(listing):
+def test_the_basis_refuses_selection_at_the_call():
     with pytest.raises(QueryError, match="selection"):
-        listing(Graph("X -> S <- Y; S [selected]"))
+        local_independencies(Graph("X -> S <- Y; S [selected]"))
 
 
 @pytest.mark.parametrize(

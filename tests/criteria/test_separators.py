@@ -175,8 +175,8 @@ def test_bad_questions_are_refused_at_the_call(function):
     ]:
         with pytest.raises(QueryError, match=cause):
             function(graph, "X", y, **limits)
-    with pytest.raises(QueryError, match=r"'S', marked \[selected\]"):
-        function(Graph("X -> S <- Y; S [selected]"), "X", "Y")
+    with pytest.raises(QueryError, match=r"'S' is marked \[selected\]"):
+        function(Graph("X -> S <- Y; S [selected]"), "X", "Y", excluded="S")
     with pytest.raises(GraphError):
         function("X -> Y", "X", "Y")
 

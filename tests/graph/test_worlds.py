@@ -187,7 +187,6 @@ def test_selection_is_in_the_actual_world():
     graph = Graph("X -> Y -> S; S [selected]")
     with pytest.raises(QueryError, match="twin network"):
         graph.swig("X")
-    with pytest.raises(QueryError, match="selected"):
-        independent(graph, "Y[X=1]", "X")
+    assert independent(graph, "Y[X=1]", "X").text() == "Y[X=1] not _||_ X | S"
     assert graph.twin("X").selected == {"S"}
     assert not independent(graph, "Y[X=1]", "X", "S")

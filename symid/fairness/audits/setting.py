@@ -101,7 +101,7 @@ def read_paths(
 def complete_rows(unfair: PathSelection, data: Dataset, missing: str) -> Dataset:
     """The columns of the attribute, the outcome and their ancestors, without gaps."""
     graph, ends = unfair.graph, [unfair.treatment, unfair.outcome]
-    graph.refuse_selection()
+    graph.refuse_selection("an audit")
     if hidden := graph.latent.intersection(ends):
         raise QueryError(f"{format_set(hidden)} is hidden, so no gap in the data can be audited")
     data.require(ends)

@@ -151,7 +151,7 @@ def _features(graph: Graph, outcome: str, features: Names) -> frozenset[str]:
     (mask,) = disjoint_masks(graph, {"a feature": features})
     given = graph.named(mask)
     disjoint_masks(graph, {"the outcome": outcome, "a feature": given}, observed=False)
-    graph.refuse_selection()
+    graph.refuse_selection("introduced unfairness")
     return given
 
 

@@ -59,7 +59,7 @@ def plan_corrections(unfair: PathSelection, absent: Collection[str] = ()) -> Cor
     The `absent` nodes have no column, and are taken as hidden.
     """
     graph, sensitive, outcome = unfair.graph, unfair.treatment, unfair.outcome
-    graph.refuse_selection()
+    graph.refuse_selection("a fair predictor")
     if hidden := nodes_on_paths(unfair) & graph.latent:
         raise QueryError(
             f"{sort_names(hidden)[0]!r} is hidden, but a fair predictor needs {sensitive!r}, "

@@ -11,7 +11,7 @@ from symid.names import Names, format_set
 
 
 def adjustment_formula(
-    graph: Graph, treatments: Names, outcomes: Names, covariates: Names
+    graph: Graph, treatments: Names, outcomes: Names, covariates: Names, external: Names = ()
 ) -> sympy.Expr:
     """P(outcomes | do(treatments)) by adjustment; an invalid set raises `QueryError`.
 
@@ -20,10 +20,18 @@ def adjustment_formula(
     >>> adjustment_formula(Graph("C -> A -> Y; C -> Y"), "A", "Y", "C")
     Σ_C P(Y | A, C) P(C)
     """
-    masks = effect_masks(graph, treatments, outcomes, {"a covariate": covariates})
-    x, y, z = map(graph.bits.names, masks)
-    if reason := adjustment.why_invalid(graph, x, y, z):
+    problem = adjustment.AdjustmentProblem(graph, treatments, outcomes, external=external)
+    nodes = problem.covariates(covariates)
+    x, y, z = map(graph.bits.names, (problem.x, problem.y, nodes))
+    if reason := problem.why_invalid(nodes):
         raise QueryError(f"{format_set(z)} is not an adjustment set: {reason}")
+    if graph.selected:
+        part = problem.recovery.external_part(nodes) or 0
+        outside, inside = graph.bits.names(part), graph.bits.names(nodes & ~part)
+        sample = list(dict.fromkeys(graph.selected, 1).items())
+        body = Probability(y, [*x, *z, *sample]) * (Probability(outside) if outside else 1)
+        body *= Probability(inside, [*outside, *sample]) if inside else 1
+        return Summation(body, z) if z else body
     return _adjusted(x, y, z) if z else Probability(y, x)
 
 
@@ -37,7 +45,9 @@ def front_door_formula(
     >>> front_door_formula(Graph("X -> M -> Y; X <-> Y"), "X", "Y", "M")
     Σ_M P(M | X) Σ_X' P(Y | M, X') P(X')
     """
-    masks = effect_masks(graph, treatments, outcomes, {"a mediator": mediators})
+    masks = effect_masks(
+        graph, treatments, outcomes, {"a mediator": mediators}, task="the front door"
+    )
     x, y, m = map(graph.bits.names, masks)
     if reason := front_door.why_invalid(graph, x, y, m):
         raise QueryError(f"{format_set(m)} is not a front-door set: {reason}")

@@ -46,7 +46,7 @@ class LinearEquations:
         covariances: Mapping[Any, Value] | None = None,
     ) -> None:
         require_graph(graph)
-        graph.refuse_selection()
+        graph.refuse_selection("a linear model")
         notation, edges = Notation(graph.nodes), len(graph.directed) + len(graph.bidirected)
         theta = partial(notation.symbol, "theta", "θ", plain=edges > MAX_DECORATED)
         omega = partial(notation.symbol, "omega", "ω", (), plain=edges > MAX_DECORATED)

@@ -67,7 +67,7 @@ class Plan:
         categorical: Collection[str],
         strength: Callable[[Regression], float],
     ) -> None:
-        graph.refuse_selection()
+        graph.refuse_selection("a linear model")
         self.treks, self.strength = HalfTreks(graph.bits, graph.hidden_mask), strength
         self._bits = bits = self.treks.projection
         self.observed = bits.everything & ~graph.hidden_mask

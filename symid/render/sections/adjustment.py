@@ -67,34 +67,48 @@ class Sets:
     costs: Mapping[str, Any] | None = None
     only_minimal: bool = True
     with_formulas: bool = False
+    external: Nodes = frozenset()
 
-    def _ask(self, function: Any, *more: Any) -> Any:
-        return function(*self.effect, *more, required=self.required, excluded=self.excluded)
+    def _ask(self, function: Any, *more: Any, **options: Any) -> Any:
+        options |= {"required": self.required, "excluded": self.excluded}
+        return function(*self.effect, *more, **options)
+
+    def _why_invalid(self, nodes: Nodes) -> str | None:
+        return adjustment.why_invalid(*self.effect, nodes, external=self.external)
+
+    @property
+    def is_selected(self) -> bool:
+        """Whether the sample is selected, for which there is no front door or ranking."""
+        return bool(self.effect.graph.selected)
 
     @cached_property
     def why_none(self) -> str | None:
-        return self._ask(adjustment.why_none)
+        return self._ask(adjustment.why_none, external=self.external)
 
     @cached_property
     def valid(self) -> Listing[Nodes]:
         search = adjustment.minimal_sets if self.only_minimal else adjustment.all_sets
-        return first(self._ask(search), self.limit)
+        return first(self._ask(search, external=self.external), self.limit)
 
     @cached_property
     def front_doors(self) -> Listing[Nodes]:
+        if self.is_selected:
+            return Listing([], False)
         search = front_door.minimal_sets if self.only_minimal else front_door.all_sets
         return first(search(*self.effect, excluded=self.excluded), self.limit)
 
     @cached_property
     def optimal(self) -> Nodes | NoOptimalSet | None:
         try:
-            return self._ask(efficiency.optimal)
+            return None if self.is_selected else self._ask(efficiency.optimal)
         except NoOptimalSet as error:
             return error
 
     @cached_property
     def best(self) -> dict[str, Nodes | None]:
         """The most efficient set in each sense."""
+        if self.is_selected and self.costs is None:
+            return dict.fromkeys(("optimal", "optimal_minimal", "optimal_minimum"))
         best = {
             "optimal": None if isinstance(self.optimal, NoOptimalSet) else self.optimal,
             "optimal_minimal": self._ask(efficiency.optimal_minimal),
@@ -108,11 +122,11 @@ class Sets:
     def check(self) -> tuple[Nodes, str | None] | None:
         """The set that is checked, if there is one, and why it is not valid."""
         if self.proposed is not None:
-            return self.proposed, adjustment.why_invalid(*self.effect, self.proposed)
+            return self.proposed, self._why_invalid(self.proposed)
         if not (marked := self.effect.graph.adjusted):
             return None
         try:
-            return marked, adjustment.why_invalid(*self.effect, marked)
+            return marked, self._why_invalid(marked)
         except QueryError as error:
             # The marks may have been meant for another question, and must not block this one.
             return marked, str(error)
@@ -122,12 +136,10 @@ class Sets:
         from symid.formula import Probability
         from symid.identification.interventional import set_formulas
 
-        build = (
-            set_formulas.front_door_formula if is_front_door else set_formulas.adjustment_formula
-        )
-        return Probability(self.effect.outcomes, (), self.effect.treatments), build(
-            *self.effect, nodes
-        )
+        query = Probability(self.effect.outcomes, (), self.effect.treatments)
+        if is_front_door:
+            return query, set_formulas.front_door_formula(*self.effect, nodes)
+        return query, set_formulas.adjustment_formula(*self.effect, nodes, self.external)
 
 
 def adjustment_sets(sets: Sets) -> Iterator[Block]:
@@ -139,8 +151,11 @@ def adjustment_sets(sets: Sets) -> Iterator[Block]:
         yield Paragraph(["no adjustment set for ", *sets.effect.words, ": ", *reason])
         return
     kind = "minimal" if sets.only_minimal else "valid"
-    yield Paragraph([f"{kind} adjustment sets for ", *sets.effect.words, ":"])
+    sample = [", from the sample selected on ", *listed(graph.selected)] * sets.is_selected
+    yield Paragraph([f"{kind} adjustment sets for ", *sets.effect.words, *sample, ":"])
     yield Items([_row(sets, kind, nodes) for nodes in sets.valid.found], sets.valid.is_cut)
+    if sets.is_selected and sets.costs is None:
+        return
     if isinstance(error := sets.optimal, NoOptimalSet):
         cause = [*sentence(error.problem, graph), f". {_AMONG}"]
         yield Paragraph([Wording(error.for_command(), cause)])
@@ -151,6 +166,8 @@ def adjustment_sets(sets: Sets) -> Iterator[Block]:
 
 
 def front_door_sets(sets: Sets) -> Iterator[Block]:
+    if sets.is_selected:
+        return
     if not sets.front_doors.found:
         reason = front_door.why_none(*sets.effect, excluded=sets.excluded)
         page = ["There is none: ", *sentence(str(reason), sets.effect.graph)]

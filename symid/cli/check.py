@@ -104,8 +104,8 @@ def _valid(
 
     def json() -> dict[str, Any]:
         shown = readable(result) | ({} if is_complete else {"identifiable": None})
-        keys = "identifiable", "query", "formula", "arbitrary", "cross_world", "sources", "states"
-        claims = {key: shown[key] for key in keys}
+        keys = "identifiable", "query", "formula", "arbitrary", "cross_world"
+        claims = {key: shown[key] for key in (*keys, "sources", "missing", "states")}
         return {
             "valid": True,
             "graph": str(graph),

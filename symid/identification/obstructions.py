@@ -149,7 +149,11 @@ class Unsupplied:
 
     def check(self, diagram: Diagram, sources: Sources, term: Expression) -> None:
         """Have the core verify that this bars the term, which is in the core's own form."""
-        core.check_factor(diagram, sources, term, self.district)
+        for parents, reasons in core.check_factor(diagram, sources, term, self.district):
+            is_whole = (parents, len(reasons)) == (self.parents, len(self.lacks))
+            if is_whole and all(lack in own for lack, own in zip(self.lacks, reasons, strict=True)):
+                return
+        raise Rejected("the factor has other parents, or a source lacks it for another reason")
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class Identification:
     ----------
     problem : Problem
         The `graph`, the `query`, and what can be estimated.
-    obstruction : Hedge, Conflict or None
+    obstruction : Hedge, Conflict, Unsupplied or None
         What proves that there is no formula, if that is proved.
     paths : PathQuery or None
         How the query was asked, if that was by choosing paths.
@@ -266,6 +266,13 @@ class Identification:
         terms = sorted(plain, key=sympy.default_sort_key)
         found = {term: source_of(self.problem, term) for term in terms}
         return {term: source for term, source in found.items() if source is not None}
+
+    @property
+    def sources_used(self) -> tuple[Probability, ...]:
+        """The sources that the formula needs, in the order in which they were listed."""
+        used = dict.fromkeys(self.sources.values())
+        listed = [source for source in self.problem.sources if source in used]
+        return tuple(dict.fromkeys([*listed, *used]))
 
     def alternatives(self) -> Iterator["Identification"]:
         """Other formulas for the query, lazily: plain ID, each adjustment set, each front door."""

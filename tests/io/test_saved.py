@@ -29,6 +29,7 @@ from symid.formula.problem import read_problem
 from symid.io import from_json, load, to_json
 from symid.testing import admgs
 from tests.identification.counterfactual_queries import random_problems
+from tests.identification.sources import problems as with_sources
 from tests.identification.test_growth import g_formula, nested_napkin
 
 # Files as version 2 first wrote them. Every release must open them: never regenerate them.
@@ -74,6 +75,8 @@ def altered(name, change):
         ("witness", "P(Y(M_a, L(M_ā))) is not identifiable. M is a recanting witness"),
         ("states", "P(Y[X=1] | X=0) = ((Σ_W P(X=1, Y | W, Z) P(W))"),
         ("experiments", "P(Y | do(X)) = P(Y | do(X))"),
+        ("missing", "E[Y | do(X)] = Σ_L E[Y | L, R=1, X] P(L)"),
+        ("unsupplied", "P(Y | do(X)) is not identifiable. It needs the factor P(Y | do(X))"),
         ("parts", "P(Y | do(X)) = f_5("),
         ("pse", "P(Y_ā(M_a)) = Σ_M P(Y | A=ā, M) P(M | A=a)"),
         ("unproved", "E[Y_ā(M_a)] - E[Y_a] = Σ_{C, M}"),
@@ -128,6 +131,19 @@ def test_a_list_of_sources_reads_back_and_binds_the_check():
         from_json(to_json(Identification(survey, Derivation(query, query)))).check()
 
 
+@pytest.mark.parametrize("kind", with_sources.KINDS)
+def test_results_from_sources_read_back(kind):
+    verdicts = set()
+    for graph, query, arguments in islice(with_sources.random_problems(5, kind, (3, 4)), 20):
+        verdicts.add(reopened(identify(graph, query, **arguments)).identifiable)
+    assert len(verdicts) > 1
+
+
+def test_a_default_source_reads_back_whether_or_not_it_was_listed():
+    reopened(identify(Graph("X -> {Y S}; S [selected]"), "P(Y | do(X))"))
+    reopened(identify(Graph("X -> Y"), "P(Y | do(X))", data=["P(X, Y)"]))
+
+
 def test_a_saved_result_evaluates_as_the_original():
     for result in (
         identify(nested_napkin(4), "P(Y | do(X))"),
@@ -176,6 +192,14 @@ def test_a_potential_outcome_may_nest_more_deeply_than_a_formula():
         ("hedge", lambda d: d["hedge"].update(forest=["Y"]), "'hedge'"),
         ("conflict", lambda d: d["answer"].update(variable="Z"), "two values"),
         ("witness", lambda d: d["answer"].update(witness="L"), "two worlds"),
+        ("missing", lambda d: d.update(missing={}), "'missing'"),
+        ("missing", lambda d: d.update(sources_used=[]), "'sources_used'"),
+        ("missing", lambda d: d["problem"].pop("missing"), "'missing'|'sources'"),
+        ("missing", lambda d: d["problem"]["missing"].update(L="R"), "no source supplies"),
+        ("unsupplied", lambda d: d["answer"].update(district=["X"], parents=["Z"]), "no factor"),
+        ("unsupplied", lambda d: d["answer"].update(parents=["X", "Z"]), "other parents"),
+        ("unsupplied", lambda d: d["answer"]["lacks"][1].update(kind="holds"), "another reason"),
+        ("unsupplied", lambda d: d["answer"]["lacks"][0].update(nodes=["Z"]), "another reason"),
         ("pse", lambda d: d.update(cross_world=False), "'cross_world'"),
         ("pse", lambda d: d.update(paths=["A -> M -> Y"]), "'paths'"),
         ("pse", lambda d: d["effect"].update(formula="0"), "'effect'.*'formula'"),
@@ -197,10 +221,12 @@ def test_a_false_claim_fails_the_check(name, change, cause):
         ("pse", lambda d: d["problem"]["paths"].pop("state"), "not that of its paths"),
         ("parts", lambda d: d["answer"]["lemmas"][0]["steps"][0].update(lemmas=[0]), "earlier"),
         ("parts", lambda d: d["answer"]["lemmas"].append(d["answer"]["lemmas"][0]), "not rest on"),
+        ("unsupplied", lambda d: d["answer"]["lacks"].pop(), "2 items"),
+        ("missing", lambda d: d["problem"].update(missing={"Y": "Q"}), "'Q'"),
         # What a later release may add is refused by name, and never passed over.
-        ("hedge", lambda d: d["problem"].update(missing={}), "'missing'.*upgrade symid"),
+        ("hedge", lambda d: d["problem"].update(assumptions=[]), "'assumptions'.*upgrade symid"),
         ("hedge", lambda d: d["graph"].update({"class": "mag"}), "'class'.*upgrade symid"),
-        ("hedge", lambda d: d["answer"].update(type="unsupplied"), "'unsupplied'.*upgrade symid"),
+        ("hedge", lambda d: d["answer"].update(type="interval"), "'interval'.*upgrade symid"),
         ("hedge", lambda d: d["expressions"].append(["policy"]), "'policy'.*upgrade symid"),
         ("hedge", lambda d: d.update(kind="bounds"), "'bounds'.*upgrade symid"),
     ],

@@ -22,6 +22,8 @@ from symid.calculus.core.reading import Context, Reader
 from symid.calculus.core.syntax import Expression, Nodes, Rejected, Sources, are_distinct
 from symid.calculus.core.worlds import Worlds
 
+Lacks = set[tuple[str, Nodes]]
+
 
 class District(NamedTuple):
     """Observed nodes, and the values at which a factor needs them and their parents."""
@@ -46,13 +48,23 @@ def check_conflict(
         raise Rejected(f"{variable!r} has two states, so its complement may give a formula")
 
 
-def check_factor(diagram: Diagram, sources: Sources, query: Expression, nodes: Nodes) -> None:
-    """Raise `Rejected` unless the query needs the factor of these nodes, and no source gives it."""
+def check_factor(
+    diagram: Diagram, sources: Sources, query: Expression, nodes: Nodes
+) -> list[tuple[Nodes, list[Lacks]]]:
+    """Raise `Rejected` unless the query needs the factor of these nodes, and no source gives it.
+
+    Returns the parents of each such factor, with the reasons that each source fails.
+    """
     if not (found := [d for d in districts(diagram, query) if d.nodes == nodes]):
         raise Rejected("the query needs no factor of just these nodes")
     held = [_held(diagram, source) for source in sources or ()]
-    if sources is None or all(any(_may_supply(diagram, h, held, d) for h in held) for d in found):
+    factors = [
+        (frozenset(d.values) - nodes, [set(_lacks(diagram, h, held, d)) for h in held])
+        for d in found
+    ]
+    if sources is None or not (barred := [factor for factor in factors if all(factor[1])]):
         raise Rejected("a source may supply that factor")
+    return barred
 
 
 def check_hedge(diagram: Diagram, forest: Nodes, subforest: Nodes) -> None:
@@ -74,23 +86,25 @@ def _held(diagram: Diagram, source: Expression) -> dict[str, Any]:
     return dict([*actions, *roots])
 
 
-def _may_supply(
+def _lacks(
     diagram: Diagram, acted: dict[str, Any], every: list[Any], district: District
-) -> bool:
-    if not district.nodes.isdisjoint(acted):
-        return False
+) -> Iterator[tuple[str, Nodes]]:
+    if still := district.nodes.intersection(acted):
+        yield "holds", still
+        return
     for node, value in acted.items():
         needed = district.values.get(node, ()) if value[0] != "symbol" else ()
         # A node that is summed over, or has a symbol, is also needed at a state that none fixes.
         fixed = {own[node] for own in every if node in own and own[node][0] != "symbol"}
         has_more = len(fixed) < len(diagram.states.get(node, (0, 1)))
         if needed and all(are_distinct(value, v) or (has_more and _is_any(v)) for v in needed):
-            return False
+            yield "fixes", frozenset([node])
     around, smaller = None, frozenset(diagram.parents) - diagram.hidden - acted.keys()
     while smaller != around:
         around = smaller
         smaller = diagram.district(district.nodes, diagram.ancestors_within(district.nodes, around))
-    return around == district.nodes
+    if smaller != district.nodes:
+        yield "confounds", smaller - district.nodes
 
 
 def _is_any(value: Any) -> bool:

@@ -24,6 +24,7 @@ PATHS_SHOWN = 10
 _CHECKED = (
     *("identifiable", "query", "formula", "latex", "arbitrary", "cross_world", "sources", "states"),
     *("reason", "hedge", "witness", "district", "paths", "path_count", "derivation"),
+    *("missing", "sources_used"),
 )
 _UNCHECKED = (
     *("values", "active", "reference", "definition", "linear", "counterexample", "alternatives"),
@@ -44,8 +45,8 @@ def readable(
     """The readable keys of a result; with `proof`, its derivation too."""
     found, hedge, problem = result.identifiable, result.hedge, result.problem
     options: dict[str, Any] = {"width": width}
-    listed = None if problem.is_observational else list(map(str, problem.sources))
-    sources = EXPERIMENTS if problem.has_experiments else listed
+    is_plain = problem.is_observational and problem.data is None
+    sources = EXPERIMENTS if problem.has_experiments else list(map(str, problem.sources))
     shown: dict[str, Any] = {
         "identifiable": found,
         "query": str(result.label),
@@ -53,7 +54,9 @@ def readable(
         "latex": result.latex(**options) if found else None,
         "arbitrary": sort_names(result.arbitrary),
         "cross_world": result.cross_world if found and not result.unproved else None,
-        "sources": sources,
+        "sources": None if is_plain else sources,
+        "sources_used": list(map(str, result.sources_used)) if found and not is_plain else None,
+        "missing": dict(problem.missing),
         "states": {n: list(map(str, problem.states[n])) for n in sort_names(problem.states)},
         "reason": result.reason,
         "hedge": hedge and set_fields(hedge, ("forest", "subforest")) | {"explanation": str(hedge)},

@@ -6,18 +6,20 @@ from symid.errors import ParseError
 from symid.formula.nodes.base import read_pairs
 from symid.formula.problem import EXPERIMENTS, Problem, read_problem
 from symid.graph import Graph
-from symid.identification.obstructions import Conflict, Doubt, Hedge
+from symid.identification.obstructions import Conflict, Doubt, Hedge, Lack, Unsupplied
 from symid.identification.paths import PathQuery
 from symid.identification.result import Identification
 from symid.identification.unproved import Unproved
 from symid.io.saved.expressions import TableReader, TableWriter
-from symid.io.saved.fields import names, read_sets, record, set_fields, typed, word
+from symid.io.saved.fields import names, read_sets, record, row, set_fields, typed, word
 from symid.io.saved.paths import copies_of, read_selection
 from symid.io.saved.proofs import proof_fields, read_proof
 from symid.names import sort_names
 
 _HEDGE = ("forest", "subforest", "treatments", "outcomes")
-_ANSWERS = ("proof", "hedge", "conflict", "not established", "unproved")
+_FACTOR = ("district", "parents")
+_LACKS = ("holds", "fixes", "confounds")
+_ANSWERS = ("proof", "hedge", "conflict", "unsupplied", "not established", "unproved")
 
 
 def result_fields(result: Identification, table: TableWriter) -> dict[str, Any]:
@@ -30,7 +32,8 @@ def result_fields(result: Identification, table: TableWriter) -> dict[str, Any]:
 
 def read_result(body: dict[str, Any], table: TableReader, graph: Graph) -> Identification:
     """Read what `result_fields` wrote."""
-    fields = record(body["problem"], "the problem", ["query"], ["sources", "states", "paths"])
+    optional = "sources", "missing", "states", "paths"
+    fields = record(body["problem"], "the problem", ["query"], optional)
     problem, paths = _read_problem(fields, table, graph), None
     if "paths" in fields:
         paths = _read_paths(fields["paths"], table, graph)
@@ -42,9 +45,11 @@ def read_result(body: dict[str, Any], table: TableReader, graph: Graph) -> Ident
 
 def _problem_fields(problem: Problem, table: TableWriter) -> dict[str, Any]:
     fields: dict[str, Any] = {"query": table.add(problem.label)}
-    if not problem.is_observational:
+    if problem.data is not None:
         sources = map(table.add, problem.sources)
         fields["sources"] = EXPERIMENTS if problem.has_experiments else list(sources)
+    if problem.missing:
+        fields["missing"] = dict(problem.missing)
     if states := problem.states:
         fields["states"] = {name: list(map(table.add, states[name])) for name in sort_names(states)}
     return fields
@@ -59,7 +64,8 @@ def _read_problem(fields: dict[str, Any], table: TableReader, graph: Graph) -> P
         name: list(map(table.value, typed(own, list, "a variable's states")))
         for name, own in typed(fields.get("states", {}), dict, "the states").items()
     }
-    return read_problem(graph, table.get(fields["query"], "the query"), data, states)
+    missing = typed(fields.get("missing", {}), dict, "the indicators of missing values")
+    return read_problem(graph, table.get(fields["query"], "the query"), data, states, missing)
 
 
 def _path_fields(paths: PathQuery, table: TableWriter) -> dict[str, Any]:
@@ -88,6 +94,9 @@ def _answer_fields(result: Identification, table: TableWriter) -> dict[str, Any]
         case Conflict(district, variable, witness):
             fields = {"district": sort_names(district), "variable": variable, "witness": witness}
             return {"type": "conflict", **fields}
+        case Unsupplied() as factor:
+            lacks = [{"kind": kind, "nodes": sort_names(nodes)} for kind, nodes in factor.lacks]
+            return {"type": "unsupplied", **set_fields(factor, _FACTOR), "lacks": lacks}
     if not result.identifiable:
         kind = "unproved" if result.unproved else "not established"
         return {"type": kind, "reason": result.reason}
@@ -113,8 +122,22 @@ def _read_answer(fields: Any, table: TableReader, problem: Problem) -> Any:
             typed(rest["variable"], str, "the conflict's variable"),
             None if rest["witness"] is None else typed(rest["witness"], str, "the witness"),
         )
+    if kind == "unsupplied":
+        return _read_unsupplied(rest, problem)
     if kind == "unproved" and "formula" in rest:
         number = record(rest, "the answer", ["formula"])["formula"]
         return Unproved(table.get(number, "the formula"))
     reason = typed(record(rest, "the answer", ["reason"])["reason"], str, "the reason")
     return Unproved(reason=reason) if kind == "unproved" else Doubt(reason)
+
+
+def _read_unsupplied(fields: dict[str, Any], problem: Problem) -> Unsupplied:
+    record(fields, "the factor", [*_FACTOR, "lacks"])
+    lacks = []
+    for lack in row(fields.pop("lacks"), len(problem.sources), "the factor's 'lacks'"):
+        kind = word(record(lack, "a lack", ["kind", "nodes"])["kind"], _LACKS, "a lack's kind")
+        lacks.append(Lack(kind, frozenset(names(lack["nodes"], "a lack"))))
+    district, parents = read_sets(fields, "the factor", _FACTOR)
+    if not district or district & parents:
+        raise ParseError("the factor needs a district, and parents that lie outside it")
+    return Unsupplied(district, parents, tuple(lacks))

@@ -121,7 +121,11 @@ class Dataset:
                 f"{size:,} rows{counts}",
                 remedy or "drop or fill those rows first",
                 command=command,
-            ).at(self._place(int(self.positions[first.gaps.argmax()])))
+            ).at(self.place(int(first.gaps.argmax())))
+
+    def place(self, row: int) -> str:
+        """Where one of these rows stands in the user's data, for messages."""
+        return self._place(int(self.positions[row]))
 
     def complete(self, nodes: Iterable[str], missing: str = "error") -> "Dataset":
         """These nodes alone, in the rows of positive weight, for a function that has `missing`.

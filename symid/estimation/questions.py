@@ -11,7 +11,12 @@ from symid.criteria.selection import PathSelection
 from symid.data import Dataset, contrast, outcome_values
 from symid.data.states import plain
 from symid.errors import QueryError
-from symid.estimation.influence.target import outermost_means, refuse_policies, variables_of
+from symid.estimation.influence.target import (
+    other_sources,
+    outermost_means,
+    refuse_policies,
+    variables_of,
+)
 from symid.formula import Expectation, Probability, treatment_symbols
 from symid.formula.letters import with_states
 from symid.formula.nodes import Term
@@ -75,16 +80,15 @@ def named_in(query: sympy.Expr) -> frozenset[str]:
 def graph_of(source: Any) -> Graph:
     """The graph of the first argument of `estimate`."""
     if isinstance(source, Graph):
+        if source.selected:
+            raise other_sources()
         return source
     if not isinstance(source, Identification):
         raise QueryError(f"expected a Graph or an identification result, not {source!r}")
     source.require_formula()
     refuse_policies(source.label)
     if not source.problem.is_observational:
-        raise QueryError(
-            "an estimate takes one table of observations, and this result rests on experiments",
-            "identify the query without `data`",
-        )
+        raise other_sources()
     return source.graph
 
 

@@ -1,6 +1,6 @@
 """The answer to a query: a formula with its proof, an obstruction, or "not established"."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -383,6 +383,9 @@ class Identification:
 
         Parameters
         ----------
+        table
+            For several sources, a list with one for each in their order, or a mapping from them.
+            A source that the formula does not use may have None.
         active, reference
             For chosen paths, the two values of the treatment: by default 1 and 0.
         state : optional
@@ -404,15 +407,17 @@ class Identification:
         asked = self if state is None else self.of_state(state)
         return evaluated(*asked.on_data(table, weights), active, reference, exact, policies)
 
-    def on_data(self, table: Any, weights: "Weights" = None) -> tuple["Identification", Any]:
+    def on_data(
+        self, table: Any, weights: "Weights" = None, categorical: Collection[str] = ()
+    ) -> tuple["Identification", Any]:
         """Read the data for this graph. Returns the result that they can serve, and the data.
 
-        A node that has no column is taken as hidden. So if the formula needs one, the result is
-        that of the same query without it.
+        Unless the sources are listed, a node that has no column is taken as hidden. So if the
+        formula needs one, the result is that of the same query without it.
         """
         from symid.identification.values import on_data
 
-        return on_data(self, table, weights)
+        return on_data(self, table, weights, categorical)
 
     # Printing
 

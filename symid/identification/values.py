@@ -1,5 +1,6 @@
 """A result's formula on data."""
 
+from collections.abc import Collection
 from typing import Any
 
 import sympy
@@ -14,25 +15,58 @@ from symid.formula.sources import Source
 from symid.formula.table import read_source
 from symid.identification.interventional.writing import terms_of
 from symid.identification.result import Identification
+from symid.identification.samples import Tables, pooled, read_tables, tables_by_source
 from symid.names import sort_names
 
 
-def on_data(result: Identification, table: Any, weights: Weights) -> tuple[Identification, Any]:
+def on_data(
+    result: Identification, table: Any, weights: Weights, categorical: Collection[str]
+) -> tuple[Identification, Any]:
     """The result that the data can serve, and the data once they are read."""
-    graph, needed = result.graph, variables_in(result.formula)
+    result.require_formula()
+    graph, problem = result.graph, result.problem
+    tables = tables_by_source(result, table)
+    if not _is_one_joint(result, tables):
+        tables = read_tables(problem, tables, weights, categorical)
+        if problem.data is not None or not tables:
+            return result, tables
+        (table,) = tables.values()
+        recorded = set(read_source(table, graph.nodes).variables)
+        return _without(result, recorded | graph.selected | {*problem.missing.values()}), table
+    (table,) = tables.values()
     if not isinstance(table, Table | Dataset):
-        table = read_data(table, graph.observed, hidden=graph.latent, weights=weights)
-        weights = None
+        options: dict[str, Any] = {
+            "hidden": graph.latent,
+            "weights": weights,
+            "categorical": categorical,
+        }
+        table, weights = read_data(table, graph.observed, **options), None
     source = read_source(table, graph.nodes, weights=weights)
-    absent = set(graph.observed).difference(source.variables)
     check_states(result, source)
-    if needed.isdisjoint(absent):
-        return result, table
+    return _without(result, set(source.variables)), table
+
+
+def _is_one_joint(result: Identification, tables: Tables) -> bool:
+    problem = result.problem
+    is_plain = problem.is_observational or problem.has_experiments
+    return is_plain and tuple(tables) == problem.sources and not _needs_experiments(result)
+
+
+def _needs_experiments(result: Identification) -> bool:
+    return result.problem.has_experiments and any(term.interventions for term in result.sources)
+
+
+def _without(result: Identification, recorded: set[str]) -> Identification:
+    """The same query with the other nodes hidden, if the formula needs one and can do without."""
+    graph = result.graph
+    absent = set(graph.observed) - recorded
+    if variables_in(result.formula).isdisjoint(absent) or absent & result.problem.missing.keys():
+        return result
     try:
         other = result.in_graph(graph.replace(latent=graph.latent | absent))
     except QueryError:  # The query itself mentions such a node, which evaluation will say.
-        return result, table
-    return other if other.identifiable else result, table
+        return result
+    return other if other.identifiable else result
 
 
 def check_states(result: Any, source: Source) -> None:
@@ -72,6 +106,8 @@ def levels(result: Identification, active: Any, reference: Any) -> dict[sympy.Ba
 def evaluated(
     result: Identification, table: Any, active: Any, reference: Any, exact: bool, rules: Any
 ) -> Table:
+    if not _is_one_joint(result, tables := tables_by_source(result, table)):
+        check_states(result, table := pooled(result, tables))
     at, totals = levels(result, active, reference), result.totals
     formulas = {t.xreplace(at): (f / totals[t]).xreplace(at) for t, f in result.formulas.items()}
     query, outline = result.query.xreplace(at), result.outline.xreplace(at)

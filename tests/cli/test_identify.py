@@ -190,7 +190,7 @@ def test_known_states_and_experiments(symid, counts):
     assert [symid(*words, *options).status for options in known] == [1, 0, 0, 1]
     trial = "identify", "D -> R; D <-> R", "P(R | do(D))", "--experiments"
     assert symid(*trial).out.startswith("P(R | do(D)) = P(R | do(D))\n")
-    assert "from an experiment" in symid(*trial, "--data", counts, "--weights", "n").err
+    assert "give --source" in symid(*trial, "--data", counts, "--weights", "n").err
 
 
 @pytest.mark.parametrize(

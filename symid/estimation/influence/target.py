@@ -36,6 +36,8 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
     if isinstance(source, Identification):
         source.require_formula()
         refuse_policies(source.label)
+        if not (source.problem.is_observational or source.problem.has_experiments):
+            raise other_sources()
         if spare:
             raise QueryError("a result knows its arbitrary variables; choose a value with `at`")
         if source.paths:
@@ -66,6 +68,16 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
         if term.settings:
             raise QueryError(f"{term} has an intervention; identify it first")
     return Target(rewrite(expr, _with_means), defaults)
+
+
+def other_sources() -> QueryError:
+    """The refusal of any data but one complete sample of the observed nodes."""
+    return QueryError(
+        "estimates and influence functions take one complete table of observations, and not "
+        "experiments, several sources, selection or missing values",
+        "identify(...).evaluate(tables) gives the value, without an interval",
+        command="symid identify with --data or --source gives the value, without an interval",
+    )
 
 
 def refuse_policies(expr: Expr) -> None:

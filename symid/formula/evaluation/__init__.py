@@ -17,6 +17,7 @@ from symid.formula.evaluation.policies import Rules
 from symid.formula.letters import is_state
 from symid.formula.nodes import Summation
 from symid.formula.nodes.parts import all_terms
+from symid.formula.pool import Pool
 from symid.formula.table import Table, read_source, variable_names
 from symid.names import Names, format_set, sort_names
 
@@ -83,9 +84,8 @@ def evaluate(
             {t: _averaged(f, f.free_symbols - t.free_symbols) for t, f in formulas.items()}
         )
     axes = over.values() if isinstance(over, Mapping) else variable_names(over or ())
-    source = read_source(
-        table, variables_in(expr).union(axes, variable_names(arbitrary)), weights=weights
-    )
+    nodes = variables_in(expr).union(axes, variable_names(arbitrary))
+    source = table if isinstance(table, Pool) else read_source(table, nodes, weights=weights)
     evaluator = Evaluator(source, exact, None)
     evaluator.rules = policies
     return tabulate(expr, evaluator, over, arbitrary)

@@ -28,6 +28,7 @@ from symid.formula.nodes import Bound, Choice, Expectation, Part, Probability, S
 from symid.formula.nodes.base import Node
 from symid.formula.nodes.parts import Definition
 from symid.formula.nodes.unknown import UnknownFunction
+from symid.formula.pool import Pool
 from symid.formula.sources import RowSource, Score, Source
 
 Intervene = Callable[[frozenset[str]], Source]
@@ -124,7 +125,7 @@ class Evaluator:
                 is_factual = part.is_comparison or not (
                     part.interventions or part.is_counterfactual
                 )
-                if self.intervene is None and not is_factual:
+                if not (self.intervene or is_factual or isinstance(self.source, Pool)):
                     raise QueryError(
                         f"{part} has an intervention, which a table of observations cannot answer",
                         "identify it first, or evaluate it on a DiscreteSCM",
@@ -417,7 +418,11 @@ class Evaluator:
 
     def _term(self, term: Term) -> Factor:
         source, acted = self.source, term.interventions
-        if acted and self.intervene:
+        where = ""
+        if isinstance(source, Pool):
+            source = source.supplier(term)
+            where = f" in the source {source.sample.source}"
+        elif acted and self.intervene:
             source = self.intervene(frozenset(acted))
         given = {**term.conditions, **acted}
         if isinstance(term, Expectation):
@@ -438,7 +443,7 @@ class Evaluator:
             if not given:
                 return f"{term} is undefined, since the weights sum to zero"
             stratum = {}
-            for name, value in term.conditions.items():
+            for name, value in (given if where else term.conditions).items():
                 states = source.states(name)
                 if isinstance(value, Symbol):
                     value = self._axis(value).states[cell[self._axis(value)]]
@@ -446,7 +451,7 @@ class Evaluator:
             lack = "has probability zero" if self.intervene else "has no data"
             return (
                 f"positivity fails: the formula needs {_short(term)} in the stratum "
-                f"{format_stratum(stratum)}, which {lack}"
+                f"{format_stratum(stratum)}, which {lack}{where}"
             )
 
         return divide(top, bottom, cause)

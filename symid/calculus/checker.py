@@ -12,6 +12,7 @@ from symid.calculus.core.sources import is_supplied
 from symid.calculus.steps import Derivation, Separation, Step
 from symid.errors import InvalidDerivation, QueryError
 from symid.formula.nodes import Probability, Summation, Term
+from symid.formula.nodes.base import is_constant, own_symbol
 from symid.formula.problem import Problem
 from symid.names import sort_names
 
@@ -106,6 +107,7 @@ def _unsupplied(problem: Problem, part: Expr) -> InvalidDerivation:
 def source_of(problem: Problem, term: Term) -> Probability | None:
     """The first source of which the term is a marginal or a conditional, if there is one."""
     converter, sources = Converter(problem), problem.sources
+    term = term.with_values(lambda name, value: value if is_constant(value) else own_symbol(name))
     if problem.has_experiments:
         acted = list(term.interventions)
         sources = (Probability(set(problem.graph.observed).difference(acted), (), acted),)

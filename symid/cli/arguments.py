@@ -74,8 +74,10 @@ def bind_reading_arguments(arguments: argparse.Namespace) -> None:
 
 def refuse_overwriting(arguments: argparse.Namespace) -> None:
     """Refuse to write to a file that the command reads, under whatever name or link."""
-    for option, (name, what) in product(OUTPUTS, INPUTS.items()):
-        output, source = getattr(arguments, option, None), getattr(arguments, name, None)
+    inputs = [(getattr(arguments, name, None), what) for name, what in INPUTS.items()]
+    inputs += [(own.file, INPUTS["data"]) for own in getattr(arguments, "source", None) or ()]
+    for option, (source, what) in product(OUTPUTS, inputs):
+        output = getattr(arguments, option, None)
         if output and source and _is_same_file(source, output):
             raise SymidError(
                 f"{output}: --{option} would overwrite the input, as this is {what}",

@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     if arguments.given and not arguments.open_path:
         raise SymidError("--given needs --open-path X Y")
-    for option in ("step", "experiments", "states"):
+    for option in ("step", "source", "experiments", "states", "missing", "budget"):
         if getattr(arguments, option) is not None and arguments.query is None:
             raise SymidError(f"--{option} needs --query")
     if arguments.lemma is not None and arguments.step is None:

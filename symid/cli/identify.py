@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symid.cli import results
 from symid.cli.arguments import add_graph_argument, load_graph
-from symid.cli.data import add_evaluation_arguments, check_data_arguments, load_data, note_hidden
+from symid.cli.data import add_evaluation_arguments, check_data_arguments, data_options, note_hidden
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.cli.policies import add_policy_argument, read_rules
 from symid.errors import SymidError
@@ -19,15 +19,18 @@ if TYPE_CHECKING:
 NAME = "identify"
 SUMMARY = "find the formula for a causal effect, and evaluate it on data"
 DESCRIPTION = """\
-Express a causal query by the distribution of the observed variables, or say
-why that cannot be done. The exit status is 0 for a formula, 1 if the query is
-not identifiable or not established, and 2 for bad input."""
+Express a causal query by the distribution of the observed variables, or by the
+sources that you list, or say why that cannot be done. The exit status is 0 for
+a formula, 1 if the query is not identifiable or not established, and 2 for bad
+input."""
 EXAMPLES = """\
   symid identify "X -> M -> Y; X <-> Y" "P(Y | do(X))" --format latex
   symid identify study.dagitty --proof --save proof.json
   symid identify study.dagitty "E[Y | do(X=1)] - E[Y | do(X=0)]" --data study.csv
   symid identify study.dagitty "P(Y[X=1] | X=0)" --experiments --states X=2
   symid identify study.dagitty "E[Y | do(X=g(Z))]" --data study.csv --policy "g(0)=1" "g(1)=0"
+  symid identify study.dagitty --source "P(M | do(X))=trial.csv" --source "P(M, Y)=survey.csv"
+  symid identify study.dagitty --missing Y=R --data with-gaps.csv
   symid identify study.dagitty --data counts.csv --weights Freq --exact"""
 
 
@@ -55,7 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    check_data_arguments(arguments, "policy")
+    if not (files := results.source_files(arguments)):
+        check_data_arguments(arguments, "policy")
+    elif arguments.data is not None:
+        raise SymidError(
+            "--data cannot be mixed with files in --source", "give each source its own"
+        )
     graph = load_graph(arguments.graph)
 
     # Imported only now, so that a bad graph is reported without waiting for sympy.
@@ -65,9 +73,8 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     result = identify(graph, arguments.query, **results.problem_options(arguments, graph))
     table = others = None
-    if result.identifiable and arguments.data is not None:
-        result, data = result.on_data(load_data(arguments, graph))
-        _refuse_experiments(result)
+    if result.identifiable and (files or arguments.data is not None):
+        result, data = result.on_data(files or arguments.data, **data_options(arguments, graph))
         note_hidden(graph, result.graph)
         rules = read_rules(arguments.policy or [], result)
         table = result.evaluate(data, exact=arguments.exact, policies=rules)
@@ -93,16 +100,6 @@ def run(arguments: argparse.Namespace) -> Answer:
     status = Status.ANSWERED if result.identifiable else Status.NOT_IDENTIFIABLE
     layout = Layout.DISPLAYS if arguments.proof or others is not None else Layout.FORMULA
     return printed(blocks(), json, status, layout=layout, width=arguments.width)
-
-
-def _refuse_experiments(result: "Identification") -> None:
-    from symid.formula.nodes.parts import all_terms
-
-    if needed := sorted(str(term) for term in all_terms(result.formula) if term.interventions):
-        raise SymidError(
-            f"the formula needs {needed[0]} from an experiment, and --data takes observations",
-            "leave out --data",
-        )
 
 
 def _alternatives(others: "Listing[Identification]", width: float | None) -> dict[str, Any]:

@@ -1,12 +1,16 @@
 """What the commands that give a result share: their options, and the result as a document."""
 
 import argparse
+import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symid.cli.arguments import parse_nodes
 from symid.errors import QueryError
+from symid.names import sort_names
 
 if TYPE_CHECKING:
     from symid.formula import Table
@@ -14,10 +18,24 @@ if TYPE_CHECKING:
     from symid.identification import Identification
     from symid.render.sections.values import Rows
 
+_TEXT = r'(?:"(?:[^"\\]|\\.)*"|[^"])*?'
+"""Any text that does not end inside quotation marks."""
+_WITH_FILE = re.compile(rf"({_TEXT}\))\s*=\s*(.*)", re.DOTALL)
+_EQUALITY = re.compile(rf"({_TEXT})=(.*)", re.DOTALL)
+
 
 def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options that say what is known beyond the graph."""
-    parser.add_argument(
+    sources = parser.add_mutually_exclusive_group()
+    sources.add_argument(
+        "--source",
+        metavar="TERM[=FILE]",
+        action="append",
+        type=_source,
+        help='a distribution that can be estimated, such as "P(Y, Z | do(X))"; repeat it for each. '
+        "For identify, =FILE.csv after it gives its data",
+    )
+    sources.add_argument(
         "--experiments",
         action="store_true",
         default=None,
@@ -30,12 +48,71 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         help="a variable's number of states, which are then 0, 1, ...; or their list, as X=no,yes",
     )
+    parser.add_argument(
+        "--missing",
+        metavar="NODE=INDICATOR",
+        action="append",
+        help="this variable is recorded only where that node is 1; repeat it for each",
+    )
+    parser.add_argument(
+        "--budget",
+        metavar="SECONDS",
+        type=float,
+        help="how long a search for a formula from the sources may take (default: 30)",
+    )
+
+
+class _Source(NamedTuple):
+    term: str
+    file: str | None
+
+
+def _source(word: str) -> _Source:
+    if (parts := _WITH_FILE.fullmatch(word)) is None:
+        return _Source(word, None)
+    if not parts[2]:
+        raise argparse.ArgumentTypeError(f"{word!r} lacks the name of a file after =")
+    return _Source(parts[1], os.path.expanduser(parts[2]))
+
+
+def source_files(arguments: argparse.Namespace) -> list[str | None]:
+    """The file of each source, or nothing if none has one."""
+    files = [source.file for source in getattr(arguments, "source", None) or ()]
+    return files if any(files) else []
 
 
 def problem_options(arguments: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
     """Those options as the keyword arguments of `identify`."""
+    from symid.formula.problem import Budget
+
+    if source_files(arguments) and "data" not in arguments:
+        raise QueryError("this command reads no data", "leave =FILE out of --source")
+    data = arguments.source and [source.term for source in arguments.source]
+    return {
+        "data": "experiments" if arguments.experiments else data,
+        "states": _states(arguments.states or (), graph) or None,
+        "missing": _indicators(arguments.missing or (), graph) or None,
+        "budget": None if arguments.budget is None else Budget(arguments.budget),
+    }
+
+
+def _indicators(words: Iterable[str], graph: "Graph") -> dict[str, str]:
+    indicators: dict[str, str] = {}
+    for word in words:
+        sides = _EQUALITY.fullmatch(word)
+        names, own = (parse_nodes([sides[i]], graph) if sides else () for i in (1, 2))
+        if not names or len(own) != 1:
+            remedy = "write Y=R, if Y is recorded where the node R is 1"
+            raise QueryError(f"--missing cannot take {word!r}", remedy)
+        for name in sort_names(names):
+            if indicators.setdefault(name, min(own)) not in own:
+                raise QueryError(f"{name!r} is given two indicators")
+    return indicators
+
+
+def _states(words: Iterable[str], graph: "Graph") -> dict[str, Any]:
     states: dict[str, Any] = {}
-    for word in arguments.states or ():
+    for word in words:
         nodes, _, own = word.rpartition("=")
         cells = [cell.strip() for cell in own.split(",")]
         if not (nodes.strip() and all(cells)) or "(" in own or ")" in own or "]" in own:
@@ -47,7 +124,7 @@ def problem_options(arguments: argparse.Namespace, graph: "Graph") -> dict[str, 
             if name in states:
                 raise QueryError(f"the states of {name!r} are given twice")
             states[name] = _state(cells[0]) if len(cells) == 1 else list(map(_state, cells))
-    return {"data": "experiments" if arguments.experiments else None, "states": states or None}
+    return states
 
 
 def _state(cell: str) -> int | float | str:

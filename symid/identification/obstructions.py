@@ -134,6 +134,10 @@ class Unsupplied:
     parents: frozenset[str]
     lacks: tuple[Lack, ...]
 
+    @property
+    def factor(self) -> Probability:
+        return Probability(self.district, (), self.parents)
+
     def __str__(self) -> str:
         numbers: dict[Lack, list[str]] = {}
         for number, lack in enumerate(self.lacks, 1):
@@ -144,8 +148,7 @@ class Unsupplied:
             else f"in source {last}, {lack}"
             for lack, (*others, last) in numbers.items()
         )
-        factor = Probability(self.district, (), self.parents)
-        return f"It needs the factor {factor}, which no source supplies: {causes}."
+        return f"It needs the factor {self.factor}, which no source supplies: {causes}."
 
     def check(self, diagram: Diagram, sources: Sources, term: Expression) -> None:
         """Have the core verify that this bars the term, which is in the core's own form."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from symid.data import Column, Dataset, Weights, read_data
 from symid.data.states import find_state, plain
 from symid.errors import DataError, SymidError
 from symid.formula.nodes import Probability, Term
-from symid.formula.nodes.base import is_constant, own_symbol
+from symid.formula.nodes.base import is_constant
 from symid.formula.pool import Pool, Sample
 from symid.formula.problem import Problem, read_problem
 from symid.formula.sources import RowSource
@@ -39,13 +39,14 @@ def tables_by_source(result: Identification, given: Any) -> Tables:
                 f"the formula needs {_listed(result.sources)}, and tables do not say which "
                 "experiments they come from",
                 "give a mapping from each source to its table, as in {'P(Y | do(X))': trial}",
-                command="in place of --experiments and --data, give --source 'P(...)=FILE' for each",
+                command="in place of --experiments and --data, give --source 'P(...)=FILE'",
             )
         if len(tables) != len(sources):
             raise DataError(
                 f"got {len(tables)} table{'s' * (len(tables) != 1)} for the {len(sources)} "
                 f"source{'s' * (len(sources) != 1)} {_listed(sources)}",
                 "give a list with one for each, in that order, and None for any that is not used",
+                command="give each its file, as in --source 'P(...)=FILE'",
             )
         pairs = list(zip(sources, tables, strict=True))
     found: Tables = {}
@@ -102,12 +103,7 @@ def pooled(result: Identification, tables: Tables) -> Pool:
     problem = result.problem
     # Any source that has a table may serve, though an earlier one would supply the term too.
     supplied = replace(problem, data=tuple(tables))
-
-    @cache
-    def source_for(term: Term) -> Probability | None:
-        general = term.with_values(lambda n, v: v if is_constant(v) else own_symbol(n))
-        return source_of(supplied, general)
-
+    source_for = cache(partial(source_of, supplied))
     for term, source in result.sources.items():
         if source_for(term) is None:
             raise DataError(

@@ -11,6 +11,7 @@ from symid.graph import Graph, require_graph
 if TYPE_CHECKING:
     import sympy
 
+    from symid.formula.problem import Budget
     from symid.identification import Identification
 
 __all__ = ["Report", "report"]
@@ -79,7 +80,9 @@ def report(
     query: "str | sympy.Expr | None" = None,
     *,
     data: Any = None,
+    missing: Any = None,
     states: Any = None,
+    budget: "Budget | None" = None,
     title: str = DEFAULT_TITLE,
     limit: int | None = DEFAULT_LIMIT,
 ) -> Report:
@@ -91,7 +94,7 @@ def report(
         A result stands for its graph and its query, with the formula and the proof that it has.
     query : str or sympy.Expr, optional
         As for `identify`. With neither a query nor marks, the report is on the graph alone.
-    data, states : optional
+    data, missing, states, budget : optional
         As for `identify`.
     title : str
         Plain text.
@@ -108,19 +111,18 @@ def report(
 
     result: Identification | None = None
     if isinstance(graph, Identification):
-        if not (query is data is states is None):
+        if not (query is data is missing is states is budget is None):
             raise QueryError("a result has its own query, data and states", "give the result alone")
         result, graph = graph, graph.graph
     require_graph(graph)
-    graph.refuse_selection()
     if not graph.nodes:
         raise QueryError("the graph is empty, so there is nothing to report")
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise QueryError(f"a limit is a whole number, 1 or more, or None; got {limit!r}")
     if not isinstance(title, str):
         raise QueryError(f"a title must be a str, not {type(title).__name__}")
-    if result is None and not (data is states is None):
-        result = identify(graph, query, data=data, states=states)
+    if result is None and not (data is missing is states is budget is None):
+        result = identify(graph, query, data=data, missing=missing, states=states, budget=budget)
     elif result is not None and result.identifiable is not None:
         result.check()  # It may come from a file.
     return Report(graph, query if result is None else result, title, limit and min(limit, 2**31))

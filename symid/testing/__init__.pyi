@@ -23,3 +23,5 @@ from .queries import causal_queries as causal_queries
 from .queries import node_sets as node_sets
 from .queries import path_selections as path_selections
 from .queries import separation_queries as separation_queries
+from .sources import SourceProblem as SourceProblem
+from .sources import source_problems as source_problems

@@ -32,7 +32,6 @@ def test_without_a_file_latex_is_printed(symid):
     [
         (BOW, "out.pdf", ".tex or .html"),
         (BOW, "missing/out.tex", "no such folder"),
-        ("X -> Clinic <- Y; Clinic [selected]", "out.tex", "Clinic"),
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(symid, tmp_path, graph, name, cause):

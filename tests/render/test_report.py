@@ -233,7 +233,6 @@ def test_html_formulas_keep_their_brackets(formula, text):
 @pytest.mark.parametrize(
     ("graph", "options", "cause"),
     [
-        ("X -> S <- Y; S [selected]", {}, "'?S'?"),
         ("X -> Y", {"limit": 0}, "limit"),
         ("X -> Y", {"title": 3}, "title"),
         ("X -> Y", {"query": "P(Q | do(X))"}, "Q"),

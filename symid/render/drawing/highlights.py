@@ -16,6 +16,7 @@ from symid.names import Names, quote
 if TYPE_CHECKING:
     from symid.calculus.steps import Separation
     from symid.identification import Conflict, Hedge, Identification
+    from symid.identification.obstructions import Unsupplied
     from symid.identification.paths import PathQuery
 
 
@@ -67,6 +68,7 @@ def _dispatch(graph: Graph, subject: Any) -> Highlight:
     # These import sympy, which the highlights above do without.
     from symid.calculus.steps import Separation, Step
     from symid.identification import Conflict, Hedge, Identification
+    from symid.identification.obstructions import Unsupplied
 
     match subject:
         case Step(separation=None):
@@ -77,6 +79,8 @@ def _dispatch(graph: Graph, subject: Any) -> Highlight:
             return _hedge(graph, subject)
         case Conflict():
             return _conflict(graph, marks, subject)
+        case Unsupplied():
+            return _factor(graph, marks, subject)
         case Identification() if subject.graph != graph:
             raise QueryError("the result belongs to another graph")
         case Identification():
@@ -147,6 +151,13 @@ def _conflict(graph: Graph, marks: Highlight, conflict: "Conflict") -> Highlight
     return replace(marks, dark=nodes, bold=_links(graph, nodes) | entering)
 
 
+def _factor(graph: Graph, marks: Highlight, factor: "Unsupplied") -> Highlight:
+    """The district, and the nodes with which some source confounds it."""
+    confounded = (nodes for kind, nodes in factor.lacks if kind == "confounds")
+    around = _nodes(graph, factor.district.union(*confounded))
+    return replace(marks, shaded=around, dark=factor.district, bold=_links(graph, around))
+
+
 def _links(graph: Graph, nodes: frozenset[str]) -> frozenset[EdgeKey]:
     """The edges that join two of the nodes, directly or by way of hidden ones."""
     within = nodes | graph.latent
@@ -166,6 +177,7 @@ def _links(graph: Graph, nodes: frozenset[str]) -> frozenset[EdgeKey]:
 def _identification(graph: Graph, result: "Identification") -> Highlight:
     from symid.identification import Conflict
     from symid.identification.interventional.writing import terms_of
+    from symid.identification.obstructions import Unsupplied
 
     terms = list(terms_of(result.problem.label))
     outcomes, given = (frozenset(n for term in terms for n in term.names[i]) for i in (0, 1))
@@ -175,6 +187,8 @@ def _identification(graph: Graph, result: "Identification") -> Highlight:
         return replace(found, exposures=exposures, outcomes=outcomes, boxed=given)
     if isinstance(result.obstruction, Conflict):
         return _conflict(graph, Highlight(exposures, outcomes, given), result.obstruction)
+    if isinstance(result.obstruction, Unsupplied):
+        return _factor(graph, Highlight(exposures, outcomes, given), result.obstruction)
     covariates, mediators = result.covariates, result.mediators
     return Highlight(exposures, outcomes, given | covariates, covariates | mediators)
 

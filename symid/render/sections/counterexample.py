@@ -72,6 +72,8 @@ def counterexample(result: Identification, most_rows: int) -> Iterator[Block]:
     agreement = "Both models give the observed variables one strictly positive distribution"
     if pair.has_experiments:
         agreement = agreement.replace("models", "models agree on every experiment, and", 1)
+    elif not result.problem.is_observational:
+        agreement = agreement.replace("models", "models agree on every source, and", 1)
     yield Caption(agreement + (":" if joint else "."))
     if joint:
         yield side_by_side([[Name("P")]], [joint])

@@ -13,6 +13,7 @@ from symid.formula.nodes.base import is_constant
 from symid.formula.problem import EXPERIMENTS, Problem
 from symid.identification import Conflict, Identification
 from symid.identification.interventional.writing import terms_of
+from symid.identification.obstructions import Unsupplied
 from symid.io.saved.claims import PATHS_SHOWN
 from symid.names import sort_names
 from symid.render.blocks import (
@@ -60,8 +61,36 @@ def verdict(result: Identification, lead: str = "") -> Iterator[Block]:
         return
     query = Wording([lead, Formula(result.label)], ["The query ", Formula(result.problem.label)])
     state = "not established" if result.identifiable is None else "not identifiable"
-    reason = sentence(str(result.reason), result.graph)
-    yield Paragraph([query, f" is {state}. ", *reason])
+    yield Paragraph([query, f" is {state}. ", *_reason(result)])
+
+
+def _reason(result: Identification) -> list[Inline]:
+    """The reason, with the term that it names set as mathematics."""
+    text, lacking = str(result.reason), result.obstruction
+    for term in [lacking.factor] if isinstance(lacking, Unsupplied) else terms_of(result.query):
+        if str(term) in text:
+            around = (sentence(own, result.graph) for own in text.split(str(term)))
+            return joined(around, Formula(term))
+    return sentence(text, result.graph)
+
+
+def _sources(result: Identification) -> Iterator[Block]:
+    """The sources, by the numbers that a reason gives them, and the variables that have gaps."""
+    problem = result.problem
+    if len(problem.sources) == 1:
+        yield Paragraph(["The data give ", Formula(problem.sources[0]), "."])
+    else:
+        used = result.sources_used if result.identifiable else None
+        lines = []
+        for number, source in enumerate(problem.sources, 1):
+            use = "" if used is None else f", which is {'' if source in used else 'not '}used"
+            lines.append(Paragraph([f"Source {number} is ", Formula(source), f"{use}."]))
+        yield from [Paragraph("The data come from these sources:"), Items(lines)]
+    for name, indicator in problem.missing.items():
+        recorded: list[Inline] = [Name(name), " is recorded only where ", Name(indicator), " is 1"]
+        is_whole = any({name, indicator} & {*own.nodes} == {name} for own in problem.sources)
+        others: list[Inline] = [", in the sources that hold both"] if is_whole else []
+        yield Paragraph([*recorded, *others, "."])
 
 
 def assumptions(result: Identification) -> Iterator[Block]:
@@ -70,8 +99,7 @@ def assumptions(result: Identification) -> Iterator[Block]:
     if problem.has_experiments:
         yield Paragraph("The data may come from any experiment on the observed nodes.")
     elif not problem.is_observational:
-        sources = joined(([Formula(source)] for source in problem.sources), "; ")
-        yield Paragraph(["The data give ", *(sources or ["nothing"]), "."])
+        yield from _sources(result)
     for name in sort_names(problem.states):
         states = ", ".join(map(str, problem.states[name]))
         yield Paragraph(["The states of ", Name(name), f" are taken to be just {states}."])
@@ -87,7 +115,8 @@ def remedies(result: Identification) -> Iterator[Block]:
     """What further knowledge would give a formula to a counterfactual that has none."""
     if result.identifiable or result.paths or not _is_counterfactual(result):
         return
-    problem, states, data = result.problem, result.problem.states, result.problem.data
+    problem, states = result.problem, result.problem.states
+    may_experiment = problem.data is None and problem.is_observational
     trials: list[tuple[list[Inline], str, Problem]] = []
     experiments = replace(problem, data=EXPERIMENTS)
     if isinstance(conflict := result.obstruction, Conflict) and conflict.variable not in states:
@@ -101,8 +130,8 @@ def remedies(result: Identification) -> Iterator[Block]:
             words: list[Inline] = [Name(node), " has just two states"]
             trials.append((words, option, replace(problem, states=known)))
             both = [*words, " and experiments can be done"], f"{option} --experiments"
-            trials += [(*both, replace(experiments, states=known))] * (data is None)
-    elif data is None:
+            trials += [(*both, replace(experiments, states=known))] * may_experiment
+    elif may_experiment:
         trials.append((["experiments can be done"], "--experiments", experiments))
     for words, option, other in trials:
         if Identification.of(other).identifiable:

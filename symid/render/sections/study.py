@@ -154,6 +154,8 @@ def _sets(result: Identification, effect: Effect | None, limit: int | None) -> I
         yield Paragraph("This section is about the total effect, and not about the counterfactual.")
     elif any(term.conditions for term in terms):
         yield Paragraph("This section is about the total effect, without the query's conditions.")
+    if result.problem.missing or not isinstance(result.problem.data, str | None):
+        yield Paragraph("These sets are for one table of the observed nodes, whatever the sources.")
     yield from adjustment_sets(sets := Sets(effect, limit))
     if not sets.why_none:
         return

@@ -13,15 +13,18 @@ import numpy as np
 import sympy
 
 from symid.arguments import whole_number
+from symid.calculus.checker import source_of
 from symid.data.entries import check_size
 from symid.data.states import format_stratum, plain
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula import Table, parse, to_text
 from symid.formula.evaluation import variables_in
 from symid.formula.evaluation.contraction import spread
-from symid.formula.nodes import Choice, Policy, Probability, Term
+from symid.formula.nodes import Bound, Choice, Policy, Probability, Term
+from symid.formula.nodes.base import own_symbol
 from symid.formula.nodes.parts import all_terms
 from symid.formula.policies import without_policies
+from symid.formula.problem import read_problem
 from symid.graph import Graph, require_graph
 from symid.models import DiscreteSCM, FunctionalSCM
 from symid.models.mechanisms import StateSpec
@@ -45,11 +48,13 @@ def assert_identifies(
     query: Formula,
     formula: Formula,
     *,
+    data: Any = None,
+    missing: Mapping[str, str] | None = None,
     models: int = 4,
     states: States = None,
     seed: int = 0,
 ) -> None:
-    """Assert that a formula in the observed distribution equals a query in the graph's models.
+    """Assert that a formula in the available data equals a query in the graph's models.
 
     A variable that is free in only one of the two is tried at every value.
 
@@ -58,7 +63,9 @@ def assert_identifies(
     graph : Graph
     query, formula : str or sympy.Expr
         The query may have counterfactuals and policies, and may come from a strategy. The formula
-        may have neither an intervention nor a hidden variable.
+        may have no hidden variable, and no intervention but those of the sources.
+    data, missing : optional
+        As for `identify`. Each term of the formula must be a marginal or a conditional of a source.
     models : int
         How many random models to try.
     states : int, sequence or mapping, optional
@@ -75,10 +82,14 @@ def assert_identifies(
     require_graph(graph)
     sides = {"query": _read(query, graph), "formula": _read(formula, graph)}
     expr = sides["formula"]
-    if _intervenes(expr):
+    problem = read_problem(graph, sympy.S.One, data, None, missing)
+    if problem.is_observational and _intervenes(expr):
         raise AssertionError(f"{to_text(expr)} has an intervention, so it identifies nothing")
     if hidden := _variables(expr) & graph.latent:
         raise AssertionError(f"{to_text(expr)} uses {format_set(hidden)}, hidden in {graph!r}")
+    for term in () if problem.is_observational else sorted(_terms(expr), key=str):
+        if not term.is_comparison and (term.is_counterfactual or not source_of(problem, term)):
+            raise AssertionError(f"no source supplies {_plain(term)}, in {to_text(expr)}")
     _compare(graph, sides, models, states, seed)
 
 
@@ -112,6 +123,10 @@ def assert_formulas_agree(
         names = sort_names(_variables(*sides.values()))
         graph = Graph(nodes=names, directed=combinations(names, 2))
     _compare(graph, sides, models, states, seed)
+
+
+def _plain(term: Term) -> Term:
+    return term.with_values(lambda name, value: own_symbol(name) if value.has(Bound) else value)
 
 
 def _read(formula: Formula, graph: Graph | None) -> sympy.Expr:
@@ -195,7 +210,7 @@ def _compare(
 ) -> None:
     __tracebackhide__ = True
     models, seed = whole_number("models", models, 1, 10**6), whole_number("seed", seed, 0)
-    formulas = list(sides.values())
+    formulas, graph = list(sides.values()), graph.replace(selected=())
     kind = FunctionalSCM if any(map(_is_counterfactual, formulas)) else DiscreteSCM
     recipes, compared = _recipes(graph, formulas, states, seed), 0
     for turn, recipe in enumerate(islice(recipes, models + _SPARE_MODELS)):

@@ -61,9 +61,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     if not (files := results.source_files(arguments)):
         check_data_arguments(arguments, "policy")
     elif arguments.data is not None:
-        raise SymidError(
-            "--data cannot be mixed with files in --source", "give each source its own"
-        )
+        raise SymidError("--data cannot be mixed with files in --source", "give each its own file")
     graph = load_graph(arguments.graph)
 
     # Imported only now, so that a bad graph is reported without waiting for sympy.

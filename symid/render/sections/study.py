@@ -99,6 +99,7 @@ def _graph(graph: Graph, result: Identification | None, limit: int | None) -> It
         ("Outcome", "double outline", graph.outcomes),
         ("Marked as adjusted", "boxed" if highlight is None else "", graph.adjusted),
         ("Unobserved", "dashed", graph.latent),
+        ("Selected", "dark box", graph.selected),
     ):
         if nodes:
             line += [
@@ -147,6 +148,9 @@ def _sets(result: Identification, effect: Effect | None, limit: int | None) -> I
     if effect is None:
         yield Paragraph("The query is not about exactly one effect, so no sets are listed.")
         return
+    if result.graph.selected.intersection([*effect.treatments, *effect.outcomes]):
+        yield Paragraph("The effect is of a selected node, or on one, so no sets are listed.")
+        return
     terms = terms_of(result.problem.label)
     if result.problem.asked is not None:
         yield Paragraph("This section is about the total effect, and not about the policy.")
@@ -157,7 +161,7 @@ def _sets(result: Identification, effect: Effect | None, limit: int | None) -> I
     if result.problem.missing or not isinstance(result.problem.data, str | None):
         yield Paragraph("These sets are for one table of the observed nodes, whatever the sources.")
     yield from adjustment_sets(sets := Sets(effect, limit))
-    if not sets.why_none:
+    if not sets.why_none or sets.is_selected:
         return
     yield Heading("Front-door sets")
     yield from front_door_sets(sets)
@@ -189,11 +193,13 @@ def _implications(graph: Graph, limit: int | None) -> Iterator[Block]:
             "each pair of nodes:"
         )
         yield from independencies(graph, first(_one_for_each_pair(graph), limit))
+        if graph.selected:
+            return
         yield Paragraph("Every independence that the graph implies follows from this basis:")
         yield from independencies(graph, first(local_independencies(graph), limit))
 
 
 def _one_for_each_pair(graph: Graph) -> Iterator[Independence]:
-    for u, v in combinations(sort_names(graph.observed), 2):
+    for u, v in combinations(sort_names(set(graph.observed) - graph.selected), 2):
         if (given := minimal_separator(graph, u, v)) is not None:
             yield Independence(frozenset([u]), frozenset([v]), given)

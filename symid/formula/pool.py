@@ -124,7 +124,8 @@ class Pool:
     ) -> np.ndarray:
         """The weights for an average over arbitrary variables, for which any would be right."""
         for sample in self.used:
-            if set(free) <= sample.variables - sample.constants.keys():
+            is_counted = sample.constants.keys().isdisjoint(sample.source.outcomes)
+            if is_counted and set(free) <= sample.variables - sample.constants.keys():
                 return Aligned(self, sample).mass(free, fixed, score, exact)
         return np.ones([len(self.states(name)) for name in free], int)
 

@@ -85,12 +85,12 @@ def print_records(title, groups, tolerance):
     print_table([*header, "Of uniform's rows (median)", "Median rounds"], rows)
 
 
-def play_study(family, shape, seed, budget):
+def play_study(family, shape, seed):
     study = FormulaStudy(family, shape, seed)
     graph, values = Graph(study.graph_text), study.values()
     truths = {arm: values[arm.nodes] for arm in find_arms(graph, "X", "Y", costs=study.costs)}
     print(study, file=sys.stderr, flush=True)
-    options = {"costs": study.costs, "columns": study.columns, "budget": budget}
+    options = {"costs": study.costs, "columns": study.columns}
     # Without a predictor no arm covers another, so sharing changes nothing.
     return [
         record | {"family": family, "arms": len(truths), "share": share, "nested": "P" in shape}
@@ -116,7 +116,8 @@ def report_studies(records):
 def studies(arguments):
     """Every 55 studies pair each family with each shape."""
     cases = zip(cycle(FAMILIES), cycle(SHAPES), range(FIRST_SEED, FIRST_SEED + arguments.studies))
-    report_studies([record for case in cases for record in play_study(*case, arguments.budget)])
+    chosen = (case for case in cases if case[1] in SHAPES[: arguments.shapes])
+    report_studies([record for case in chosen for record in play_study(*case)])
 
 
 def experiment(title, models, tolerance, **options):
@@ -172,7 +173,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("--studies", type=int, default=55, help="how many to generate")
-    parser.add_argument("--budget", type=int, default=2_000_000, help="for each run on a study")
+    parser.add_argument("--shapes", type=int, default=4, help="5 adds slow studies of eight arms")
     parser.add_argument("--plots", type=Path, default=Path("docs/images"))
     arguments = parser.parse_args()
     with threadpool_limits(1):

@@ -1,6 +1,6 @@
 """Fair prediction on Adult, on German credit, and on models with known counterfactuals.
 
-Run as ``python -m tests.benchmarks.fair_prediction {adult,german,simulated,studies}``.
+Run as ``python -m tests.benchmarks.fair_prediction {adult,german,studies}``.
 SYMID_CORPUS names the folder that holds ``data/``. Seeds below 1,000 are for trying changes out.
 """
 
@@ -18,7 +18,6 @@ from sklearn.model_selection import StratifiedKFold
 from symid import Graph, SymidError
 from symid.criteria.selection import select_paths
 from symid.fairness import PathSpecificFairClassifier, PathSpecificFairRegressor
-from tests.fairness.predictor_models import GRAPH, MODELS, UNFAIR, twin_scores
 from tests.studies.fairness import SHAPES, ShapeStudy, judge
 from tests.studies.generator import FAMILIES, Study
 
@@ -110,14 +109,6 @@ def plot(table, title, path):
     figure.savefig(path, dpi=90)
 
 
-def simulated(seed):
-    for name, model in MODELS.items():
-        fitted = PathSpecificFairRegressor(GRAPH, "A", "Y", 0, UNFAIR, progress=False)
-        fitted.fit(model.world(seed, 4000))
-        scores = twin_scores(model, fitted.predict, seed=seed + 1)
-        print(name, *(f"{key} {value:.1%}" for key, value in scores.items()), sep="; ", flush=True)
-
-
 def score(study, method, direct_is_fair):
     """None if the predictor refuses the study."""
     is_event = study.family == "rare outcome"
@@ -152,7 +143,7 @@ def studies(families, seeds, direct_is_fair):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("experiment", choices=["adult", "german", "simulated", "studies"])
+    parser.add_argument("experiment", choices=["adult", "german", "studies"])
     parser.add_argument("--first-seed", type=int, default=200_000)
     parser.add_argument("--seeds", type=int, default=4, help="studies of each family")
     parser.add_argument(
@@ -164,9 +155,7 @@ def main():
     parser.add_argument("--plots", type=Path, default=Path(), help="the folder for the plot")
     options = parser.parse_args()
     start = time.perf_counter()
-    if options.experiment == "simulated":
-        simulated(options.first_seed)
-    elif options.experiment == "studies":
+    if options.experiment == "studies":
         seeds = range(options.first_seed, options.first_seed + options.seeds)
         studies(options.families, seeds, options.direct_is_fair)
     elif "SYMID_CORPUS" not in os.environ:

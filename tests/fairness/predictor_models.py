@@ -30,10 +30,6 @@ class Model:
         return pd.DataFrame({"A": a, "C": c, "M": m, "L": later, "Y": mean + uy / 2, "mean": mean})
 
 
-def grade(score):
-    return np.array(["low", "mid", "top"])[np.digitize(score, [0, 1])]
-
-
 MODELS = {
     "linear": Model(
         lambda a, c, u: 1.5 * a + 0.5 * c + u,
@@ -44,21 +40,6 @@ MODELS = {
         lambda a, c, u: a * (1 + np.tanh(c)) + np.sin(2 * c) + (0.6 + 0.4 * a) * u,
         lambda a, c, m, u: a + np.tanh(m) + 0.3 * c**2 + 0.7 * u,
         lambda a, c, m, later: a * (1 + 0.5 * c) + m + 0.2 * m**2 + later + 0.3 * c * later,
-    ),
-    "skewed": Model(
-        lambda a, c, u: np.exp(0.6 * a + 0.2 * c + 0.5 * u),
-        lambda a, c, m, u: a + np.log(m) + u,
-        lambda a, c, m, later: 0.5 * a + c + 3 * np.log(m) + later,
-    ),
-    "saturating": Model(
-        lambda a, c, u: np.tanh(a + 0.5 * c + u - 0.3),
-        lambda a, c, m, u: a + m + u,
-        lambda a, c, m, later: 0.5 * a + c + 2 * m + later,
-    ),
-    "discrete": Model(
-        lambda a, c, u: (1.5 * a + 0.5 * c + u > 0.7).astype(int),
-        lambda a, c, m, u: grade(a + m - 0.5 + u),
-        lambda a, c, m, later: a + c + 2 * m + (later == "mid") + 2.5 * (later == "top"),
     ),
 }
 

@@ -177,7 +177,7 @@ class FairPolicy(BaseEstimator):
                     f"nearest has {found.report}",
                     f"raise epsilon, or {advice}",
                 )
-            vars(self).update(self._attributes(found))
+            self.__dict__.update(self._attributes(found))
         return self
 
     def predict(self, X: Any, random_state: Any = None, *, ids: Any = None) -> np.ndarray:
@@ -254,7 +254,7 @@ class FairPolicy(BaseEstimator):
             reports[epsilon] = found.report
             if found.report.meets(epsilon):
                 policies[epsilon] = copy(self).set_params(epsilon=epsilon)
-                vars(policies[epsilon]).update(self._attributes(found))
+                policies[epsilon].__dict__.update(self._attributes(found))
         return PolicyFrontier(reports, policies, self.baselines())
 
     def _check_settings(self) -> None:

@@ -34,6 +34,7 @@ class _GraphArgument(str):
 
     input_format: str | None
     coding: str | None
+    differs: list[str]
 
 
 def add_graph_argument(parser: argparse.ArgumentParser) -> None:
@@ -61,6 +62,14 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         help="of an adjacency matrix: rows (the row causes the column), columns, mutual, "
         "causal-learn or pcalg-pag (default: rows, unless the file shows that it is columns)",
     )
+    group.add_argument(
+        "--differs",
+        metavar="NAME=NODES",
+        action="append",
+        default=[],
+        help="add another population, in which these nodes have other mechanisms; "
+        "P^{NAME}(...) is then about it, and P(...) or P*(...) about the target",
+    )
 
 
 def bind_reading_arguments(arguments: argparse.Namespace) -> None:
@@ -68,6 +77,9 @@ def bind_reading_arguments(arguments: argparse.Namespace) -> None:
     if arguments.graph is not None:
         arguments.graph = graph = _GraphArgument(arguments.graph)
         graph.input_format, graph.coding = arguments.input_format, arguments.coding
+        graph.differs = arguments.differs
+    elif arguments.differs:
+        raise SymidError("--differs needs --graph GRAPH")
     elif arguments.input_format or arguments.coding:
         raise SymidError("--input-format and --coding need --graph GRAPH")
 
@@ -94,7 +106,18 @@ def _is_same_file(source: str, output: str) -> bool:
 
 
 def load_graph(argument: str) -> "Graph":
-    """Read ``GRAPH``. What does not look like graph text is a file name, even if mistyped."""
+    """Read ``GRAPH``, and add the populations of ``--differs``."""
+    graph = _read_graph(argument)
+    for word in getattr(argument, "differs", ()):
+        name, equals, nodes = word.partition("=")
+        if not (equals and name.strip()):
+            raise QueryError(f"--differs cannot take {word!r}", "write it as trial=Z,W")
+        graph = graph.with_populations({name.strip(): parse_nodes([nodes], graph)})
+    return graph
+
+
+def _read_graph(argument: str) -> "Graph":
+    """What does not look like graph text is a file name, even if mistyped."""
     from symid.files import ENCODING, located, read_stream
     from symid.io import parse_document, parse_graph, read
 

@@ -97,7 +97,7 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     status = Status.ANSWERED if result.identifiable else Status.NOT_IDENTIFIABLE
     layout = Layout.DISPLAYS if arguments.proof or others is not None else Layout.FORMULA
-    return printed(blocks(), json, status, layout=layout, width=arguments.width)
+    return printed(blocks(), json, status, layout=layout, width=arguments.width, graph=graph)
 
 
 def _alternatives(others: "Listing[Identification]", width: float | None) -> dict[str, Any]:

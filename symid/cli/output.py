@@ -7,13 +7,17 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symid.names import printable
 from symid.render.blocks import Block, Paragraph
 from symid.render.latex.command import Layout, command_latex
 from symid.render.latex.command import latex_comment as latex_comment
 from symid.render.text import to_terminal
+
+if TYPE_CHECKING:
+    from symid.graph import Graph
 
 
 class Status(Enum):
@@ -51,11 +55,18 @@ def printed(
     *,
     layout: Layout = Layout.ROWS,
     width: float | None = None,
+    graph: "Graph | None" = None,
 ) -> Answer:
-    """An answer whose text and LaTeX are these blocks, which may be lazy."""
-    return Answer(
-        lambda: to_terminal(content), lambda: command_latex(content, layout, width), json, status
-    )
+    """An answer whose text and LaTeX are these blocks, which may be lazy.
+
+    Their formulas name the populations of the `graph`.
+    """
+    text, latex = partial(to_terminal, content), partial(command_latex, content, layout, width)
+    if graph is None or not graph.populations:
+        return Answer(text, latex, json, status)
+    from symid.formula.printing.populations import naming_populations  # It imports sympy.
+
+    return Answer(naming_populations(graph)(text), naming_populations(graph)(latex), json, status)
 
 
 def wrote(path: str, key: str = "output") -> Answer:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from sympy import Basic, Expr
+from sympy import Basic, Expr, S
 
 from symid.arguments import instance_of, mapping, real_number
 from symid.errors import QueryError, unknown_name
 from symid.formula.nodes import Choice, Policy, Probability, Term
 from symid.formula.nodes.base import is_constant, own_symbol, read_pairs
+from symid.formula.nodes.parts import all_terms
 from symid.formula.policies import without_policies
 from symid.formula.printing.populations import naming_populations
 from symid.graph import Graph, require_graph
@@ -90,7 +91,7 @@ class Problem:
         if self.missing or self.has_experiments:
             return False
         if self.data is None:
-            return not self.graph.selected
+            return not (self.graph.selected or self.graph.populations)
         return self.data == (Probability(self.graph.observed),)
 
     @property
@@ -108,8 +109,25 @@ class Problem:
         """The sources; of all experiments, only the one that acts on nothing."""
         if isinstance(self.data, tuple):
             return self.data
-        selected = self.graph.selected
-        return (Probability(set(self.graph.observed) - selected, dict.fromkeys(selected, 1)),)
+        graph = self.graph
+        fixed = dict.fromkeys(graph.selected, 1) | dict.fromkeys(graph.populations, 0)
+        return (Probability(set(graph.observed) - fixed.keys(), fixed),)
+
+
+def in_population(graph: Graph, expr: Expr, name: str | None = None) -> Expr:
+    """Give each term the markers that it lacks, as they are in the target or the named population.
+
+    A marker must never be summed out, as that would confound the nodes that it points at.
+    """
+    if not graph.populations:
+        return expr
+
+    def placed(term: Term) -> Term:
+        markers = [(own, S(int(own == name))) for own in graph.populations - term.nodes]
+        outcomes, conditions, actions = term.parts
+        return term.of_events(outcomes, (*conditions, *markers), actions)
+
+    return expr.xreplace({term: placed(term) for term in all_terms(expr)})
 
 
 def read_problem(
@@ -123,6 +141,10 @@ def read_problem(
     """Check the user's arguments, which are those of `identify`."""
     indicators = _indicators(graph, missing)
     if isinstance(data, str) and data == EXPERIMENTS:
+        if graph.populations:
+            raise QueryError(
+                f"data={EXPERIMENTS!r} does not say in which population", "list the sources"
+            )
         if indicators or graph.selected:
             raise QueryError(
                 f"data={EXPERIMENTS!r} does not say which have selected or missing rows",
@@ -184,4 +206,4 @@ def _source(graph: Graph, given: Any) -> Probability:
     symbols = [value for _, value in source.assignments if value.free_symbols]
     if len(set(symbols)) < len(symbols) or not all(value.is_Symbol for value in symbols):
         raise QueryError(f"in the source {source}, each variable must be free or have one state")
-    return source
+    return in_population(graph, source)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symid._kernel import BitGraph, GraphBase
 from symid.arguments import listed, mapping
-from symid.errors import GraphError, QueryError
+from symid.errors import GraphError, QueryError, SymidError
 from symid.graph.fields import Edge, EdgeKey, Positions, ordered_pair, text_attributes
 from symid.names import Names, name_key, quote, sort_names
 
@@ -348,6 +348,28 @@ class Graph(GraphBase):
             directed=filter(kept.issuperset, self.directed),
             bidirected=filter(kept.issuperset, self.bidirected),
         )
+
+    def with_populations(self, differs: Mapping[str, Names]) -> "Graph":
+        """A copy with a marker for each population, pointing at the nodes that differ there.
+
+        Examples
+        --------
+        >>> Graph("Z -> Y").with_populations({"trial": "Z"})
+        Graph('trial -> Z; Z -> Y; trial [population]')
+        """
+        edges = list(self.directed)
+        for name, nodes in (differs := mapping("differs", differs, error=GraphError)).items():
+            if not isinstance(name, str) or not name:
+                raise GraphError(f"the name of a population must be text, not {name!r}")
+            if name in self.nodes and name not in self.populations:
+                raise GraphError(f"{name!r} is a node", "give the population another name")
+            try:
+                edges += [(name, node) for node in self.bits.names(self.bits.mask(nodes))]
+            except SymidError as error:
+                raise error.at(f"in the population {name!r}") from None
+        added = sort_names(differs.keys() - self.populations)
+        markers = self.populations.union(added)
+        return self.replace(nodes=[*self.nodes, *added], directed=edges, populations=markers)
 
     def swig(self, do: Names | Mapping[str, Any]) -> "WorldGraph":
         """The single-world intervention graph in which some nodes are set.

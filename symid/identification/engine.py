@@ -7,7 +7,7 @@ import sympy
 
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation, parse
-from symid.formula.problem import Budget, Problem, read_problem
+from symid.formula.problem import Budget, Problem, in_population, read_problem
 from symid.graph import Graph, require_graph
 from symid.identification.interventional.writing import terms_of
 from symid.identification.obstructions import Doubt, Obstruction
@@ -115,10 +115,10 @@ def read_query(graph: Graph, query: str | sympy.Expr | None) -> sympy.Expr:
                 raise QueryError(
                     f"no node is marked [{mark}]; mark one, or give a query such as 'P(Y | do(X))'"
                 )
-        return Probability(graph.outcomes, (), graph.exposures)
+        return in_population(graph, Probability(graph.outcomes, (), graph.exposures))
     expr = parse(query, graph) if isinstance(query, str) else query
     if not isinstance(expr, sympy.Expr) or not terms_of(expr):
         raise QueryError(
             f"a query needs a probability or an expectation, such as 'P(Y | do(X))'; got {query!r}"
         )
-    return expr
+    return in_population(graph, expr)

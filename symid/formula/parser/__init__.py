@@ -53,6 +53,7 @@ def parse(text: str, graph: "Graph | None" = None) -> Expr:
         LaTeX will do too, with or without dollar signs.
     graph
         If given, each variable must be one of its nodes. Pearl's ``y`` then stands for ``Y``.
+        If it marks populations, ``P*(Y)`` and ``P^{name}(Y)`` are conditioned on their markers.
 
     Raises
     ------
@@ -68,7 +69,7 @@ def parse(text: str, graph: "Graph | None" = None) -> Expr:
     """
     if (query := _plain_query(text, graph)) is not None:
         return query
-    tree = read_tree(text)
+    tree = read_tree(text, has_populations=bool(getattr(graph, "populations", ())))
     reader = _Reader(graph, tree)
     expr = reader.whole(tree)
     # A prime that nothing in the text calls for sets a copy apart from a variable outside it.
@@ -178,6 +179,7 @@ class _Reader:
         self.primed: set[str] = set()
         self.unprimed: set[str] = set()
         self.nodes = None if graph is None else frozenset(graph.nodes)
+        self.populations: frozenset[str] = getattr(graph, "populations", frozenset())
         self.depth = 0
         # Whether the term that is being read has a potential outcome.
         self.has_worlds = False
@@ -335,11 +337,21 @@ class _Reader:
         bare: dict[str, list[Variable]] = {}
         parts = [[self._event(nodes, tree, bare) for tree in part] for part in trees]
         parts[:2] = [[(name, _as_state(value)) for name, value in part] for part in parts[:2]]
-        kind = Expectation if "E" in head or "𝔼" in head else Probability
+        letter, _, raised = head.partition("^")
+        kind = Expectation if "E" in letter or "𝔼" in letter else Probability
         try:
+            if head.type == "TERM_RAISED":
+                parts[1] += self._markers(raised.removeprefix("{").removesuffix("}"))
             return [kind(*parts)]
         except QueryError as error:
             raise QueryError(f"{place(head)}: {error}") from None
+
+    def _markers(self, raised: str) -> list[tuple[Variable, Basic]]:
+        """The conditions that a superscript stands for."""
+        name = None if raised in ("", "*") else _unquote(raised)
+        if name is not None and name not in self.populations:
+            raise QueryError(unknown_name(name, self.populations, "population"))
+        return [(marker, S.One if marker == name else S.Zero) for marker in self.populations]
 
     def events(self, nodes: Set[str], tree: Tree) -> list[tuple[Variable, Basic | None]]:
         self.has_worlds = True

@@ -82,6 +82,11 @@ _COMMA: ","
 _EQUALS: "="
 %ignore /(?:[\s\ufeff]|\\[,;:! ]|\\q?quad)+/
 """
+# Where the graph has no populations, P*(a + b) is a product.
+_POPULATIONS = r"""
+%extend atom: TERM_RAISED (_ROUND _inside _RPAR | _SQUARE _inside _RSQB) -> term
+TERM_RAISED.3: _HEAD /(?:\^?\*|\^\{(?:\*|<latex>|<bare>|"(?:[^"\\]|\\[\s\S])+")\})(?=[(\[])/
+"""
 _PATTERNS = {
     "<latex>": LATEX_NAME.replace('"', r"\x22"),
     "<bare>": r"(?:(?!_\{)[\w.\u0300-\u036f])+",
@@ -111,8 +116,8 @@ _WORDS = {
 
 
 @cache
-def _parser() -> Lark:
-    grammar = _GRAMMAR
+def _parser(has_populations: bool) -> Lark:
+    grammar = _GRAMMAR + _POPULATIONS * has_populations
     for placeholder, pattern in _PATTERNS.items():
         grammar = grammar.replace(placeholder, pattern)
     return Lark(grammar, start=["expression", "outcomes"], parser="lalr", maybe_placeholders=False)
@@ -123,7 +128,7 @@ def place(token: Token) -> str:
     return f"line {token.line}, column {token.column}"
 
 
-def read_tree(text: str, start: str = "expression") -> Tree:
+def read_tree(text: str, start: str = "expression", has_populations: bool = False) -> Tree:
     """Parse `text`, or raise a `ParseError` that says where it goes wrong and what would fit."""
     if not isinstance(text, str):
         raise ParseError(f"a query or formula is text, not {type(text).__name__}")
@@ -132,7 +137,7 @@ def read_tree(text: str, start: str = "expression") -> Tree:
     # P_X(Y) is P_{X}(Y).
     text = _BARE_SUBSCRIPT.sub(r"_{\1}", without_fences(text))
     try:
-        return _parser().parse(text, start)
+        return _parser(has_populations).parse(text, start)
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise ParseError(_explain(error, text)) from None
 

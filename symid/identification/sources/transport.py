@@ -4,7 +4,6 @@ Each other population gets a marker: a node without causes that points at the me
 differ there. A marker is always a condition. Summing it out would confound its children.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,17 +12,15 @@ import sympy
 
 from symid.arguments import instance_of, mapping
 from symid.errors import QueryError, SymidError
-from symid.formula.nodes import Probability, Term
+from symid.formula.nodes import Probability
 from symid.formula.nodes.parts import all_terms
 from symid.formula.printing.populations import naming_populations
-from symid.formula.problem import Budget, Problem, read_problem
+from symid.formula.problem import EXPERIMENTS, Budget, Problem, in_population, read_problem
 from symid.graph import Graph, require_graph
 from symid.identification.engine import identify, read_query
 from symid.identification.obstructions import Unsupplied
 from symid.identification.result import Identification
-from symid.names import Names, format_set, sort_names
-
-_STAR = re.compile(r"""("(?:\\.|[^"\\])*")|\b([PE])\*(?=[(\[])""")
+from symid.names import Names, format_set
 
 
 @dataclass(frozen=True)
@@ -82,19 +79,30 @@ def transport(
     others = dict(mapping("populations", populations, error=QueryError))
     if not others:
         raise QueryError("populations is empty", "name one, or use identify for the target alone")
-    diagram = _with_markers(graph, others)
-    plain = graph.subgraph(set(graph.nodes) - graph.populations)
-    asked = read_query(plain, _unstarred(query))
-    in_target = dict.fromkeys(diagram.populations, sympy.S.Zero)
-    sources = _sources(plain, asked, _unstarred(target), "in target")
-    data = [_given(source, in_target) for source in sources]
     for name, own in others.items():
-        sources = _sources(plain, asked, own.data, f"in the population {name!r}")
-        data += [_given(source, in_target | {name: sympy.S.One}) for source in sources]
+        instance_of(f"the population {name!r}", own, Population, "a Population", error=QueryError)
+    graph = graph.with_populations({name: own.differs for name, own in others.items()})
+    asked, data = read_query(graph, query), _sources(graph, target, None)
+    for name, own in others.items():
+        data += _sources(graph, own.data, name)
     if not data:
         raise QueryError("no population has any data", "give a source such as 'P(Y, Z | do(X))'")
-    asked = asked.xreplace({term: _given(term, in_target) for term in all_terms(asked)})
-    return identify(diagram, asked, data=data, missing=missing, states=states, budget=budget)
+    return identify(graph, asked, data=data, missing=missing, states=states, budget=budget)
+
+
+def _sources(graph: Graph, data: Any, name: str | None) -> list[sympy.Expr]:
+    """The sources of one population, with its markers as conditions."""
+    if isinstance(data, list | tuple) and not data:
+        return []
+    # The target's sources may be written with P*, and so need the markers.
+    own = graph if name is None else graph.subgraph(set(graph.nodes) - graph.populations)
+    try:
+        if isinstance(data, str) and data == EXPERIMENTS:
+            raise QueryError("each experiment must be listed, as in 'P(Y, Z | do(X))'")
+        sources = read_problem(own, sympy.S.One, data).sources
+    except SymidError as error:
+        raise error.at("in target" if name is None else f"in the population {name!r}") from None
+    return [in_population(graph, source, name) for source in sources]
 
 
 def why_not_transported(problem: Problem, obstruction: Unsupplied) -> str:
@@ -116,47 +124,3 @@ def why_not_transported(problem: Problem, obstruction: Unsupplied) -> str:
                 causes.append(f"in {source}, {lack}")
         factor = Probability(district, in_target, obstruction.parents - graph.populations)
         return f"It needs the factor {factor}, which no source supplies: {'; '.join(causes)}."
-
-
-def _with_markers(graph: Graph, populations: Mapping[str, Population]) -> Graph:
-    edges = list(graph.directed)
-    for name, own in populations.items():
-        instance_of(f"the population {name!r}", own, Population, "a Population", error=QueryError)
-        if not isinstance(name, str) or not name:
-            raise QueryError(f"the name of a population must be text, not {name!r}")
-        if name in graph.nodes and name not in graph.populations:
-            raise QueryError(f"{name!r} is a node", "give the population another name")
-        try:
-            nodes = graph.bits.names(graph.bits.mask(own.differs))
-        except SymidError as error:
-            raise error.at(f"in the population {name!r}") from None
-        edges += [(name, node) for node in nodes]
-    added = sort_names(populations.keys() - graph.populations)
-    markers = graph.populations.union(added)
-    return graph.replace(nodes=[*graph.nodes, *added], directed=edges, populations=markers)
-
-
-def _sources(graph: Graph, query: sympy.Expr, data: Any, place: str) -> tuple[Term, ...]:
-    if isinstance(data, list | tuple) and not data:
-        return ()
-    try:
-        problem = read_problem(graph, query, data)
-    except SymidError as error:
-        raise error.at(place) from None
-    if problem.has_experiments:
-        raise QueryError(f"{place}: each experiment must be listed, as in 'P(Y, Z | do(X))'")
-    return problem.sources
-
-
-def _unstarred(given: Any) -> Any:
-    """Text, or a list of texts, with P for P* and E for E* outside quoted names."""
-    if isinstance(given, list | tuple):
-        return list(map(_unstarred, given))
-    return _STAR.sub(lambda found: found[1] or found[2], given) if isinstance(given, str) else given
-
-
-def _given(term: Term, markers: Mapping[str, sympy.Basic]) -> Term:
-    if mentioned := term.nodes & markers.keys():
-        raise QueryError(f"{min(mentioned)!r} names a population, so {term} cannot mention it")
-    outcomes, conditions, actions = term.parts
-    return term.of_events(outcomes, (*conditions, *markers.items()), actions)

@@ -114,7 +114,7 @@ def _valid(
             "unchecked": unchecked,
         }
 
-    return printed(blocks(), json, layout=Layout.FORMULA)
+    return printed(blocks(), json, layout=Layout.FORMULA, graph=graph)
 
 
 def _open(name: str) -> Any:

@@ -405,7 +405,8 @@ class Identification:
         from symid.identification.values import evaluated
 
         asked = self if state is None else self.of_state(state)
-        return evaluated(*asked.on_data(table, weights), active, reference, exact, policies)
+        with naming_populations(self.graph):
+            return evaluated(*asked.on_data(table, weights), active, reference, exact, policies)
 
     def on_data(
         self, table: Any, weights: "Weights" = None, categorical: Collection[str] = ()
@@ -417,7 +418,8 @@ class Identification:
         """
         from symid.identification.values import on_data
 
-        return on_data(self, table, weights, categorical)
+        with naming_populations(self.graph):
+            return on_data(self, table, weights, categorical)
 
     # Printing
 

@@ -49,22 +49,26 @@ class Report:
         is_asked = query is not None or (graph.exposures and graph.outcomes)
         if is_asked and not isinstance(query, Identification):
             query = identify(graph, query)
-        self.title = title
+        self.title, self._graph = title, graph
         self._blocks = list(
             study(graph, query if isinstance(query, Identification) else None, limit)
         )
 
     def latex(self, *, fragment: bool = False) -> str:
         """A document for pdflatex."""
+        from symid.formula.printing.populations import naming_populations
         from symid.render.latex.page import latex_report
 
-        return latex_report(self._blocks, self.title, fragment)
+        with naming_populations(self._graph):
+            return latex_report(self._blocks, self.title, fragment)
 
     def html(self, *, fragment: bool = False) -> str:
         """A page that needs no other file and no network."""
+        from symid.formula.printing.populations import naming_populations
         from symid.render.html.page import html_report
 
-        return html_report(self._blocks, self.title, fragment)
+        with naming_populations(self._graph):
+            return html_report(self._blocks, self.title, fragment)
 
     def save(self, path: str | os.PathLike[str], *, fragment: bool = False) -> None:
         """Write a file in the format of its extension, ``.tex`` or ``.html``."""

@@ -99,6 +99,7 @@ def _graph(graph: Graph, result: Identification | None, limit: int | None) -> It
         ("Outcome", "double outline", graph.outcomes),
         ("Marked as adjusted", "boxed" if highlight is None else "", graph.adjusted),
         ("Unobserved", "dashed", graph.latent),
+        ("Other populations", "black squares, which point at what may differ", graph.populations),
         ("Selected", "dark box", graph.selected),
     ):
         if nodes:
@@ -148,15 +149,19 @@ def _sets(result: Identification, effect: Effect | None, limit: int | None) -> I
     if effect is None:
         yield Paragraph("The query is not about exactly one effect, so no sets are listed.")
         return
-    if result.graph.selected.intersection([*effect.treatments, *effect.outcomes]):
-        yield Paragraph("The effect is of a selected node, or on one, so no sets are listed.")
+    graph, markers = result.graph, result.graph.populations
+    if (graph.selected | markers).intersection([*effect.treatments, *effect.outcomes]):
+        kind = "a population's marker" if markers else "a selected node"
+        yield Paragraph(f"The effect is of {kind}, or on one, so no sets are listed.")
         return
+    # Within one population, a marker confounds nothing.
+    effect = effect._replace(graph=graph.subgraph(set(graph.nodes) - markers))
     terms = terms_of(result.problem.label)
     if result.problem.asked is not None:
         yield Paragraph("This section is about the total effect, and not about the policy.")
     elif any(term.is_counterfactual for term in terms):
         yield Paragraph("This section is about the total effect, and not about the counterfactual.")
-    elif any(term.conditions for term in terms):
+    elif any(term.conditions.keys() - markers for term in terms):
         yield Paragraph("This section is about the total effect, without the query's conditions.")
     if result.problem.missing or not isinstance(result.problem.data, str | None):
         yield Paragraph("These sets are for one table of the observed nodes, whatever the sources.")

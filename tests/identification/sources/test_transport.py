@@ -126,7 +126,7 @@ def test_a_populations_name_stays_text():
     name = '<b> & "50%" }'
     result = transport(AGES, "P(Y | do(X))", populations={name: TRIAL["trial"]})
     assert symid.parse(str(result).split(" = ")[1], result.graph) == result.formula
-    assert r"50\%" in result.latex() and "<b> &" not in symid.report(result).html()
+    assert r"\text{50}\%" in result.latex() and "<b> &" not in symid.report(result).html()
 
 
 def test_markers_are_black_squares_with_their_names_beside_them():

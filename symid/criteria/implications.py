@@ -87,9 +87,10 @@ def why_no_independencies(graph: Graph) -> str | None:
     >>> why_no_independencies(Graph("A -> B -> C; A -> C"))
     'an edge joins every pair of observed nodes'
     """
+    observed = _observed(graph)
     if next((implied_independencies if graph.selected else local_independencies)(graph), None):
         return None
-    nodes = sort_names(graph.named(_observed(graph)))
+    nodes = sort_names(graph.named(observed))
     if len(nodes) < 2:
         return "the graph has fewer than two observed nodes" + " that vary" * bool(graph.selected)
     joined = set(map(frozenset, graph.directed + graph.bidirected))

@@ -16,6 +16,7 @@ from symid.criteria.roles import disjoint_masks
 from symid.criteria.separators import SeparatorProblem
 from symid.errors import QueryError
 from symid.graph import Graph
+from symid.graph.graph import with_selected
 from symid.names import Names, quote
 
 
@@ -42,7 +43,7 @@ def open_path(
     kept, incoming, outgoing = graph.surgery_masks(cut_incoming, cut_outgoing, within)
     if kept is not None and (outside := sum(masks) & ~kept):
         raise QueryError(f"{graph.bits.names(outside)[0]!r} is outside the subgraph")
-    known = graph.conditioned(masks[2], masks[0] | masks[1], kept)
+    known = with_selected(graph, masks[2], masks[0] | masks[1], kept)
     return witness(graph.bits, masks[0], masks[1], known, kept, incoming, outgoing)
 
 
@@ -78,7 +79,7 @@ def paths(
     only_open, only_closed = flag("only_open", only_open), flag("only_closed", only_closed)
     if only_open and only_closed:
         raise QueryError("no path is both open and closed; pass only_open or only_closed")
-    known = graph.conditioned(masks[2], masks[0] | masks[1])
+    known = with_selected(graph, masks[2], masks[0] | masks[1])
     search = PathSearch(graph.bits, masks[0], masks[1], known, only_open)
     return (path for path in search if not (only_closed and path.is_open))
 
@@ -168,7 +169,7 @@ def is_minimal_separator(
         side = "x" if shared & problem.x else "y"
         name = graph.bits.names(shared & problem.x or shared)[0]
         raise QueryError(f"{name!r} is both in {side} and given")
-    return problem.is_minimal(graph.conditioned(separator, problem.x | problem.y))
+    return problem.is_minimal(with_selected(graph, separator, problem.x | problem.y))
 
 
 def why_no_separator(
@@ -238,7 +239,7 @@ def _problem(
         name = bits.names(clash)[0]
         cause = "hidden" if name in graph.latent else "excluded"
         raise QueryError(f"{name!r} is {cause}, so it cannot be required")
-    kept = graph.conditioned(kept, left | right)
+    kept = with_selected(graph, kept, left | right)
     if clash := kept & barred & ~graph.hidden_mask:
         raise QueryError(
             f"{bits.names(clash)[0]!r} is marked [selected], so it cannot be excluded",

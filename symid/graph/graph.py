@@ -249,11 +249,6 @@ class Graph(GraphBase):
         mask = self.bits.mask
         return None if within is None else mask(within), mask(cut_incoming), mask(cut_outgoing)
 
-    def conditioned(self, given: int, asked: int, within: int | None = None) -> int:
-        """The given nodes with the selected ones, less those that are asked about or left out."""
-        selected = self.bits.mask(self.selected) & ~asked
-        return given | (selected if within is None else selected & within)
-
     def _d_separated_in_sample(
         self,
         x: Names,
@@ -269,7 +264,7 @@ class Graph(GraphBase):
         left, right, kept = mask(x), mask(y), None if within is None else mask(within)
         return GraphBase.d_separated(
             self,
-            *map(names, (left, right, self.conditioned(mask(given), left | right, kept))),
+            *map(names, (left, right, with_selected(self, mask(given), left | right, kept))),
             cut_incoming=cut_incoming,
             cut_outgoing=cut_outgoing,
             within=None if kept is None else names(kept),
@@ -469,6 +464,12 @@ class Graph(GraphBase):
         from symid.render.drawing.notebook import graph_bundle
 
         return graph_bundle(self)
+
+
+def with_selected(graph: Graph, given: int, asked: int, within: int | None = None) -> int:
+    """The mask of the given nodes and the selected ones, less those asked about or left out."""
+    selected = graph.bits.mask(graph.selected) & ~asked
+    return given | (selected if within is None else selected & within)
 
 
 def _parse(text: object) -> Graph:

@@ -152,7 +152,7 @@ def test_every_graph_in_the_corpus_is_answered(symid, corpus, folder):
         runs = symid("identify", path, *query, "--format", "json"), symid("dsep", path, x, y)
         if graph.selected:
             assert runs[0].status in (0, 1) and json.loads(runs[0].out)["sources"], path.name
-            assert runs[1].status == 2 and repr(min(graph.selected)) in runs[1].err
+            assert runs[1].out.startswith("no: "), path.name
             continue
         identifiable = json.loads(runs[0].out)["identifiable"]
         assert runs[0].status == (0 if identifiable else 1), path.name

@@ -56,7 +56,8 @@ class LinearReport:
         """Each section that has rows, under its heading."""
         for place, (heading, rows) in enumerate(s for s in self.sections.values() if s.rows):
             yield from [Gap()] * bool(place)
-            yield from [Heading(heading), Items(list(self._lined_up(rows)))]
+            yield Heading(heading)
+            yield Items(list(self._lined_up(rows)))
 
     def _lined_up(self, rows: list[Row]) -> Iterator[Paragraph]:
         width = max((len(row.name.text) for row in rows if row.value is not None), default=0)

@@ -157,3 +157,9 @@ def test_the_models_agree_on_a_listed_experiment():
     assert result.identifiable is False
     with pytest.raises(QueryError, match="found no two models"):
         result.counterexample()
+
+
+def test_a_hedge_of_the_denominator_alone():
+    graph = Graph("C -> A -> B; C <-> {A B D}")
+    result = identify(graph, "P(A=1 | B[A=1]=1, D=1)", states=dict.fromkeys("ABCD", 2))
+    assert confirmed_gap(result) > 0.01

@@ -19,7 +19,7 @@ Onward = dict[Potential, Potential | None]
 
 
 class Copies:
-    """The copies behind some events, of which the first `count` are conditions.
+    """The copies behind some events up to `end`, of which the first `count` are conditions.
 
     Attributes
     ----------
@@ -29,11 +29,11 @@ class Copies:
         The copies of each node, causes first.
     """
 
-    def __init__(self, graph: Graph, worlds: Worlds, count: int) -> None:
+    def __init__(self, graph: Graph, worlds: Worlds, count: int, end: int | None = None) -> None:
         self.graph, self.worlds = graph, worlds
         self.conditions, self.outcomes = (
             [copy for copy in found if isinstance(copy, Potential)]
-            for found in (worlds.found[:count], worlds.found[count:])
+            for found in (worlds.found[:count], worlds.found[count:end])
         )
         self.inputs: dict[Potential, dict[str, Any]] = {}
         of, pending = defaultdict(list), [*self.conditions, *self.outcomes]

@@ -58,10 +58,15 @@ def systems_across_worlds(
         views[term] = _Views(whole, given)
         for node, value in term.assignments:
             values[node].add(value)
+    # A denominator can have a hedge of its own, around a district that the outcomes enlarge.
+    below = {
+        term: [Copies(graph, views[term].given.worlds, size, size)] if size else []
+        for term, size in ((term, len(term.parts[1])) for term in blocked)
+    }
     starts = [
         (views[term], copies, maker)
         for term in blocked
-        for copies in dict.fromkeys(views[term])
+        for copies in dict.fromkeys([*views[term], *below[term]])
         for maker in makers(problem, copies, room)
     ]
     for attempt in count() if starts else ():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,8 @@ class Sample:
         self.source, self.table = source, table
         self.constants, self.indicators = constants, indicators
         self.variables = {*source.nodes} & {*table.variables, *constants}
+        # The entries of P(Y=1 | X) are probabilities already, so they are divided by 1.
+        self.fixed_outcomes = constants.keys() & source.outcomes
 
     def states(self, name: str) -> States:
         if name in self.constants:
@@ -57,9 +60,8 @@ class Sample:
             if name in asked and indicator not in {*asked, *self.constants}:
                 fixed[indicator] = find_state(indicator, self.states(indicator), 1)
         total = self.table.mass(free, fixed, score, exact)
-        # The entries of P(Y=1 | X) are probabilities already, so they are divided by 1.
-        if (outcomes := self.constants.keys() & self.source.outcomes) and not outcomes & asked:
-            self._require_probabilities(total, min(outcomes))
+        if self.fixed_outcomes and not self.fixed_outcomes & asked:
+            self._require_probabilities(total, min(self.fixed_outcomes))
             return np.ones_like(total)
         return total
 
@@ -124,8 +126,10 @@ class Pool:
     ) -> np.ndarray:
         """The weights for an average over arbitrary variables, for which any would be right."""
         for sample in self.used:
-            is_counted = sample.constants.keys().isdisjoint(sample.source.outcomes)
-            if is_counted and set(free) <= sample.variables - sample.constants.keys():
+            if (
+                not sample.fixed_outcomes
+                and set(free) <= sample.variables - sample.constants.keys()
+            ):
                 return Aligned(self, sample).mass(free, fixed, score, exact)
         return np.ones([len(self.states(name)) for name in free], int)
 
@@ -144,15 +148,18 @@ class Pool:
             )
         # The data's own spelling of a state comes before that of a source's text.
         holders.sort(key=lambda sample: name in sample.constants)
-        merged = {state: state for state in known}
+        merged: dict[Any, None] = dict.fromkeys(known)
         spelt: dict[Sample, list[object]] = {}
         for sample in holders:
             own = _respelt(name, sample.states(name), tuple(merged))
-            merged.update((state, state) for state in own if state not in merged)
+            merged |= dict.fromkeys(own)
             spelt[sample] = own
         _refuse_other_codes(name, spelt)
         first = known or spelt[holders[0]]
-        states = tuple(merged) if len(first) == len(merged) else sort_states(merged)
+        states = tuple(merged)
+        if len(first) < len(states):
+            are_numbers = set(map(type, states)) <= {int, float}
+            states = tuple(sorted(states)) if are_numbers else sort_states(states)
         position = {state: place for place, state in enumerate(states)}
         return states, {s: np.array([position[x] for x in own], int) for s, own in spelt.items()}
 

@@ -12,6 +12,7 @@ from symid.calculus.checker import source_of
 from symid.data import Column, Dataset, Weights, read_data
 from symid.data.states import find_state, plain
 from symid.errors import DataError, SymidError
+from symid.formula.evaluation import variables_in
 from symid.formula.nodes import Probability, Term
 from symid.formula.nodes.base import is_constant
 from symid.formula.pool import Pool, Sample
@@ -33,7 +34,10 @@ def tables_by_source(result: Identification, given: Any) -> Tables:
             raise DataError(f"{strays[0]} is not among the sources, {_listed(sources)}")
         pairs = list(zip(keys, given.values(), strict=True))
     else:
-        tables = given if isinstance(given, list | tuple) else [given]
+        is_list = isinstance(given, list | tuple)
+        tables = (
+            given if is_list and not any(isinstance(t, list | dict) for t in given) else [given]
+        )
         if problem.has_experiments and (tables[1:] or set(result.sources_used) - set(sources)):
             raise DataError(
                 f"the formula needs {_listed(result.sources)}, and tables do not say which "
@@ -53,6 +57,8 @@ def tables_by_source(result: Identification, given: Any) -> Tables:
     for source, table in pairs:
         if table is not None and found.setdefault(source, table) is not table:
             raise DataError(f"the source {source} has two tables", "combine them into one")
+    if not found:
+        raise DataError("expected a pandas or polars frame, or the name of a file, not None")
     return found
 
 
@@ -98,7 +104,7 @@ def _reading(source: Probability) -> Iterator[None]:
         raise error.at(f"for the source {source}") from None
 
 
-def pooled(result: Identification, tables: Tables) -> Pool:
+def pooled(result: Identification, tables: Tables) -> Pool | Dataset:
     """The tables, once read, as one supplier of all the formula's terms."""
     problem = result.problem
     # Any source that has a table may serve, though an earlier one would supply the term too.
@@ -113,12 +119,28 @@ def pooled(result: Identification, tables: Tables) -> Pool:
             )
     needed = set(map(source_for, result.sources))
     samples = [_sample(problem, source, table) for source, table in tables.items()]
+    if not samples[1:] and (rows := _as_rows(result, samples[0])) is not None:
+        return rows
     return Pool(
         [sample for sample in samples if sample.source in needed],
         [sample for sample in samples if sample.source not in needed],
         source_for,
         {name: tuple(map(plain, own)) for name, own in problem.states.items()},
     )
+
+
+def _as_rows(result: Identification, sample: Sample) -> Dataset | None:
+    """A sample of observations as plain rows, where a sum visits only the strata that occur."""
+    needed = variables_in(result.formula) | variables_in(result.query)
+    if sample.source.interventions or sample.fixed_outcomes or not needed <= sample.variables:
+        return None
+    if not isinstance(sample.table, RowSource):
+        return None
+    data = sample.table.data
+    for name, value in sample.constants.items():
+        column = Column(name, np.array([value], object), np.zeros(len(data), np.int32))
+        data = data.with_column(name, column)
+    return data
 
 
 def _sample(problem: Problem, source: Probability, given: Table | Dataset) -> Sample:
@@ -161,7 +183,6 @@ def _rows_at(rows: RowSource, at: Mapping[str, Any], indicators: Mapping[str, st
         data.refuse_gaps([name])
         column = data.column(name)
         data = data.take(column.codes == column.position(value))
-    filled = {}
     for name, indicator in indicators.items():
         if name not in data.names:
             continue
@@ -177,5 +198,5 @@ def _rows_at(rows: RowSource, at: Mapping[str, Any], indicators: Mapping[str, st
                 f"{shown.states[shown.codes[row]]!r}",
                 f"{indicator!r} must be 1 just where {name!r} is recorded",
             ).at(data.place(row))
-        filled[name] = replace(column, codes=np.maximum(column.codes, 0))
-    return RowSource(data, filled)
+        data = data.with_column(name, replace(column, codes=np.maximum(column.codes, 0)))
+    return RowSource(data)

@@ -11,7 +11,7 @@ from symid.errors import DataError, QueryError
 from symid.formula import Table, evaluate, treatment_symbols
 from symid.formula.evaluation import variables_in
 from symid.formula.nodes.base import read_pairs
-from symid.formula.sources import Source
+from symid.formula.sources import RowSource, Source
 from symid.formula.table import read_source
 from symid.identification.interventional.writing import terms_of
 from symid.identification.result import Identification
@@ -28,19 +28,17 @@ def on_data(
     tables = tables_by_source(result, table)
     if not _is_one_joint(result, tables):
         tables = read_tables(problem, tables, weights, categorical)
-        if problem.data is not None or not tables:
+        if problem.data is not None:
             return result, tables
         (table,) = tables.values()
         recorded = set(read_source(table, graph.nodes).variables)
         return _without(result, recorded | graph.selected | {*problem.missing.values()}), table
     (table,) = tables.values()
     if not isinstance(table, Table | Dataset):
-        options: dict[str, Any] = {
-            "hidden": graph.latent,
-            "weights": weights,
-            "categorical": categorical,
-        }
-        table, weights = read_data(table, graph.observed, **options), None
+        table = read_data(
+            table, graph.observed, hidden=graph.latent, weights=weights, categorical=categorical
+        )
+        weights = None
     source = read_source(table, graph.nodes, weights=weights)
     check_states(result, source)
     return _without(result, set(source.variables)), table
@@ -107,7 +105,8 @@ def evaluated(
     result: Identification, table: Any, active: Any, reference: Any, exact: bool, rules: Any
 ) -> Table:
     if not _is_one_joint(result, tables := tables_by_source(result, table)):
-        check_states(result, table := pooled(result, tables))
+        table = pooled(result, tables)
+        check_states(result, RowSource(table) if isinstance(table, Dataset) else table)
     at, totals = levels(result, active, reference), result.totals
     formulas = {t.xreplace(at): (f / totals[t]).xreplace(at) for t, f in result.formulas.items()}
     query, outline = result.query.xreplace(at), result.outline.xreplace(at)

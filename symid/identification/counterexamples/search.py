@@ -113,7 +113,12 @@ def mentioned(query: sympy.Expr) -> dict[str, list[Hashable]]:
 
 def _states(problem: Problem, query: sympy.Expr | None = None) -> dict[str, list[Hashable]]:
     known = {name: list(map(state_of, own)) for name, own in problem.states.items()}
-    return mentioned(problem.query if query is None else query) | known
+    named = mentioned(problem.query if query is None else query)
+    for source in problem.sources:
+        for name, states in mentioned(source).items():
+            if states:
+                named[name] = list(dict.fromkeys([*named.get(name, ()), *states]))
+    return named | known
 
 
 def disagreements(problem: Problem, is_proved: bool = False) -> Iterator[Disagreement]:

@@ -85,7 +85,8 @@ def _sources(result: Identification) -> Iterator[Block]:
         for number, source in enumerate(problem.sources, 1):
             use = "" if used is None else f", which is {'' if source in used else 'not '}used"
             lines.append(Paragraph([f"Source {number} is ", Formula(source), f"{use}."]))
-        yield from [Paragraph("The data come from these sources:"), Items(lines)]
+        yield Paragraph("The data come from these sources:")
+        yield Items(lines)
     for name, indicator in problem.missing.items():
         recorded: list[Inline] = [Name(name), " is recorded only where ", Name(indicator), " is 1"]
         is_whole = any({name, indicator} & {*own.nodes} == {name} for own in problem.sources)

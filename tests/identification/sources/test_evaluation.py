@@ -71,7 +71,8 @@ def test_values_match_random_models(kind, counterfactual, count=5, seed=11):
         try:
             found = result.evaluate([own[source] for source in problem.sources], weights=weights)
         except DataError as error:
-            assert "no table shows the states" in str(error)
+            shown = {n for s in own for n, v in s.assignments if v.free_symbols}
+            assert "no table shows the states" in str(error) and result.query.nodes - shown
             continue
         for at, value in found.items():
             truth = model.value(result.query, {Symbol(name): int(v) for name, v in at.items()})
@@ -99,6 +100,7 @@ def test_a_state_that_one_source_lacks():
         (SURVEY, "1 table for the 2 sources"),
         ([TRIAL, SURVEY, SURVEY], "3 tables for the 2 sources"),
         ([SURVEY, TRIAL], r"for the source P\(.*no variable"),
+        ([None, None], "not None"),
         ([TRIAL, None], r"no table is given for P\(M, Y\)"),
         ({"P(M | do(X))": TRIAL, "P(X, Y)": SURVEY}, "not among the sources"),
         ([TRIAL, Table([[4, 1], [2, 3]], ["M", "Y"], {"M": ["lo", "hi"]})], "code it alike"),
@@ -134,6 +136,16 @@ def test_censoring_gives_the_true_effect(tmp_path):
         result.evaluate(frame.fillna(0))
     with pytest.raises(DataError, match="'L' has missing values"):
         result.evaluate(frame.assign(L=frame.L.where(frame.index > 0)))
+
+
+def test_a_wide_frame_with_gaps():
+    names, rng = [f"C{i}" for i in range(40)], np.random.default_rng(0)
+    graph = Graph(f"{{{' '.join(names)}}} -> {{X Y}}; X -> {{Y R}}")
+    frame = pd.DataFrame(rng.integers(2, size=(8, 40))[rng.integers(8, size=400)], columns=names)
+    frame["X"] = rng.integers(2, size=400)
+    frame["Y"] = (frame.X + frame.C0).where(rng.random(400) < 0.7)
+    value = identify(graph, "E[Y | do(X=1)]", missing={"Y": "R"}).evaluate(frame)
+    assert float(value) == pytest.approx(1 + frame.C0.mean())
 
 
 def test_only_the_selected_rows_count():
@@ -197,6 +209,14 @@ def test_what_takes_one_complete_table_refuses():
     for asking in (is_identifiable, natural_direct_effect):
         with pytest.raises(QueryError, match="selection"):
             asking(selected, "X", "Y")
+
+
+def test_a_counterexample_has_the_states_that_the_sources_name():
+    data = ["P(X, Y | T='us')", "P(X, Y | T='eu')", "P(X, Y | T='uk')"]
+    result = identify(Graph("T -> Y; X -> Y; X <-> Y"), "P(Y | do(X), T='us')", data=data)
+    first, second = result.counterexample(exact=True)
+    assert all(first.evaluate(source) == second.evaluate(source) for source in data)
+    assert first.evaluate(result.query) != second.evaluate(result.query)
 
 
 @pytest.mark.parametrize("kind", KINDS)

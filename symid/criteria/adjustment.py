@@ -127,9 +127,10 @@ class AdjustmentProblem:
         if not self.selected:
             return None
         path = witness(self.back_door, self.selected, self.y, covariates & self.recovery.useful)
-        if path and path.colliders:
-            cause += " without opening another"
-        return path and f"the path {path} links the selection to an outcome, and {cause}"
+        if path is None:
+            return None
+        cause += " without opening another" * bool(path.colliders)
+        return f"the path {path} links the selection to an outcome, and {cause}"
 
     def why_none(self) -> str | None:
         if reason := self.why_forbidden(self.required):

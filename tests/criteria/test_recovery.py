@@ -26,7 +26,9 @@ def studies(seed, count, sizes):
         nodes = rng.sample("ABCDEFGH", rng.choice(sizes))
         selected = ["S", "T"][: rng.choice([1, 1, 1, 2])]
         y = nodes[-1:] + nodes[-2:-1] * (rng.random() < 0.15)
-        x = rng.sample([n for n in nodes if n not in y], rng.choice([1, 1, 2]))
+        x = rng.sample(
+            [n for n in nodes if n not in y], min(rng.choice([1, 1, 2]), len(nodes) - len(y))
+        )
         order = list(nodes)
         for node in selected:
             order.insert(rng.choice([len(order), rng.randrange(len(order))]), node)
@@ -86,11 +88,15 @@ def test_every_search_agrees_with_the_definition():
 def test_a_set_is_valid_just_if_some_formula_of_it_is_right():
     verdicts = set()
     for seed, (graph, x, y, free, external) in enumerate(studies(2, 30, (3, 4))):
-        model = Responses(graph.replace(selected=()), dict.fromkeys(graph.nodes, 2), seed)
+        # In one random model, a node may happen to ignore a parent.
+        plain, states = graph.replace(selected=()), dict.fromkeys(graph.nodes, 2)
+        models = [Responses(plain, states, 3 * seed + k) for k in range(3)]
         query, sample = P(y, do=x), list(dict.fromkeys(graph.selected, 1).items())
 
-        def is_right(formula, model=model, query=query):
-            gaps = (model.value(query, at) - model.value(formula, at) for at in cases_of(query))
+        def is_right(formula, models=models, query=query):
+            gaps = (
+                m.value(query, at) - m.value(formula, at) for m in models for at in cases_of(query)
+            )
             return all(abs(gap) < 1e-12 for gap in gaps)
 
         for z in subsets(free):

@@ -48,8 +48,8 @@ def compose(graph: Graph, highlight: Highlight, measure: Measure) -> Scene:
                 (centres[child] - centres[name]).imag for child in sort_names(graph.children(name))
             )
             offset = (_SQUARE + caption.half.imag + 1) * (-1j if rise > 1 else 1j)
-            key = unused_name(name, set(nodes))
-            nodes[key], centres[key] = caption, centres[name] + offset
+            spare = unused_name(name, set(nodes))
+            nodes[spare], centres[spare] = caption, centres[name] + offset
     controls = _controls(graph, centres, transform) if transform else {}
     edges = []
     for key, curve in route(edge_keys(graph), nodes, centres, controls).items():

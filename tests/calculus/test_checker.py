@@ -108,7 +108,7 @@ def test_a_proof_for_another_graph_is_refused_with_the_open_path():
         proof.check(Graph("X -> Y"))
     with pytest.raises(InvalidDerivation, match="'M', which is hidden"):
         proof.check(FRONT_DOOR.replace(latent="M"))
-    with pytest.raises(InvalidDerivation, match="selection"):
+    with pytest.raises(InvalidDerivation, match="no source"):
         proof.check(FRONT_DOOR.replace(selected="M"))
 
 

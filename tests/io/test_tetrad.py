@@ -1,6 +1,6 @@
 import pytest
 
-from symid import Graph, GraphError, QueryError, SymidError, identify, read
+from symid import Graph, GraphError, SymidError, identify, read
 
 HEAD = "Graph Nodes:\nX;Y;(U)\n\nGraph Edges:\n"
 
@@ -57,8 +57,7 @@ def test_reported_files(corpus):
     assert read(corpus / "reported" / "tetrad_null.txt") == Graph("X -> Y; Z")
     graph = read(corpus / "reported" / "tetrad_selection.txt")
     assert (graph.selected, graph.latent) == ({"S"}, set())
-    with pytest.raises(QueryError, match="selection"):
-        identify(graph, "P(Y | do(X))")
+    assert identify(graph, "P(Y | do(X))").problem.sources[0].conditions == {"S": 1}
 
 
 @pytest.mark.parametrize(

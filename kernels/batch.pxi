@@ -40,6 +40,8 @@ cdef enum:
     LANES = 8 * LINE_BYTES
     # A zigzag of colliders needs a sweep for each turn; single walks finish such queries.
     MAX_SWEEPS = 12
+    FEW = LANES // 8
+    WIDEST_PUT_OFF = 10
 
 
 cdef struct Batch:
@@ -51,6 +53,13 @@ cdef struct Batch:
     const int* number
     unsigned char* answers
     Sweep sweep
+
+
+cdef struct Stragglers:
+    # Copies of the few queries that a line left undecided, which wait to fill a line of their own.
+    int count
+    Py_ssize_t queries[LANES]
+    int64_t rows[LANES * (2 + WIDEST_PUT_OFF)]
 
 
 cdef inline int batch_node(const Edges* graph, const Batch* batch, int64_t position) noexcept nogil:
@@ -136,16 +145,13 @@ cdef inline bint mark_ends(
     return not clash & bit
 
 
-cdef bint answer_lanes(
-    const Edges* graph, const Batch* batch, Py_ssize_t first, int count, Lanes* lanes, Work* work
+cdef int sweep_lanes(
+    const Batch* batch, Py_ssize_t first, int count, Lanes* lanes, int few, int* undecided
 ) noexcept nogil:
-    """Answer up to LANES queries; return whether they were all well formed."""
-    cdef int index, bit, byte, start, length, lane
-    cdef int undecided[LANES]
+    """Sweep up to LANES queries until few are undecided; return how many, or -1 if one is bad."""
+    cdef int index, bit, byte, start, length
     cdef unsigned char answers[LANES]
-    # A sweep costs about as much as this many single walks.
-    cdef int few = (graph.size + graph.parents.edges) // 128 if is_small(graph) else 1
-    memset(lanes.given, 0, 3 * <size_t>graph.size * LINE_BYTES)
+    memset(lanes.given, 0, 3 * <size_t>lanes.size * LINE_BYTES)
     for bit in range((count + LINE_BYTES - 1) // LINE_BYTES):
         start = bit * LINE_BYTES
         length = min(count - start, <int>LINE_BYTES)
@@ -153,7 +159,7 @@ cdef bint answer_lanes(
             mark_given(batch, lanes, first + start, length, 1 << bit)
             and mark_ends(batch[0], lanes[0], first + start, length, 1 << bit)
         ):
-            return False
+            return -1
     for _ in range(MAX_SWEEPS):
         batch.sweep(lanes)
         if count_all(<const word_t*>lanes.moving, LANES // 64) <= few:
@@ -162,11 +168,41 @@ cdef bint answer_lanes(
         for byte in range(LINE_BYTES):
             answers[bit * LINE_BYTES + byte] = not lanes.met[byte] & <unsigned char>(1 << bit)
     memcpy(batch.answers + first, answers, count)
-    for index in range(append_all(<const word_t*>lanes.moving, LANES // 64, undecided)):
-        lane = (undecided[index] & 7) * LINE_BYTES + (undecided[index] >> 3)
-        if not answer_one(graph, batch, first + lane, work):
-            return False
-    return True
+    count = append_all(<const word_t*>lanes.moving, LANES // 64, undecided)
+    for index in range(count):
+        undecided[index] = (undecided[index] & 7) * LINE_BYTES + (undecided[index] >> 3)
+    return count
+
+
+cdef Py_ssize_t answer_lanes(
+    const Edges* graph, const Batch* batch, Py_ssize_t first, int count, Lanes* lanes, Work* work,
+    Stragglers* later,
+) noexcept nogil:
+    """Answer up to LANES queries, or leave some for `later`; return a malformed one, or -1."""
+    cdef int undecided[LANES]
+    cdef int index, left = -1
+    cdef Py_ssize_t query
+    # A sweep costs about as much as this many single walks.
+    cdef int few = (graph.size + graph.parents.edges) // 128 if is_small(graph) else 1
+    if count >= 8:
+        left = sweep_lanes(batch, first, count, lanes, FEW if later != NULL else few, undecided)
+    for index in range(count if left < 0 else left):
+        query = first + (index if left < 0 else undecided[index])
+        if later != NULL and 0 <= left <= FEW:
+            put_off(batch, query, later)
+        elif not answer_one(graph, batch, query, work):
+            return query
+    return -1
+
+
+cdef inline void put_off(const Batch* batch, Py_ssize_t query, Stragglers* later) noexcept nogil:
+    cdef Py_ssize_t cell
+    cdef int64_t* row = later.rows + later.count * (2 + batch.width)
+    row[0], row[1] = batch.x[query * batch.x_stride], batch.y[query * batch.y_stride]
+    for cell in range(batch.width):
+        row[2 + cell] = batch.given[query * batch.row_stride + cell * batch.cell_stride]
+    later.queries[later.count] = query
+    later.count += 1
 
 
 cdef Py_ssize_t answer_range(
@@ -174,15 +210,30 @@ cdef Py_ssize_t answer_range(
     Work* work,
 ) noexcept nogil:
     """Return the first malformed query, or -1."""
-    cdef Py_ssize_t query
-    cdef int count
+    cdef Py_ssize_t malformed, span = 2 + batch.width
+    cdef int count, index
+    cdef Stragglers later
+    cdef unsigned char answers[LANES]
+    cdef bint puts_off = batch.width <= WIDEST_PUT_OFF and stop - first > 2 * LANES
+    cdef Batch copies = batch[0]
+    copies.x, copies.y, copies.given = &later.rows[0], &later.rows[1], &later.rows[2]
+    copies.x_stride = copies.y_stride = copies.row_stride = span
+    copies.cell_stride, copies.answers, later.count = 1, &answers[0], 0
     while first < stop:
         count = <int>min(stop - first, <Py_ssize_t>LANES)
-        if count < 8 or not answer_lanes(graph, batch, first, count, lanes, work):
-            for query in range(first, first + count):
-                if not answer_one(graph, batch, query, work):
-                    return query
+        malformed = answer_lanes(
+            graph, batch, first, count, lanes, work, &later if puts_off else NULL
+        )
+        if malformed >= 0:
+            return malformed
         first += count
+        if later.count > LANES - FEW or first == stop:
+            malformed = answer_lanes(graph, &copies, 0, later.count, lanes, work, NULL)
+            if malformed >= 0:
+                return later.queries[malformed]
+            for index in range(later.count):
+                batch.answers[later.queries[index]] = answers[index]
+            later.count = 0
     return -1
 
 

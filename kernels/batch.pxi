@@ -40,6 +40,7 @@ cdef enum:
     LANES = 8 * LINE_BYTES
     # A zigzag of colliders needs a sweep for each turn; single walks finish such queries.
     MAX_SWEEPS = 12
+    # A line stops once so few queries are undecided, if they are narrow enough to be copied.
     FEW = LANES // 8
     WIDEST_PUT_OFF = 10
 

@@ -1,6 +1,8 @@
 """Timing and reporting that the benchmarks share."""
 
 import os
+import platform
+import re
 import sys
 from pathlib import Path
 from time import process_time
@@ -34,6 +36,15 @@ def best_times(jobs, rounds=7, clock=process_time):
             job()
             times[name] = min(times[name], clock() - start)
     return times
+
+
+def print_machine():
+    info = Path("/proc/cpuinfo")
+    fields = dict(re.findall(r"(.+?)\t*: (.*)", info.read_text())) if info.exists() else {}
+    processor = fields.get("model name") or platform.processor()
+    if "cpu family" in fields:
+        processor += f" (family {fields['cpu family']}, model {fields.get('model')})"
+    print(f"{processor}, Python {platform.python_version()}\n")
 
 
 def print_table(header, rows):

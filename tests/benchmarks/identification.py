@@ -11,12 +11,14 @@ from itertools import combinations
 from multiprocessing import TimeoutError as PeerTimeout
 from multiprocessing import get_context
 from statistics import median
+from time import process_time
 from timeit import repeat, timeit
 
 from sympy.core.cache import clear_cache
 
 import symid
-from tests.benchmarks.harness import best_times, network, print_table
+from symid.formula import equation_latex
+from tests.benchmarks.harness import best_times, network, print_machine, print_table
 
 QUERIES = {8: 100, 15: 100, 30: 60, 100: 15}
 SECONDS_ALLOWED = 2
@@ -93,14 +95,25 @@ def symid_latex(graph, x, y):
     return symid.identify(graph, f"P({y} | do({x}))").latex()
 
 
-def seconds_to_latex(*query):
+def latex_by_sympy(graph, x, y):
+    result = symid.identify(graph, f"P({y} | do({x}))")
+    return equation_latex(result.query, result.formula)
+
+
+def seconds_to_latex(*query, write=symid_latex):
     clear_cache()
-    return timeit(partial(symid_latex, *query), number=1)
+    return timeit(partial(write, *query), timer=process_time, number=1)
 
 
 def measure_symid(*query):
-    verdict = min(repeat(partial(symid.is_identifiable, *query), number=20, repeat=2)) / 20
-    return mentions(symid_latex(*query)), verdict, min(seconds_to_latex(*query) for _ in range(2))
+    decide = partial(symid.is_identifiable, *query)
+    verdict = min(repeat(decide, timer=process_time, number=20, repeat=2)) / 20
+    length = mentions(symid_latex(*query))
+    seconds = [
+        min(seconds_to_latex(*query, write=write) for _ in range(2))
+        for write in (symid_latex, latex_by_sympy)
+    ]
+    return length, verdict, *seconds
 
 
 class Peer:
@@ -125,22 +138,24 @@ class Peer:
 
 def compare(size, count):
     peers = [Peer(jobs) for jobs in (pyagrum_jobs, causaleffect_jobs, y0_jobs)]
-    lengths, beside_both, verdicts, formulas, own = [], [], [], [], []
+    lengths, beside_both, verdicts, formulas, by_sympy, own = [], [], [], [], [], []
     for query in hard_queries(size, count):
         theirs = [peer.measure(query) for peer in peers]
         own.append(measure_symid(*query))
-        length, verdict, formula = own[-1]
+        length, verdict, formula, built = own[-1]
         # y0's formulas are not always right, so their length does not count.
         if counted := [found[0] for found in theirs[:2] if found]:
             lengths.append(length / min(counted))
             beside_both += lengths[-1:] * (len(counted) == 2)
         if finished := [found for found in theirs if found]:
             verdicts.append(min(found[1] for found in finished) / verdict)
-            formulas.append(min(found[2] for found in finished) / formula)
+            fastest = min(found[2] for found in finished)
+            formulas.append(fastest / formula)
+            by_sympy.append(fastest / built)
     for peer in peers:
         peer.close()
-    _, verdict, formula = map(median, zip(*own, strict=True))
-    speeds = 1e6 * verdict, median(verdicts), 1e3 * formula, median(formulas)
+    _, verdict, formula, _ = map(median, zip(*own, strict=True))
+    speeds = 1e6 * verdict, median(verdicts), 1e3 * formula, median(formulas), median(by_sympy)
     return [
         size,
         f"{count} ({len(beside_both)})",
@@ -164,8 +179,9 @@ def munin_with_hidden_nodes():
 
 
 def main():
+    print_machine()
     header = ["Nodes", "Queries (both finished)", "Length ratio, median", "Length ratio, worst"]
-    header += ["Verdict, µs", "Verdict speed-up", "LaTeX, ms", "LaTeX speed-up"]
+    header += ["Verdict, µs", "Verdict speed-up", "LaTeX, ms", "LaTeX speed-up", "Through sympy"]
     print_table(header, [compare(*item) for item in QUERIES.items()])
     print_table(["On munin", "Queries", "Median, ms", "Longest, ms"], munin_with_hidden_nodes())
 

@@ -7,6 +7,7 @@ import random
 from functools import partial
 from itertools import combinations, pairwise
 from statistics import geometric_mean
+from time import perf_counter
 
 import ciflypy
 import networkx as nx
@@ -14,10 +15,14 @@ import numpy as np
 import pyagrum
 
 from symid import Graph
-from tests.benchmarks.harness import CIFLY_RULES, best_times, network, print_table
+from symid._kernel import INSTRUCTION_SETS
+from symid.graph.batches import separated_many
+from tests.benchmarks.harness import CIFLY_RULES, best_times, network, print_machine, print_table
 
 NETWORKS = ["alarm", "hepar2", "andes", "pigs", "link", "munin"]
 BATCH = 100_000
+OWN = ["single", *INSTRUCTION_SETS]
+"""Single queries, and a batch with each instruction set that this processor has."""
 
 RULES = ciflypy.Ruletable(CIFLY_RULES, table_as_string=True)
 
@@ -38,7 +43,7 @@ def seconds_per_query(graph, queries, singles, slow_peers):
     parsed = ciflypy.Graph({"-->": edges}, RULES)
     jobs = {
         "single": lambda: [graph.d_separated(x, y, given) for x, y, given in named],
-        "batch": lambda: graph.d_separated_many(*arrays),
+        **{name: partial(separated_many, graph, *arrays, 1, name) for name in INSTRUCTION_SETS},
         "ciflypy": lambda: [
             y not in ciflypy.reach(parsed, {"X": x, "Z": given}, RULES) for x, y, given in few
         ],
@@ -53,7 +58,7 @@ def seconds_per_query(graph, queries, singles, slow_peers):
         jobs["networkx"] = lambda: [nx.is_d_separator(digraph, x, y, set(z)) for x, y, z in fewer]
     answers = {job: list(run()) for job, run in jobs.items()}
     for job, found in answers.items():
-        assert found == answers["batch"][: len(found)], f"{job} disagrees"
+        assert found == answers[INSTRUCTION_SETS[0]][: len(found)], f"{job} disagrees"
     return {job: time / len(answers[job]) for job, time in best_times(jobs).items()}
 
 
@@ -79,17 +84,19 @@ def hard_shapes():
 
 
 def speedups(times):
-    return [times["ciflypy"] / times[job] for job in ("single", "batch")]
+    return [times["ciflypy"] / times[job] for job in OWN]
 
 
 def gain_from_threads():
     graph = network("munin")
     arrays = [np.array(column * 10) for column in zip(*random_queries(graph), strict=True)]
-    times = best_times({n: partial(graph.d_separated_many, *arrays, threads=n) for n in (1, 2)})
+    jobs = {n: partial(graph.d_separated_many, *arrays, threads=n) for n in (1, 2)}
+    times = best_times(jobs, clock=perf_counter)
     return times[1] / times[2]
 
 
 def main():
+    print_machine()
     rows = []
     for name in NETWORKS:
         graph = network(name)
@@ -97,7 +104,7 @@ def main():
         rows.append([f"{name} ({len(graph.nodes):,})", *(1e6 * time for time in times.values())])
         rows[-1] += speedups(times)
     means = ["geometric mean", *map(geometric_mean, list(zip(*rows, strict=True))[1:])]
-    ratios = ["ciflypy / single", "ciflypy / batch"]
+    ratios = [f"ciflypy / {job}" for job in OWN]
     print_table(["Network (nodes)", *(f"{job}, µs" for job in times), *ratios], [*rows, means])
     rows = [
         [name, *speedups(seconds_per_query(graph, queries, 100, slow_peers=False))]

@@ -138,6 +138,7 @@ def test_separation_agrees_with_networkx_given_many_nodes(size, confounded):
         (63, 512, 5),
         (65, 1030, 5),
         (129, 600, 20),
+        (200, 9000, 8),
         (400, 900, 9),
         (2100, 600, 40),
     ],

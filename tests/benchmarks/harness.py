@@ -28,10 +28,13 @@ def network(name):
 
 
 def best_times(jobs, rounds=7, clock=process_time):
-    """The least time of each job. They take turns, so that a busy spell slows them all alike."""
+    """The least time of each job. They take turns, so that a busy spell slows them all alike.
+
+    Every other round goes backward, since a job gains from one before it that read the same data.
+    """
     times = dict.fromkeys(jobs, float("inf"))
-    for _ in range(rounds):
-        for name, job in jobs.items():
+    for turn in range(rounds):
+        for name, job in list(jobs.items())[:: -1 if turn % 2 else 1]:
             start = clock()
             job()
             times[name] = min(times[name], clock() - start)

@@ -453,8 +453,11 @@ class Identification:
         query, is_simple = self.query, self.problem.is_observational and not self.paths
         if not is_simple or type(query) is not Probability or query.is_counterfactual:
             return None
-        if self.label is not query or any(v is not own_symbol(n) for n, v in query.assignments):
+        if self.problem.asked is not None:
             return None
+        for name, value in query.assignments:
+            if value is not own_symbol(name):
+                return None
         if (answer := self._answers.get(query)) is None or answer.solution is None:
             return None
         return plain_equation(self.graph.bits, answer.solution.query, answer.tree)

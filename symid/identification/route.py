@@ -29,10 +29,12 @@ class Route:
     starts: tuple[sympy.Expr, ...] = ()
     stages: tuple[Stage, ...] = ()
 
-    @cached_property
+    @property
     def end(self) -> sympy.Expr:
-        if not self.stages:
-            return self.query
+        return self._rewritten if self.stages else self.query
+
+    @cached_property
+    def _rewritten(self) -> sympy.Expr:
         if isinstance(last := self.stages[-1], Line):
             return last.after
         return self.starts[-1].xreplace({term: answer.formula for term, answer in last.items()})

@@ -1,7 +1,6 @@
 """Chooses among the methods: the one with the shortest formula, or each in turn."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property, partial
 
 from symid._kernel import BitGraph
@@ -68,10 +67,12 @@ def shortest(graph: BitGraph, hidden: int, query: Term) -> Solution:
         # might remove it, but then a projection without it has usually been tried.
         least = 2 + 2 * brought_in.bit_count() + (brought_in & causes).bit_count()
         if best is None or least < length:
-            with suppress(TooLong):
+            try:
                 found = Solution(graph, query, method)
-                if best is None or found.length < length:
-                    best, length = found, found.length
+            except TooLong:
+                continue
+            if best is None or found.length < length:
+                best, length = found, found.length
     if best is None or (length > 2 * LONGEST_WRITTEN_OUT and not best.method.is_textbook):
         unneeded = graph.hide_unneeded(reduce_query(graph, term, UNTRACED), hidden)
         named = Solution(graph, query, NamedLevels(unneeded))

@@ -189,7 +189,8 @@ class _Product:
 
     def sum_out(self) -> bool:
         """Remove each summed variable whose factors the chain rule can make into one."""
-        before = self.over
+        if not (before := self.over):
+            return False
         opaque = free_in(self.divisors)
         for part in self.factors:
             opaque |= part.do if isinstance(part, Term) else part.free
@@ -224,7 +225,8 @@ class _Product:
 
     def merge(self, parts: list[Tree]) -> bool:
         """Join pairs of terms that share a variable, which saves its second mention."""
-        count = len(parts)
+        if (count := len(parts)) < 2:
+            return False
         pending = [part for part in parts if isinstance(part, Term)]
         while pending:
             term = pending.pop()

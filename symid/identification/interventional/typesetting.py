@@ -6,7 +6,7 @@ The text is exactly that of `equation_latex`, which takes any equation that is d
 from symid._kernel import BitGraph
 from symid.identification.interventional.tree import Sum, Term, Tree
 from symid.latex_names import name_to_latex
-from symid.names import name_key
+from symid.names import sort_names
 
 _LONGEST = 400
 """Ordering the factors takes time that grows faster than their number."""
@@ -26,10 +26,10 @@ def plain_equation(graph: BitGraph, query: Term, tree: Tree) -> str | None:
     # A product outside any sum is laid out by sympy's own printer.
     if isinstance(tree, Sum) and not tree.over and max(map(len, (tree.factors, tree.divisors))) > 1:
         return None
-    mask = query.free | _mentioned(tree)
-    nodes = sorted(zip(map(name_key, graph.names(mask)), graph.members(mask), strict=True))
-    names = {1 << number: name for (_, name), number in nodes}
-    labels = dict(zip(names, map(name_to_latex, names.values()), strict=True))
+    names, labels = {}, {}
+    for name in sort_names(graph.names(query.free | _mentioned(tree))):
+        node = 1 << graph.number(name)
+        names[node], labels[node] = name, name_to_latex(name)
     if len(set(labels.values())) < len(labels):
         return None
     try:
@@ -68,7 +68,7 @@ def _part(tree: Tree, names: Labels, labels: Labels, in_use: int) -> str:
         return _term(tree, labels)
     if not isinstance(tree, Sum) or not tree.factors:
         raise _Declined
-    if len(set(parts := tree.factors + tree.divisors)) < len(parts):
+    if tree.divisors and not set(tree.factors).isdisjoint(tree.divisors):
         raise _Declined
     if primed := tree.over & in_use:
         labels = {node: label + "'" if node & primed else label for node, label in labels.items()}
@@ -97,6 +97,11 @@ def _row(parts: tuple[Tree, ...], names: Labels, labels: Labels, in_use: int) ->
 
 
 def _chain_order(terms: list[Term], names: Labels) -> list[Term]:
+    if len(terms) == 2:
+        first, second = terms
+        forward, backward = first.outcomes & second.free, second.outcomes & first.free
+        if bool(forward) != bool(backward):
+            return terms if backward else [second, first]
     by_key = {}
     for term in terms:
         outcomes = [place for place, node in enumerate(names) if node & term.outcomes]

@@ -144,6 +144,12 @@ cdef inline void add_row(const Rows* rows, int node, word_t* nodes) noexcept nog
         nodes[rows.blocks[block].index] |= rows.blocks[block].bits
 
 
+cdef inline word_t row_word(const Rows* rows, int node) noexcept nogil:
+    """The row of a graph that fits one word, read without a branch."""
+    cdef int block = rows.first_block[node]
+    return rows.blocks[block].bits & -<word_t>(rows.first_block[node + 1] - block)
+
+
 cdef inline int claim_row(
     const Rows* rows, int node, word_t* unseen, const word_t* barred, int* queue, int end
 ) noexcept nogil:

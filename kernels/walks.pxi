@@ -192,7 +192,18 @@ cdef void find_connected(const Edges* graph, Work* work) noexcept nogil:
 cdef int flood_district(const Edges* graph, Work* work, word_t* unseen, int end) noexcept nogil:
     """Grow the queue to a district. An edge out of a hidden node counts as bidirected."""
     cdef int node, block, index, position = 0
-    cdef word_t fresh
+    cdef word_t fresh, front = 0, before = unseen[0]
+    # Choosing a projection repeats this walk many times, mostly on small graphs.
+    if graph.words == 1:
+        add_queue(work.queue, end, &front)
+        while front:
+            node = lowest_bit(front)
+            fresh = row_word(&graph.parents, node) & work.hidden[0]
+            fresh |= row_word(&graph.siblings, node)
+            fresh |= row_word(&graph.children, node) & -<word_t>has(work.hidden, node)
+            front = front & (front - 1) | fresh & unseen[0]
+            unseen[0] &= ~fresh
+        return append_word(before ^ unseen[0], 0, work.queue, end)
     while position < end:
         node = work.queue[position]
         position += 1

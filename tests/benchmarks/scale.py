@@ -7,7 +7,7 @@ import random
 import resource
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from time import perf_counter
+from time import process_time
 
 from tests.benchmarks.harness import CIFLY_RULES, print_table
 
@@ -26,12 +26,12 @@ def measure(library, size):
     if library == "symid":
         from symid import Graph
 
-        start = perf_counter()
+        start = process_time()
         separated = Graph(nodes=names, directed=edges).d_separated
     else:
         import ciflypy
 
-        start = perf_counter()
+        start = process_time()
         rules = ciflypy.Ruletable(CIFLY_RULES, table_as_string=True)
         number = {name: position for position, name in enumerate(names)}
         parsed = ciflypy.Graph({"-->": [(number[u], number[v]) for u, v in edges]}, rules)
@@ -40,10 +40,10 @@ def measure(library, size):
             sets = {"X": number[x], "Z": [number[name] for name in given]}
             return number[y] not in ciflypy.reach(parsed, sets, rules)
 
-    built = perf_counter()
+    built = process_time()
     for x, y, *given in queries:
         separated(x, y, given)
-    per_query = (perf_counter() - built) / len(queries)
+    per_query = (process_time() - built) / len(queries)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return [built - start, 1000 * per_query, megabytes]
 

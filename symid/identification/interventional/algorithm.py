@@ -13,6 +13,7 @@ D. The formula is found by going back out through them, from Q of that district 
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from symid._kernel import BitGraph
 from symid.identification.interventional.factors import named_factor
@@ -121,18 +122,20 @@ def _rewrite(
     return tidy(graph, solved, trace) if short and tree.divisors else solved
 
 
-def _chain_rule(joint: Term, nodes: int, trace: Trace) -> list[Tree]:
-    """One factor for each of the nodes, which include the joint's outcomes."""
-    factors: list[Tree] = [Term(node, nodes & (node - 1), joint.do) for node in singletons(nodes)]
+def _chain_rule(joint: Term, nodes: int, trace: Trace) -> dict[int, Any]:
+    """A factor for each of the nodes, which include the outcomes; untraced, only its place."""
+    if not trace.recording:
+        return dict.fromkeys(singletons(nodes))
+    factors = {node: Term(node, nodes & (node - 1), joint.do) for node in singletons(nodes)}
     summed = nodes & ~joint.outcomes
-    if trace.recording:
-        trace.record("marginalise" if summed else "chain rule", Sum(summed, factors))
+    trace.record("marginalise" if summed else "chain rule", Sum(summed, factors.values()))
     return factors
 
 
 def _blanket(graph: BitGraph, node: int, district: int) -> int:
     """What a node depends on among those before it: its district so far, and the parents."""
-    so_far = graph.district(node, district & (2 * node - 1))
+    earlier = district & (node - 1)
+    so_far = graph.district(node, earlier | node) if earlier else node
     return (so_far | graph.parents(so_far)) ^ node
 
 
@@ -143,29 +146,29 @@ def _by_districts(graph: BitGraph, query: Term, trace: Trace) -> tuple[Sum, list
     summed = causes & ~query.outcomes
     factors = _chain_rule(query, causes, trace)
 
-    def replace(node: int, new: Term) -> None:
-        old = Term(node, causes & (node - 1), query.do)
-        index = factors.index(old)
-        if trace.recording:
-            trace.at(summed, factors, [], index).convert(old, new)
-        factors[index] = new
+    def at(node: int) -> Trace:
+        return trace.at(summed, list(factors.values()), [], list(factors).index(node))
 
     for district in districts(graph, causes):
         if graph.district(district, graph.ancestors(district)) == district:
             for node in singletons(district):
-                replace(node, Term(node, _blanket(graph, node, district)))
+                new = Term(node, _blanket(graph, node, district))
+                if trace.recording:
+                    at(node).convert(factors[node], new)
+                factors[node] = new
             continue
         whole = Term(district, 0, graph.parents(district) & ~district)
-        pieces = [Term(node, district & (node - 1), whole.do) for node in singletons(district)]
-        for piece in pieces:
-            replace(piece.outcomes, piece)
-        for piece in pieces[1:]:
-            factors.remove(piece)
-        index = factors.index(pieces[0])
-        trace.at(summed, factors, [], index).record("chain rule", whole)
-        factors[index] = whole
+        for node in singletons(district) if trace.recording else ():
+            at(node).convert(factors[node], new := Term(node, district & (node - 1), whole.do))
+            factors[node] = new
+        first = district & -district
+        for node in singletons(district ^ first):
+            del factors[node]
+        if trace.recording:
+            at(first).record("chain rule", whole)
+        factors[first] = whole
         deep.append(whole)
-    return Sum(summed, factors), deep
+    return Sum(summed, factors.values()), deep
 
 
 class _Unwinding:
@@ -214,10 +217,9 @@ class _Unwinding:
         widened = Term(joint.outcomes, 0, actions)
         trace.convert(joint, widened)
         factors, summed = _chain_rule(widened, needed, trace), needed & ~joint.outcomes
-        for index, node in enumerate(singletons(needed)):
+        for index, node in enumerate(factors):
             factor = Term(node, _blanket(graph, node, needed) & outer, self.actions[level - 1])
             if trace.recording:
-                old = Term(node, needed & (node - 1), actions)
-                trace.at(summed, factors, [], index).convert(old, factor)
-            factors[index] = factor
-        return Sum(summed, factors)
+                trace.at(summed, list(factors.values()), [], index).convert(factors[node], factor)
+            factors[node] = factor
+        return Sum(summed, factors.values())

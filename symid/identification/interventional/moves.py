@@ -7,6 +7,8 @@ from symid.identification.interventional.tree import Term, singletons
 
 def drop_conditions(graph: BitGraph, term: Term, trace: Trace) -> Term:
     """Rule 1: keep only the conditions that the outcomes touch in the moral graph."""
+    if not term.given:
+        return term
     outcomes, given, do = term
     while given:
         area = graph.ancestors(outcomes | given, None, do)

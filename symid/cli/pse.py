@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--state", help="give the effect on the probability of this state of Y")
     results.add_result_arguments(parser)
     add_evaluation_arguments(parser)
-    for option, default in (("active", 1), ("reference", 0)):
+    for option, default in (("active", "1, true or yes"), ("reference", "0, or the other of two")):
         meaning = f"with --data, the {option} state of X (default: {default})"
         parser.add_argument(f"--{option}", metavar="STATE", help=meaning)
 
@@ -166,10 +166,7 @@ def _on_data(
     assert result.selection is not None
     treatment, outcome = result.selection.treatment, result.selection.outcome
     table.refuse_gaps([treatment, outcome])
-    given = (("active", arguments.active, "1"), ("reference", arguments.reference, "0"))
-    levels = {
-        role: _state(table.column(treatment), role, word or usual) for role, word, usual in given
-    }
+    levels = _levels(table.column(treatment), arguments.active, arguments.reference)
     states = table.column(outcome).states
     asked: dict[str, Any] = {}
     # A measurement has no useful table, and a text outcome no mean.
@@ -188,6 +185,17 @@ def _on_data(
         hint = f"{outcome} is text, so it has no mean; name a state with --state for the effect."
         part += [Gap(), Paragraph(hint)]
     return values, part, levels
+
+
+def _levels(column: "Column", active: str | None, reference: str | None) -> dict[str, Any]:
+    """The two states to compare: as `estimate` chooses them from two, and otherwise 1 and 0."""
+    from symid.data.roles import contrast
+
+    if len(column.states) == 2:
+        first, second = (column.states[code] for code in contrast(column, active, reference))
+        return {"active": first, "reference": second}
+    words = {"active": active or "1", "reference": reference or "0"}
+    return {role: _state(column, role, word) for role, word in words.items()}
 
 
 def _state(column: "Column", role: str, word: str) -> Any:

@@ -54,6 +54,15 @@ def test_a_measured_outcome(symid, tmp_path):
     assert (answer["values"], answer["effect"]["values"][0]["exact"]) == (None, "9/4")
 
 
+def test_a_treatment_of_yes_and_no_needs_no_active_state(symid, tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("A,M,Y\nno,0,0.5\nno,1,1.5\nyes,0,2.75\nyes,1,3.75\n")
+    words = "pse", "A -> M -> Y; A -> Y", "A", "Y", "--direct", "--data", path, "--format", "json"
+    for more, active, value in (([], "yes", 2.25), (["--active", "no"], "no", -2.25)):
+        answer = json.loads(symid(*words, *more).out)
+        assert (answer["active"], answer["effect"]["values"][0]["value"]) == (active, value)
+
+
 def test_a_node_without_a_column_is_hidden(symid, tmp_path):
     path = tmp_path / "data.csv"
     cells = itertools.product((0, 1), repeat=3)

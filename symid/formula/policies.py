@@ -35,6 +35,12 @@ def without_policies(graph: Graph, query: Expr, rule: Rule | None = None) -> Exp
     """
     if not query.has(Policy):
         return query
+    kinds = {(policy.name, policy.stochastic) for policy in query.atoms(Policy)}
+    if both := [name for name, stochastic in kinds if stochastic and (name, False) in kinds]:
+        raise QueryError(
+            f"the policy {min(both)!r} both chooses a state and gives a distribution",
+            "give one of the two another name",
+        )
     plain = with_terms(query, lambda t: _expanded(graph, t, rule) if t.has(Policy) else t)
     if strays := plain.atoms(Policy):
         raise QueryError(
@@ -97,7 +103,8 @@ class _Sum:
         self.inputs: list[tuple[Potential, Basic]] = []
         self.is_conditional = not any(self._acting(v.do, [v.variable]) for v, _ in given)
         # A mean's outcome has no value that an input could take.
-        self.known = {v: value for v, value in given + asked if value != _no_value(v)}
+        self.known = {self._essence(v): own for v, own in given + asked if own != _no_value(v)}
+        self.chosen: dict[tuple[str, Policy], dict[tuple[Basic, ...], Basic]] = {}
         self.worlds: dict[Pairs, dict[str, Basic]] = {}
         self.read_in: dict[Potential, Pairs] = {}
         for variable, _ in asked + given:
@@ -110,8 +117,8 @@ class _Sum:
     def mean(self) -> Expr:
         ((variable, _),) = self.asked
         outcomes, conditions = self._sides()
-        body = self.known.get(variable)
-        if body is None:
+        body = self.known.get(self._essence(variable))
+        if not isinstance(body, Expr):
             body = Expectation.of_events(self._plain(self.asked), outcomes + conditions)
         return self._total(body * Probability.of_events(outcomes, conditions) if outcomes else body)
 
@@ -141,24 +148,50 @@ class _Sum:
         reread = {name for node in acting for name in do[node].inputs if name != node}
         for node in acting:
             policy = do[node]
-            read = [
+            read = tuple(
                 values[name] if name in do and name != node else self._input(name, do)
                 for name in policy.inputs
-            ]
-            values[node] = self.rule(policy, read) if self.rule else Choice((policy, None), *read)
-            if not self.rule and (policy.stochastic or node in reread):
-                self.summed.append((node, drawn := Dummy()))
-                self.weights.append(values[node].chance_of(node, drawn))
-                values[node] = drawn
+            )
+            # A unit has one draw from a policy, in whichever worlds the policy acts.
+            chosen = self.chosen.setdefault((node, policy), {})
+            if read not in chosen:
+                if chosen and policy.stochastic:
+                    raise QueryError(
+                        f"the policy {policy.name!r} draws {node!r} in two worlds in which its "
+                        "inputs differ, and how the two draws are related is not defined",
+                        "for independent draws, give the second policy another name",
+                    )
+                chosen[read] = self._choice(node, policy, read, node in reread)
+            values[node] = chosen[read]
+
+    def _choice(self, node: str, policy: Policy, read: Sequence[Basic], is_reread: bool) -> Basic:
+        if self.rule:
+            return self.rule(policy, read)
+        choice = Choice((policy, None), *read)
+        if not (policy.stochastic or is_reread):
+            return choice
+        self.summed.append((node, drawn := Dummy()))
+        self.weights.append(choice.chance_of(node, drawn))
+        return drawn
+
+    def _essence(self, variable: Potential) -> Potential:
+        """The variable without the settings that do not affect it, so that worlds can share it."""
+        do, graph = variable.do, self.graph
+        kept: dict[str, Any] = {}
+        pending = {variable.variable}
+        while reached := (graph.ancestors(pending, cut_incoming=list(do)) & do.keys()) - set(kept):
+            kept |= {node: do[node] for node in reached}
+            pending = set().union(*(_read_by(graph, node, do[node]) for node in reached))
+        return Potential(variable.variable, kept)
 
     def _input(self, name: str, do: Mapping[str, Any]) -> Basic:
         variable = Potential(name, {node: value for node, value in do.items() if node != name})
-        if variable not in self.known:
-            self.known[variable] = state = Dummy()
+        if (essence := self._essence(variable)) not in self.known:
+            self.known[essence] = state = Dummy()
             self.summed.append((name, state))
             self.inputs.append((variable, state))
             self.read_in[variable] = tuple(do.items())
-        return self.known[variable]
+        return self.known[essence]
 
     def _acting(self, do: Mapping[str, Any], nodes: list[str]) -> list[str]:
         """The treatments whose policies affect the nodes, each after those that it depends on."""
@@ -169,10 +202,9 @@ class _Sum:
 
         needs = {}
         for node, policy in policies.items():
-            read = set(policy.inputs)
-            if hidden := graph.named(graph.bits.mask(read)) & graph.latent:
+            if hidden := graph.named(graph.bits.mask(policy.inputs)) & graph.latent:
                 raise QueryError(f"{min(hidden)!r} is hidden, so a policy cannot read it")
-            needs[node] = behind(read - {node} | (graph.parents(node) if node in read else set()))
+            needs[node] = behind(_read_by(graph, node, policy))
         try:
             order = list(TopologicalSorter(needs).static_order())
         except CycleError as error:
@@ -184,6 +216,12 @@ class _Sum:
         for node in reversed(order):
             acting.update(needs[node] if node in acting else ())
         return [node for node in order if node in acting]
+
+
+def _read_by(graph: Graph, node: str, setting: Any) -> set[str]:
+    """The nodes on which a setting depends. A natural value depends on the node's parents."""
+    read = set(setting.inputs) if isinstance(setting, Policy) else set()
+    return read - {node} | (graph.parents(node) if node in read else set())
 
 
 def _no_value(variable: Potential) -> Basic:

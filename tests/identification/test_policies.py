@@ -93,6 +93,49 @@ def test_formulas_match_a_simulation_of_the_policies():
     assert False in verdicts
 
 
+def check_two_worlds(seed):
+    """Two events, each under some of the same policies, and perhaps under a fixed setting."""
+    rng = random.Random(seed)
+    graph = random_graph(rng)
+    units, policies = Population(graph, seed, 2), random_policies(rng, 2)
+    do = {n: Policy(n.lower(), inputs, len(lots) > 1) for n, (inputs, lots) in policies.items()}
+    worlds = [
+        {n: do[n] for n in do if rng.random() < 0.8} | {n: 1 for n in "ABD" if rng.random() < 0.15}
+        for _ in range(2)
+    ]
+    nodes = "Y", rng.choice("ABCD")
+    events = [(symid.Potential(*pair), 1) for pair in zip(nodes, worlds, strict=True)]
+    try:
+        result = identify(graph, query := symid.P(events))
+    except QueryError as error:
+        assert "two draws" in str(error)
+        return None
+    if result.identifiable is not None:
+        result.check()
+    if result.identifiable:
+        right = 0
+        for drawn in product(*(lottery for _, lottery in policies.values())):
+            tables, holds = dict(zip(policies, drawn, strict=True)), 1
+            for outcome, world in zip(nodes, worlds, strict=True):
+
+                def rule(node, value, natural, tables=tables, world=world):
+                    if not isinstance(setting := world.get(node), Policy):
+                        return None if setting is None else natural() * 0 + setting
+                    read = [natural() if name == node else value(name) for name in setting.inputs]
+                    return tables[node][1][tuple(read)]
+
+                holds = holds * (units.world(rule)(outcome) == 1)
+            right += np.prod([chance for chance, _ in drawn]) * units.mean(holds)
+        rules = {p.name: as_rule(policies[p.name.upper()][1]) for p in query.atoms(Policy)}
+        found = result.evaluate(units.table(), policies=rules)
+        assert float(found) == pytest.approx(right, abs=1e-9)
+    return result.identifiable
+
+
+def test_policies_in_two_worlds_match_a_simulation():
+    assert [check_two_worlds(seed) for seed in range(25)].count(True) > 10
+
+
 def test_a_policy_is_compared_with_the_treatment_that_each_unit_got():
     units = Population(CONFOUNDED, 1)
     actual, ruled = units.world(), units.world(lambda n, value, _: value("C") if n == "X" else None)
@@ -121,6 +164,8 @@ def test_a_policy_may_lack_a_formula_where_each_fixed_treatment_has_one():
     [
         ("X -> C -> Y", "P(Y | do(X=g(C)))", "reads what it affects"),
         ("C -> X -> Y; C [latent]", "P(Y | do(X=g(C)))", "hidden"),
+        ("C -> X -> Y", "P(Y | do(C=g(), X ~ g(X | C)))", "another name"),
+        ("C -> X -> Y", "P(Y[X ~ π(X | C)], Y[C=1, X ~ π(X | C)])", "two draws"),
         ("C -> X -> Y", "P(Y | do(X=g(D)))", "'D'"),
         ("C -> X -> Y", "P(Y | do(X=C))", r"X=g\(C\)"),
     ],

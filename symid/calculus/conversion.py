@@ -95,7 +95,9 @@ class Converter:
         if kind is Expectation:
             return "sum", ((expr.variable, _MEAN),), ("mul", (_MEAN, self.probability(expr)))
         if kind is Summation:
-            return "sum", self._pairs(expr.bound), self.value(expr.body)
+            # Of two copies of one variable, the core takes the first for the outer one.
+            bound = sorted(expr.bound, key=lambda pair: (pair[0], -getattr(pair[1], "level", 0)))
+            return "sum", self._pairs(tuple(bound)), self.value(expr.body)
         if kind is Part:
             values = tuple(self.value(value) for _, value in expr.pairs)
             return "part", self._define(expr.definition), values

@@ -5,7 +5,8 @@ from contextlib import suppress
 from itertools import permutations
 
 import sympy
-from sympy import Basic, Dummy, Expr, Mul
+from sympy import Add, Basic, Dummy, Expr, Mul
+from sympy.core.symbol import Str
 
 from symid.calculus.checker import check
 from symid.calculus.places import powers
@@ -78,10 +79,39 @@ def _by_cases(solver: Solver, start: Route) -> Iterator[Route]:
             with suppress(QueryError):  # A new condition may contradict the others.
                 longer = solver.simplified(route.rewriting({term: steps}))
                 if not (blocked := solver.blocked(longer.end)):
+                    yield _tidied(solver, longer, binary)
                     yield longer
                 elif longer.end not in seen:
                     pending.append((blocked, longer))
                 seen.add(longer.end)
+
+
+def _tidied(solver: Solver, route: Route, binary: Mapping[str, tuple[Basic, ...]]) -> Route:
+    """Write the sums that the cases opened as means again, and add up P(X=0) + P(X=1)."""
+    means = route.end.replace(lambda part: isinstance(part, Summation), _as_means)
+    if means != route.end:
+        route = solver.simplified(route.then(Line("algebra", means)))
+    for node, states in binary.items():
+        first, second = (Probability({node: state}) for state in states)
+        shorter = route.end.xreplace({first: 1 - second}).expand()
+        if len(terms_of(shorter)) < len(terms_of(route.end)) - 1:
+            route = route.then(Line("complement", shorter))
+    return route
+
+
+def _as_means(total: Summation) -> Expr:
+    """Σ_y y (a P(y | b) + c P(y | d)) as a E[Y | b] + c E[Y | d]. Any other sum stays."""
+    (node, state), *others = total.bound
+    means = []
+    for addend in Add.make_args((total.body / state).expand(deep=False)):
+        weight, term = addend.as_independent(state, as_Add=False)
+        if others or not isinstance(term, Probability) or term.parts[0] != ((node, state),):
+            return total
+        mean = Expectation.of_events(((node, Str(node)),), *term.parts[1:])
+        if state in mean.free_symbols:
+            return total
+        means.append(weight * mean)
+    return Add(*means)
 
 
 def _moves(graph: Graph, term: Term, binary: Mapping[str, tuple[Basic, ...]]) -> Iterator[Rewrites]:

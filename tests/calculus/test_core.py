@@ -388,3 +388,22 @@ def test_a_sum_does_not_capture_a_symbol_inside_a_value():
     total, outer = parse("sum_C P(B | A, C)"), Summation.symbol("C")
     for changed in (total.subs("A", 1 - outer), total.xreplace({sympy.Symbol("A"): 1 - outer})):
         assert outer in changed.free_symbols
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "holds"),
+    [
+        ("E[A | A=3]", "3", True),
+        ("E[A | A=3]", "2", False),
+        ("E[A | B=3]", "3", False),
+        ("sum_B B P(A=(B) | A=3)", "3", False),
+        ("sum_A A^2 P(A | A=3)", "3", False),
+    ],
+)
+def test_the_mean_of_a_known_variable(before, after, holds):
+    assert accepted(COMPLETE, Step("sum out", parse(before), parse(after))) == holds
+
+
+def test_one_sum_over_two_copies_of_a_variable():
+    query = "sum_{z, z'} z P(Y[X=1], Z[X=1]=z, Z[X=0]=z')"
+    identify(Graph("Z -> X -> Y; Z -> Y"), query).check()

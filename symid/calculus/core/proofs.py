@@ -120,7 +120,7 @@ class _Checker:
                 raise Rejected("it cites a lemma that is not proved before it")
             cited = [self.lemmas[number] for number in step.lemmas]
             return [{"on_term": _Citation(diagram, cited, near)} for near in (True, False)]
-        return [{}]
+        return [{}, {"known_means": True}] if rule == "sum out" else [{}]
 
     def seen_in(self, expression: Expression) -> list[Expression]:
         (reader := Reader(self.diagram, self.parts)).form(expression)

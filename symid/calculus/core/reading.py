@@ -46,7 +46,8 @@ class Reader:
     """Reads expressions, with one rule's identity used wherever it fits.
 
     `on_joint` may give a form that equals a joint. `on_term` may give an expression, with its
-    context, that equals a term. The part that is `opened` is replaced by its definition.
+    context, that equals a term. The part that is `opened` is replaced by its definition. With
+    `known_means`, the mean of a variable given that it is some number is that number.
     """
 
     def __init__(
@@ -56,9 +57,11 @@ class Reader:
         on_joint: Callable[[algebra.Joint], Form] = atom,
         on_term: Callable[[Term, Context], tuple[Expression, Context] | None] | None = None,
         opened: str = "",
+        known_means: bool = False,
     ) -> None:
         self.diagram, self.parts = diagram, parts
         self.on_joint, self.on_term, self.opened = on_joint, on_term, opened
+        self.known_means = known_means
         self.demands: list[Demand] = []
         self.seen: list[Expression] = []
         """Each probability, sum and named part that was read."""
@@ -91,7 +94,8 @@ class Reader:
                     self.diagram.require([name])
                     values[symbol] = summed = "summed", name, len(sums.get(name, ()))
                     sums[name], scope[summed] = (*sums.get(name, ()), summed), name
-                return algebra.summed(scope, self.form(body, Context(values, sums)))
+                total = algebra.summed(scope, self.form(body, Context(values, sums)))
+                return (self.known_means and _known_mean(pairs, body)) or total
             case ("P", _, _, _):
                 return self._probability(expression, context)
             case ("part", name, arguments) if name in self.parts:
@@ -178,6 +182,15 @@ class Reader:
         elif not index.powers and base.number == 1:
             return power(base, index.number)
         return atom(Call("power", (base, index), is_positive(base)))
+
+
+def _known_mean(pairs: Pairs, body: Expression) -> Form | None:
+    """The number c, if this sum is Σ_y y P(Y=y | Y=c)."""
+    match pairs, body:
+        case [(node, symbol)], ("mul", [factor, ("P", [asked], [(given, ("number", c))], [])]):
+            if symbol[0] == "symbol" and (factor, asked, given) == (symbol, (node, symbol), node):
+                return Form(c)
+    return None
 
 
 def _call(name: str, forms: list[Form]) -> Form:

@@ -100,7 +100,9 @@ def simplified(graph: Graph, term: Term) -> Rewrites:
     if term.is_comparison:
         (_, asked), (_, given) = term.parts[0] + term.parts[1]
         is_known = meaning(asked) == meaning(given) or are_distinct(asked, given)
-        if isinstance(term, Expectation) or not is_known:
+        if isinstance(term, Expectation):
+            return [("sum out", given)] if given.is_Rational or given.is_Float else []
+        if not is_known:
             return []
     events = Events(graph, term)
     return _without_repeats(events) or _in_one_world(events) or _without_unrelated(events)

@@ -139,9 +139,12 @@ class Potential:
     def __repr__(self) -> str:
         if self.mentions > MOST_MENTIONS:
             return f"{quote(self.variable)}[…]"
+        if not self._do:
+            return quote(self.variable)
+        # A natural value keeps its empty brackets: a bare name among settings is set to a symbol.
         return self.fold(
             lambda name, value: f"{quote(name)}={value!r}",
-            lambda name, do: quote(name) + (f"[{', '.join(do.values())}]" if do else ""),
+            lambda name, do: f"{quote(name)}[{', '.join(do.values())}]",
         )
 
 

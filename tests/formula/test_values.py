@@ -87,7 +87,7 @@ def test_without_a_graph_the_term_names_the_variables(text):
         parse(text)
 
 
-@pytest.mark.parametrize("value", ["X + 1", "g(C)", "X[C=1]", "New York", "X'"])
+@pytest.mark.parametrize("value", ["X + 1", "New York", "X'"])
 def test_other_values_are_refused_with_what_would_work(value):
     with pytest.raises(ParseError, match=r"double quotes|for a state, write"):
         parse(f"P(Y | do(X={value}))", GRAPH)

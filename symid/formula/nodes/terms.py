@@ -305,7 +305,9 @@ def _refuse_repeats(parts: tuple[Pairs, ...]) -> None:
         for name, value in pairs:
             first, other = roles.get(name, ("", None))
             bare = [own in (Symbol(node_of(name)), Str(node_of(name))) for own in (other, value)]
-            if first and (role == _ROLES[2] or (any(bare) if first == role else all(bare))):
+            # E[Y | Y] is what is left of E[Y[X=1] | X=1, Y].
+            is_vague = any(bare) if first == role else all(bare) and not isinstance(other, Str)
+            if first and (role == _ROLES[2] or is_vague):
                 clash = f"{role} twice" if first == role else f"both {first} and {role}"
                 remedy = ""
                 if (first, role) == _ROLES[1:]:

@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any
 
 from lark import Token, Tree
@@ -17,7 +17,7 @@ from symid.formula.letters import LETTER, is_small_letter
 from symid.formula.nodes import Choice, Expectation, Policy, Probability, Summation
 from symid.formula.nodes.base import Node, default_value, own_symbol
 from symid.formula.parser.latex_input import by_appearance, from_latex, is_latex, is_mathematical
-from symid.formula.parser.syntax import MAX_LENGTH, place, read_tree
+from symid.formula.parser.syntax import MAX_LENGTH, POTENTIAL_HINT, place, read_tree
 from symid.formula.parser.words import is_arithmetic, spelling
 from symid.formula.printing.style import LETTER_NAME
 from symid.graph.potentials import Potential, Variable, node_of
@@ -36,6 +36,7 @@ _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-
 _QUOTES = "\"'`“‘"
 _LATEX_FRACTION = re.compile(r"(-?) ?\\frac\{([0-9]+)\}\{([0-9]+)\}")
 _PEARLS = re.compile(r"([^\W_]+)_(?:([^\W_]+'*)|\{([^\W_]+)\})")
+_NUMBERED = re.compile(r"(?:(\w+?)_\{?)?[0-9]\}?")
 _NAMES = r"\w+(?:, *\w+)*"
 _PLAIN_QUERY = re.compile(rf"P\(({_NAMES}) *\| *do\(({_NAMES})\)(?:, *({_NAMES}))?\)")
 
@@ -116,6 +117,11 @@ def _unquote(text: str) -> str:
     return from_latex(text) if is_latex(text) else str(text)
 
 
+def _policy_name(text: str) -> str:
+    name = _unquote(text)
+    return name.replace("pi", "π", 1) if text.startswith(r"\pi") else name
+
+
 def _unquoted_word(value: Any) -> str | None:
     return None if isinstance(value, Tree) or value[0] in _QUOTES else spelling(value)
 
@@ -160,6 +166,25 @@ def _finite(token: Token, expr: Expr) -> Expr:
     if expr in (S.ComplexInfinity, S.NaN):
         raise _error(token, "division by zero, or the logarithm of zero")
     return expr
+
+
+def _linear(items: Sequence[Any]) -> Expr:
+    """Work out means and numbers with operators between them, if no means are multiplied."""
+    terms: list[Expr] = []
+    for operator, operand in pairwise([None, *items]):
+        if isinstance(operand, Token):
+            continue
+        if operator is None or operator.type == "SIGN":
+            terms.append(operand if operator in (None, "+") else -operand)
+        elif operand.is_Number or (operator.type == "TIMES" and terms[-1].is_Number):
+            terms[-1] *= operand if operator.type == "TIMES" else _finite(operator, 1 / operand)
+        else:
+            raise _error(
+                operator,
+                "a mean takes only sums and multiples of variables; "
+                "write any other as a sum, such as Σ_{Y, Z} Y Z P(Y, Z | do(X))",
+            )
+    return Add(*terms)
 
 
 def _as_state(value: Any) -> Any:
@@ -323,6 +348,10 @@ class _Reader:
         return self.group(token, above) + divisors
 
     def term(self, head: Token, *items: Any) -> Factors:
+        letter, _, raised = head.partition("^")
+        kind = Expectation if "E" in letter or "𝔼" in letter else Probability
+        if any(item.data == "combination" for item in items):
+            return [self._combination(head, items, kind)]
         trees: list[list[Any]] = [[], [], []]
         for item in items:
             if item.data == "outcomes":
@@ -335,16 +364,44 @@ class _Reader:
         nodes = self.nodes or {self._spelt(pair.children[0])[0] for part in trees for pair in part}
         self.has_worlds = any(self._is_potential(tree) for part in trees for tree in part)
         bare: dict[str, list[Variable]] = {}
-        parts = [[self._event(nodes, tree, bare) for tree in part] for part in trees]
+        # A mean's outcome takes no value, so it leaves its symbol to a copy behind the bar.
+        parts = [
+            [self._event(nodes, tree, bare if role or kind is Probability else {}) for tree in part]
+            for role, part in enumerate(trees)
+        ]
         parts[:2] = [[(name, _as_state(value)) for name, value in part] for part in parts[:2]]
-        letter, _, raised = head.partition("^")
-        kind = Expectation if "E" in letter or "𝔼" in letter else Probability
         try:
             if head.type == "TERM_RAISED":
                 parts[1] += self._markers(raised.removeprefix("{").removesuffix("}"))
             return [kind(*parts)]
         except QueryError as error:
             raise QueryError(f"{place(head)}: {error}") from None
+
+    def _combination(self, head: Token, items: Sequence[Any], kind: type) -> Expr:
+        """E[a Y + b Z | C] is a E[Y | C] + b E[Z | C]."""
+        (whole,) = (item for item in items if item.data == "combination")
+        tokens = list(whole.scan_values(lambda _: True))
+        if kind is Probability or (len(tokens) > 1 and "".join(tokens) in (self.nodes or ())):
+            raise _error(
+                head,
+                "only a mean takes arithmetic, as in E[Y[X=1] - Y[X=0]]; "
+                "a name with spaces or punctuation goes in double quotes",
+            )
+
+        def mean(tree: Any) -> Expr:
+            first = tree.children[0]
+            if tree.data == "multiple":
+                return _number(first) * mean(tree.children[1])
+            if tree.data in ("combination", "bracket"):
+                with self.deeper(head):
+                    return _linear([c if isinstance(c, Token) else mean(c) for c in tree.children])
+            is_number = tree.data == "pair" and first not in (self.nodes or ())
+            if is_number and (number := _number(first)) is not None:
+                return number
+            alone = Tree("outcomes", [tree])
+            return self.term(head, *(alone if item is whole else item for item in items))[0]
+
+        return mean(whole)
 
     def _markers(self, raised: str) -> list[tuple[Variable, Basic]]:
         """The conditions that a superscript stands for."""
@@ -385,7 +442,7 @@ class _Reader:
         variable: Variable = name
         if settings is not None:
             with self.deeper(token):
-                do: list[Any] = [self._event(nodes, setting, None) for setting in settings]
+                do: list[Any] = [self._event(nodes, s, None) for s in self._without_do(settings)]
             if len(dict(do)) < len(do):
                 raise QueryError(
                     f"{place(token)}: a variable is set twice in the settings of {token}"
@@ -398,6 +455,16 @@ class _Reader:
         if self.has_worlds and bare is not None and not rest and value == own_symbol(name):
             value = default_value(variable, bare)
         return variable, value
+
+    def _without_do(self, settings: list[Any]) -> Iterator[Tree]:
+        """The settings of Y[do(X=1)] are those of Y[X=1]."""
+        for setting in settings:
+            token, *rest = setting.children
+            is_do = token == "do" and "do" not in (self.nodes or ())
+            if is_do and setting.data == "potential" and len(rest) == 1:
+                yield from rest[0].children
+            else:
+                yield setting
 
     def _pair(
         self, nodes: Set[str], token: Token, value: Any = None, inside: Any = None
@@ -424,7 +491,7 @@ class _Reader:
     def _policy(self, nodes: Set[str], treatment: str, tree: Any) -> Expr:
         """The g(C) of X=g(C), or the π(X | C) of X ~ π(X | C)."""
         token, *items = tree.children
-        if (name := _unquote(token)) in nodes or _number(token) is not None:
+        if (name := _policy_name(token)) in nodes or _number(token) is not None:
             raise _error(token, f"a policy needs a name of its own, such as g, and not {token}")
         with self.deeper(token):
             pairs = [self._pair(nodes, *pair.children) for pair in items if pair.data == "pair"]
@@ -452,7 +519,7 @@ class _Reader:
     def chance(self, head: Token, chosen: Any, *inputs: Tree) -> Factors:
         nodes: Set[str] = self.nodes or set()
         (treatment, value), given = self._pair(nodes, *chosen.children), self._inputs(nodes, inputs)
-        policy = Policy(_unquote(head[:-1]), [name for name, _ in given], stochastic=True)
+        policy = Policy(_policy_name(head[:-1]), [name for name, _ in given], stochastic=True)
         return [Choice((policy, treatment), value, *(own for _, own in given))]
 
     def _value(self, variable: str, token: Token, nodes: Set[str]) -> Basic:
@@ -543,6 +610,10 @@ class _Reader:
         name, primes = self._spelt(token)
         if node := self._node(name):
             return node, primes
+        # Y[1], Y(1) and Y_1 leave out the treatment.
+        slip = _NUMBERED.fullmatch(token)
+        if slip and (self._node(slip[1]) if slip[1] else self.has_worlds):
+            raise QueryError(f"{place(token)}: there is no node {name!r}", POTENTIAL_HINT)
         raise QueryError(f"{place(token)}: {unknown_name(name, self.nodes or ())}")
 
     def _symbol(self, name: str, primes: int) -> Symbol:

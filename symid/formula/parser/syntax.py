@@ -9,6 +9,7 @@ from symid.errors import ParseError
 from symid.formula.parser.latex_input import LATEX_NAME, without_fences
 
 MAX_LENGTH = 1_000_000
+POTENTIAL_HINT = "a potential outcome names the variable that is set, as in Y[X=1]"
 
 # The lexer offers only what fits where it stands, so a variable may be called P, do or sum.
 _GRAMMAR = r"""
@@ -29,8 +30,14 @@ _index: NAME | _LBRACE NAME (_COMMA NAME)* _RBRACE
      | TERM_ROUND _inside _RPAR -> term
      | TERM_SQUARE _inside _RSQB -> term
      | TERM_UNDER _pairs _RBRACE (_ROUND _inside _RPAR | _SQUARE _inside _RSQB) -> term
-_inside: outcomes (_BAR _given (_COMMA _given)*)?
+_inside: (outcomes | combination) (_BAR _given (_COMMA _given)*)?
 outcomes: _events
+combination: SIGN _operand _operation* | _operand _operation+ | multiple | bracket
+_operation: (SIGN | TIMES | OVER) _operand
+_operand: variable | multiple | bracket
+variable: NAME -> pair | NAME settings -> potential
+multiple: COEFFICIENT (variable | bracket)
+bracket: _ROUND SIGN? _operand _operation* _RPAR
 _given: _event | intervention
 intervention: _DO _pairs _RPAR
 _pairs: pair (_COMMA pair)*
@@ -55,7 +62,7 @@ _ROUND: /(?:\\left\s*)?\(/
 _SQUARE: /(?:\\left\s*)?\[/
 _SCRIPT: /[_^]\{/
 FUNCTION.2: /(?:exp|log|sqrt)\s*\(/
-CHANCE.2: /(?:π|\\?pi)(?:_?[0-9]+|_\{[0-9]+\})?\(/
+CHANCE.2: /(?:π|\\?pi)<number>\(|[ghq]<number>\((?=[^()|∣]{1,1000}?(?:[|∣]|\\mid))/
 INDICATOR.2: "I("
 _TILDE: /[~∼]|\\sim/
 _DOT: /[·⋅]|\\cdot/
@@ -66,6 +73,7 @@ NAME: /(?:\{(?:<latex>)\}(?=_\{)|<latex>|<bare>|"(?:[^"\\]|\\[\s\S])+"|<quoted>)
 SYMBOL: /(?:(?!\{)(?:<latex>)|[^\W\d][\w.\u0300-\u036f]*|"(?:[^"\\]|\\[\s\S])+")['′]*/
 VALUE: /(?:- ?)?\\frac\{[0-9]+\}\{[0-9]+\}|<quoted>|<text>|(?:<latex>|<word>)<marks>/
 NUMBER: /(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?/
+COEFFICIENT.2: /[0-9]*\.?[0-9]+(?= +[^\W\d]| *\([^()=]*(?:[-+−\[{]|\w\())/
 SIGN: /[-+−]/
 POWER.2: /\^|\*\*/
 TIMES: /[*·⋅×]|\\cdot|\\times/
@@ -93,9 +101,11 @@ _PATTERNS = {
     "<quoted>": r"'[^']+'|`[^`]+`|“[^”]+”|‘[^’]+’",
     "<text>": r""""(?:[^"\\]|\\[\s\S])*"|'{2}""",
     "<word>": r"""(?:[^\s,|∣()\[\]{}"'=\\]|\{[^\s,|∣()\[\]{}"'=\\]*\})+""",
+    "<number>": r"(?:_?[0-9]+|_\{[0-9]+\})?",
     "<marks>": r"(?:['′*]|\^\*|\^\{\*\})*",
 }
 _BARE_SUBSCRIPT = re.compile(r"(?<=(?<![\w,|(\[=\"])[PE])(?<![,|] [PE])_(\w+'*)(?=[(\[])")
+_COMPARISON = re.compile(r"[<>≤≥≠]|!=|\\[lgn]eq?\b")
 _AFTER_VALUE = re.compile(r"=\s*[^\s,|∣()\[\]=]+\s*\Z")
 
 _WORDS = {
@@ -144,6 +154,8 @@ def read_tree(text: str, start: str = "expression", has_populations: bool = Fals
 
 def _explain(error: UnexpectedInput, text: str) -> str:
     accepted = error.interactive_parser.accepts()
+    if "_COMMA" in accepted:
+        accepted -= {"OVER"}
     words = [word for terminal, word in _WORDS.items() if terminal in accepted]
     words = words or ["'{'" if "LCURLY" in accepted else "the end"]
     expected = " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
@@ -154,6 +166,17 @@ def _explain(error: UnexpectedInput, text: str) -> str:
     hint = ""
     if text[start : start + 1] == '"' and text.count('"', start) == 1:
         hint = "; this quote is never closed"
+    elif "_COMMA" in accepted and _COMPARISON.match(text, start):
+        hint = (
+            "; an event gives a variable one value, as in Y=1, so add up the states that you mean"
+        )
+    elif "_EQUALS" in accepted and text[start : start + 1] == "^":
+        hint = f"; {POTENTIAL_HINT}"
+    elif text[start : start + 1] == "[" and _AFTER_VALUE.search(text, max(start - 200, 0), start):
+        hint = (
+            "; a potential outcome is not a value: nest it as in Y[X=1, M[X=0]], "
+            "or give two the same value, as in P(Y[X=1]=y, Y[X=0]=y)"
+        )
     elif not at_end and _AFTER_VALUE.search(text, max(start - 200, 0), start):
         hint = (
             "; a value is one number, symbol or state, or a policy such as g(C); "

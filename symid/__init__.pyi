@@ -94,3 +94,6 @@ from .render.report import Report as Report
 from .render.report import report as report
 
 __version__: str
+from .errors import ImpossibleData as ImpossibleData
+from .identification.bounds.result import Bounds as Bounds
+from .identification.bounds.result import bounds as bounds

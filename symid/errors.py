@@ -57,6 +57,10 @@ class PositivityError(DataError):
     """A formula needs a stratum in which there is no data."""
 
 
+class ImpossibleData(DataError):
+    """The data break an inequality that the graph and the assumptions imply."""
+
+
 class InvalidDerivation(SymidError):
     """A proof does not hold; the message names the step and the cause."""
 

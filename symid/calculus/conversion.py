@@ -68,7 +68,7 @@ class Converter:
         outcomes, conditions, actions = term.parts
         asked: Pairs
         if type(term) is Expectation:
-            asked = ((self._variable(outcomes[0][0]), _MEAN),)
+            asked = ((self.variable(outcomes[0][0]), _MEAN),)
         else:
             asked = self._pairs(outcomes)
         self.originals[converted := ("P", asked, *map(self._pairs, (conditions, actions)))] = term
@@ -123,9 +123,9 @@ class Converter:
         return name
 
     def _pairs(self, pairs: Pairs) -> Pairs:
-        return tuple([(self._variable(variable), self.value(value)) for variable, value in pairs])
+        return tuple([(self.variable(variable), self.value(value)) for variable, value in pairs])
 
-    def _variable(self, variable: str | Potential) -> Variable:
+    def variable(self, variable: str | Potential) -> Variable:
         if isinstance(variable, str):
             if variable not in self.diagram.parents:
                 raise InvalidDerivation(unknown_name(variable, self.diagram.parents))

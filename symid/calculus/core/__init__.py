@@ -12,6 +12,7 @@ It imports nothing from sympy, the kernel or the rest of symid but its errors. R
 ``sources``        the terms that the data supply
 ``proofs``         chains of steps, lemmas and named parts
 ``obstructions``   the reasons that a query has no formula
+``bounds``         inequalities that hold for every choice of response functions
 =================  ==========================================================================
 
 An accepted equality holds in every structural model of the graph whose single-world probabilities

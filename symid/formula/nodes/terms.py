@@ -216,17 +216,17 @@ class Term(Node):
 
     def values_in(self, other: "Term") -> dict[Basic, Basic] | None:
         """The value for each of this term's symbols that makes it `other`, if there are such."""
-        if type(other) is not type(self) or other._content[0] != self._content[0]:
+        if type(other) is not type(self) or other._content[0] != self._content[0]:  # noqa: SLF001
             return None
         values: dict[Basic, Basic] = {}
-        for own, value in zip(self._content[1:], other._content[1:], strict=True):
+        for own, value in zip(self._content[1:], other._content[1:], strict=True):  # noqa: SLF001
             if (values.setdefault(own, value) if own.is_Symbol else own) != value:
                 return None
         return values
 
     def indicator(self, other: "Term") -> Expr | None:
         """1 where this term is `other`, and else 0; None if that compares a symbol with text."""
-        if type(other) is not type(self) or other._content[0] != self._content[0]:
+        if type(other) is not type(self) or other._content[0] != self._content[0]:  # noqa: SLF001
             return S.Zero
         values = other._content[1:]  # noqa: SLF001
         differing = [(a, b) for a, b in zip(self._content[1:], values, strict=True) if a != b]

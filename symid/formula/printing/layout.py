@@ -97,23 +97,34 @@ def fitted_latex(
     line = equation_latex(left, right, lower_case, unicode=unicode)
     rows = [rf"{line} \quad {note}" if note else line]
     if not fits(rows[0], width):
-        rows = _rows(left, right, width, lower_case, note, unicode)
+        rows = broken_rows(left, right, width, lower_case, note, unicode)
     elif environment == "aligned":
         return rows[0]
+    return aligned(rows, environment)
+
+
+def aligned(rows: list[str], environment: str) -> str:
     body = " \\\\\n".join(f"& {row}" for row in rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 
 
-def _rows(
-    left: Expr, right: Expr, width: float, lower_case: bool, note: str, unicode: bool
+def broken_rows(
+    left: Expr,
+    right: Expr,
+    width: float,
+    lower_case: bool = False,
+    note: str = "",
+    unicode: bool = False,
+    relation: str = "=",
 ) -> list[str]:
+    """The rows of an equation or an inequality, with those of the parts that it has to name."""
     short, definitions = named_parts(right, width=width, beside=left)
     room = width - width_of(_INDENT)
     cutter = _Cutter(right, lower_case, left, unicode, room)
     rows = []
     for number, (head, body) in enumerate([(left, short), *definitions.items()]):
         cutter.style.turn_to(head, body)
-        pieces = cutter.pieces(head) + _prefixed("=", cutter.pieces(body))
+        pieces = cutter.pieces(head) + _prefixed("=" if number else relation, cutter.pieces(body))
         if number == 0 and note:
             pieces += _prefixed(r"\quad", _list_pieces(note))
         if number == 1:

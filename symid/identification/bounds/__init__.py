@@ -1,0 +1,1 @@
+"""Lower and upper bounds for a query that has no formula."""

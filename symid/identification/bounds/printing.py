@@ -1,0 +1,87 @@
+"""Bounds as text and as LaTeX. A long Max or Min lists its terms one below the other."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import sympy
+from sympy import Expr, Function
+
+from symid.formula import to_latex, to_text
+from symid.formula.nodes import Bound
+from symid.formula.nodes.base import own_symbol
+from symid.formula.printing.layout import broken_rows
+from symid.formula.printing.widths import fits
+from symid.names import name_key
+
+_LONGEST_INLINE = 60
+_LATEX = {">=": r"\ge", "<=": r"\le", "=": "="}
+
+Statement = tuple[Expr, str, Expr]
+
+
+class _Listed(Function):
+    """The largest or the least of some named terms, shown by the first and the last."""
+
+    def _sympystr(self, printer: Any) -> str:
+        first, last = map(printer.doprint, self.args[1:])
+        return f"{'Max' if self.args[0] else 'Min'}({first}, …, {last})"
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        first, last = map(printer._print, self.args[1:])
+        whole = rf"\{'max' if self.args[0] else 'min'}\{{{first}, \ldots, {last}\}}"
+        return whole if exp is None else f"{whole}^{{{exp}}}"
+
+
+def with_named_terms(bounds: list[Statement], taken: set[str]) -> Iterator[Statement]:
+    """The bounds, and then the definition of each term of their long lists."""
+    stems = {name.rstrip("0123456789_").lower() for name in taken}
+    letters = [next(s for n in count(1) if (s := own * n) not in stems) for own in "ul"]
+    numbers, definitions = [count(1), count(1)], []
+
+    def named(extreme: Expr) -> Expr:
+        is_max = isinstance(extreme, sympy.Max)
+        if len(extreme.args) <= 3 and len(to_text(extreme, where=False)) <= _LONGEST_INLINE:
+            return extreme
+        summed = sorted(
+            (s for s in extreme.free_symbols if isinstance(s, Bound)),
+            key=lambda s: name_key(s.variable),
+        )
+        plain, heads = {symbol: own_symbol(symbol.variable) for symbol in summed}, []
+        for term in sorted(extreme.args, key=lambda own: len(sympy.Add.make_args(own))):
+            name = f"{letters[is_max]}_{next(numbers[is_max])}"
+            heads.append(Function(name)(*summed) if summed else sympy.Symbol(name))
+            definitions.append((heads[-1].xreplace(plain), "=", term.xreplace(plain)))
+        if len(heads) <= 3:
+            return extreme.func(*heads)
+        return _Listed(int(is_max), heads[0], heads[-1])
+
+    for left, relation, right in bounds:
+        yield (
+            left,
+            relation,
+            right.replace(lambda own: isinstance(own, sympy.Max | sympy.Min), named),
+        )
+    yield from definitions
+
+
+def text_lines(statements: list[Statement], leading: int) -> Iterator[str]:
+    for number, (left, relation, right) in enumerate(statements):
+        if number == leading:
+            yield "where"
+        yield (
+            "  " * (number >= leading) + f"{to_text(left)} {relation} {to_text(right, beside=left)}"
+        )
+
+
+def latex_rows(
+    statements: list[Statement], leading: int, width: float, unicode: bool
+) -> Iterator[str]:
+    for number, (left, relation, right) in enumerate(statements):
+        if number == leading:
+            yield r"\text{where}"
+        sides = to_latex(left, unicode=unicode), to_latex(right, beside=left, unicode=unicode)
+        if fits(line := f" {_LATEX[relation]} ".join(sides), width):
+            yield line
+        else:
+            yield from broken_rows(left, right, width, unicode=unicode, relation=_LATEX[relation])

@@ -1,0 +1,303 @@
+"""Lower and upper bounds on a query, as formulas with certificates."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import Basic, Expr, Symbol
+from sympy.core.symbol import Str
+
+from symid.data import Weights
+from symid.data.states import plain
+from symid.errors import QueryError
+from symid.formula import Table
+from symid.formula.printing.layout import aligned
+from symid.formula.printing.widths import DEFAULT_WIDTH, check_width
+from symid.formula.problem import Budget, Problem, read_problem
+from symid.graph import Graph
+from symid.identification.bounds import values
+from symid.identification.bounds.case import Case, has_formula
+from symid.identification.bounds.printing import Statement, latex_rows, text_lines, with_named_terms
+from symid.identification.bounds.programme import Certificate
+from symid.identification.bounds.setting import Assumption, Setting, read_assumptions
+from symid.identification.engine import read_query
+from symid.identification.result import Identification
+from symid.identification.values import axes_of
+from symid.names import format_set
+
+_MOST_CASES = 256
+
+
+def bounds(
+    graph: Graph,
+    query: str | Expr | None = None,
+    *,
+    data: Any = None,
+    missing: Any = None,
+    states: Any = None,
+    assume: Any = (),
+    budget: Budget | None = None,
+) -> "Bounds":
+    """Bound a query from below and above by formulas, whether or not it is identifiable.
+
+    Parameters
+    ----------
+    graph, query, data, missing, budget
+        As for `identify`.
+    states : mapping, optional
+        The states of some variables, or their number. The others have the states 0 and 1, or else
+        those that the query names.
+    assume : str or list of str, optional
+        Relations that hold in every unit, such as ``"Y[X=1] >= Y[X=0]"`` or ``"X[Z=0] == 0"``.
+
+    Examples
+    --------
+    >>> bounds(Graph("X -> Y; X <-> Y"), "P(Y=1 | do(X=1))")
+    P(Y=1 | do(X=1)) >= P(X=1, Y=1)
+    P(Y=1 | do(X=1)) <= 1 - P(X=1, Y=0)
+    The bounds are sharp.
+    """
+    problem = read_problem(graph, read_query(graph, query), data, states, missing, budget)
+    return Bounds(problem, read_assumptions(graph, assume))
+
+
+class Bounds:
+    """The least and the most that a query can be, in terms that can be estimated.
+
+    Attributes
+    ----------
+    problem : Problem
+    assumptions : tuple of Assumption
+    identified : Identification or None
+        The result of `identify`, if the query has a formula without the assumptions.
+    """
+
+    def __init__(self, problem: Problem, assumptions: tuple[Assumption, ...] = ()) -> None:
+        self.problem, self.graph, self.query = problem, problem.graph, problem.query
+        self.assumptions = assumptions
+        self.identified = Identification.of(problem) if has_formula(problem) else None
+        self.axes: dict[Symbol, tuple[str, tuple[Basic, ...]]] = {}
+        """For each free symbol of the query, its variable and the states that it runs over."""
+        self.cases: dict[tuple[Basic, ...], Case] = {}
+        if self.identified is None:
+            self._add_cases()
+
+    def _add_cases(self) -> None:
+        setting, variables = Setting(self.problem, self.assumptions), axes_of(self.query)
+        if strays := {symbol.name for symbol in self.query.free_symbols} - variables.keys():
+            raise QueryError(f"bounds need a number in place of {min(strays)}")
+        symbols = {symbol.name: symbol for symbol in self.query.free_symbols}
+        self.axes = {
+            symbols[name]: (node, setting.states(node)) for name, node in variables.items()
+        }
+        choices = [states for _, states in self.axes.values()]
+        if prod(map(len, choices)) > _MOST_CASES:
+            raise QueryError(
+                f"the query's free variables have over {_MOST_CASES} combinations of states",
+                "give some of them values",
+            )
+        # Each case must know the states that only the others name.
+        named = {node: setting.states(node) for node in variables.values()}
+        problem = replace(self.problem, states={**self.problem.states, **named})
+        for states in product(*choices):
+            query = self.query.xreplace(dict(zip(self.axes, states, strict=True)))
+            self.cases[states] = Case(problem.asking(query), self.assumptions)
+
+    # The formulas
+
+    @property
+    def lower(self) -> Expr:
+        """The lower bound. It is a ``Piecewise`` over the states of the query's free variables."""
+        return self._side(0)
+
+    @property
+    def upper(self) -> Expr:
+        """The upper bound."""
+        return self._side(1)
+
+    def _side(self, side: int) -> Expr:
+        if self.identified:
+            return self.identified.formula
+        found = {at: case.formula(case.symbolic[side]) for at, case in self.cases.items()}
+        if not self.axes:
+            return found[()]
+        if any(isinstance(state, Str) for at in found for state in at):
+            raise QueryError(
+                "one expression cannot run over states that are text",
+                "give the query's variables values; printing and evaluate take it as it is",
+            )
+        where = (sympy.And(*map(sympy.Eq, self.axes, at)) for at in found)
+        return sympy.Piecewise(*zip(found.values(), where, strict=True), evaluate=False)
+
+    @property
+    def sharp(self) -> bool:
+        """Whether each bound is known to be attained by a model that gives the data."""
+        return all(case.numeric.is_sharp for case in self.cases.values())
+
+    @property
+    def is_point(self) -> bool:
+        """Whether the two bounds are one formula, as the assumptions may make them."""
+        return all(case.numeric.is_point for case in self.cases.values())
+
+    @property
+    def states(self) -> dict[str, tuple[Basic, ...]]:
+        """The states of each variable on which the bounds rest."""
+        found = dict(self.problem.states)
+        for case in self.cases.values():
+            found |= case.problem.states
+        return dict(sorted(found.items()))
+
+    @cached_property
+    def inequalities(self) -> list[sympy.LessThan]:
+        """What the graph and the assumptions imply of the data, for the variables of the bounds."""
+        sides = (
+            values.inequality_sides(case.formula(own))
+            for case in self.cases.values()
+            for piece in (case.pieces if case.symbolic else ())
+            for own in piece.misfit(numeric=False)
+        )
+        return [sympy.LessThan(*own, evaluate=False) for own in sorted(set(sides), key=str)]
+
+    @property
+    def certificates(self) -> list[Certificate]:
+        """The inequalities behind the terms, each of which holds in every unit."""
+        return [own for case in self.cases.values() for own in case.certificates]
+
+    def check(self, graph: Graph | None = None) -> None:
+        """Raise `InvalidDerivation` unless each term's certificate and each formula's proof hold.
+
+        They are checked in `graph`, which by default is the result's own.
+        """
+        if self.identified:
+            self.identified.check(graph)
+        for certificate in self.certificates:
+            problem = certificate.problem
+            certificate.check(problem if graph is None else problem.in_graph(graph))
+        for case in self.cases.values():
+            for result in case.proofs():
+                result.check(graph)
+
+    # Numbers
+
+    def on_data(self, table: Any, weights: Weights = None) -> tuple["Bounds", Any]:
+        """Read the data. Returns the bounds for their states and columns, and the data."""
+        tables: dict[Any, Any] = {}
+        for case in self.cases.values():
+            if tables := values.read(case, table, weights):
+                break
+        problem = values.fitted_to(self.problem, self.states, tables)
+        if problem is self.problem:
+            return self, tables
+        other = Bounds(problem, self.assumptions)
+        return other.on_data(table, weights) if other.cases else (other, table)
+
+    def evaluate(
+        self, table: Any, *, exact: bool = False, weights: Weights = None
+    ) -> tuple[Any, Any]:
+        """The two bounds on data, which are given as for `Identification.evaluate`.
+
+        They are numbers, or tables if the query has free variables. If the data have other states
+        than were assumed, the bounds are derived again for those.
+
+        Raises
+        ------
+        ImpossibleData
+            If the data break one of the `inequalities`.
+        """
+        if self.identified:
+            point = self.identified.evaluate(table, exact=exact, weights=weights)
+            return (point, point) if point.variables else (point.item(), point.item())
+        own, tables = self.on_data(table, weights)
+        if own.identified:
+            return own.evaluate(table, exact=exact, weights=weights)
+        pairs = []
+        for case in own.cases.values():
+            values.require_fit(case, tables)
+            outlines = case.symbolic if exact or case.is_brief else case.numeric
+            low, high = (values.value(case, outline, tables, exact) for outline in outlines[:2])
+            pairs.append((min(low, high), high))  # They may cross by rounding.
+        if not own.axes:
+            return pairs[0]
+        axes = {symbol.name: tuple(map(plain, states)) for symbol, (_, states) in own.axes.items()}
+        array = np.array(pairs).T.reshape(2, *map(len, axes.values()))
+        return Table.computed(array[0], axes), Table.computed(array[1], axes)
+
+    # Printing
+
+    @property
+    def notes(self) -> list[str]:
+        """In sentences, what the bounds assume and how tight they are."""
+        assumed = "; ".join(map(str, self.assumptions))
+        if self.identified:
+            return ["The query is identifiable, so both bounds are its formula."]
+        if self.is_point:
+            by = f"The assumptions identify the query: {assumed}."
+            point = by if assumed else "For these states, the query is identifiable."
+            return [point, *self._for_any()]
+        tight = (
+            "The bounds are sharp."
+            if self.sharp
+            else "The bounds are valid, but not known to be sharp."
+        )
+        return [tight, *self._for_any(), *[f"They assume that {assumed}."] * bool(assumed)]
+
+    @property
+    def arbitrary(self) -> frozenset[str]:
+        """The variables that are free in the bounds but whose value does not matter."""
+        if self.identified:
+            return self.identified.arbitrary
+        results = (case.needs for case in self.cases.values() if case.needs)
+        return frozenset(
+            symbol.name
+            for result in results
+            for term, formula in result.formulas.items()
+            for symbol in formula.free_symbols - term.free_symbols
+        )
+
+    def _for_any(self) -> list[str]:
+        return [f"Any value of {format_set(self.arbitrary)[1:-1]} will do."] * bool(self.arbitrary)
+
+    def _statements(self) -> tuple[list[Statement], int]:
+        def each() -> Iterator[Statement]:
+            for case in self.cases.values():
+                query, (low, high, _) = case.problem.query, case.symbolic
+                for relation, side in [("=", low)] if low == high else [(">=", low), ("<=", high)]:
+                    yield query, relation, case.formula(side)
+
+        leading = list(each())
+        return list(with_named_terms(leading, set(self.graph.nodes))), len(leading)
+
+    def latex(
+        self, *, width: float = DEFAULT_WIDTH, environment: str = "aligned", unicode: bool = False
+    ) -> str:
+        """The bounds for mathematics mode, in rows of so many characters.
+
+        For a list that may run over pages, use the `environment` ``align*``, outside that mode.
+        """
+        check_width(width)
+        if self.identified:
+            return self.identified.fitted(width, unicode=unicode, environment=environment)
+        rows = list(latex_rows(*self._statements(), width, unicode))
+        rows += [rf"\text{{assuming }} {own.latex()}" for own in self.assumptions]
+        return aligned(rows, environment)
+
+    def __repr__(self) -> str:
+        if self.identified:
+            return "\n".join([str(self.identified), *self.notes])
+        try:
+            lines = list(text_lines(*self._statements()))
+        except QueryError as error:
+            lines = [f"For {self.query}, {error}."]
+        return "\n".join([*lines, *self.notes])
+
+    def _repr_latex_(self) -> str | None:
+        is_written = all(case.is_symbolic for case in self.cases.values())
+        return rf"$\displaystyle {self.latex(unicode=True)}$" if is_written else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bounds, (self.problem, self.assumptions)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from lark import Token, Tree
@@ -171,7 +171,7 @@ def _finite(token: Token, expr: Expr) -> Expr:
 def _linear(items: Sequence[Any]) -> Expr:
     """Work out means and numbers with operators between them, if no means are multiplied."""
     terms: list[Expr] = []
-    for operator, operand in pairwise([None, *items]):
+    for operator, operand in zip([None, *items], items, strict=False):
         if isinstance(operand, Token):
             continue
         if operator is None or operator.type == "SIGN":

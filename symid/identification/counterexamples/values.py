@@ -260,7 +260,7 @@ class ParityValues:
         except KeyError:  # One symbol stands for variables whose states differ.
             raise NoValue from None
         widths = (min(b for _, b in own) - max(a for a, _ in own) for own in shares.values())
-        picked = prod(max(width, 0) for width in widths)
+        picked = prod([max(width, Fraction(0)) for width in widths])
         return sympy.Rational(picked and picked * self.system.chance(coded, self.budget))
 
 

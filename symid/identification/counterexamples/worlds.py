@@ -223,7 +223,7 @@ class _Writer:
                 is_wider = node in written and room(node) > 2 and not self.perhaps(1, 0.3)
                 self.ports[node] = [self.new_bit(node, room(node))] if is_wider else []
             # A node's natural value may have to differ from all those that the query names.
-            wanted = values.get(node, 1) + self.perhaps(2, 0.7) + self.perhaps(4, 0.3)
+            wanted: float = values.get(node, 1) + self.perhaps(2, 0.7) + self.perhaps(4, 0.3)
             wanted = (
                 min(wanted, room(node))
                 if self.perhaps(2, 0.6) and node not in self.seed.shown

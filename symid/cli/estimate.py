@@ -17,6 +17,7 @@ from symid.render.sections.estimates import effect_estimate
 
 if TYPE_CHECKING:
     from symid.estimation.result import EffectEstimate
+    from symid.graph import Graph
 
 NAME = "estimate"
 SUMMARY = "estimate an effect from data, with a confidence interval"
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--state", metavar="STATE", help="take the probability of this state of Y")
     add_nodes_option(parser, "--covariates", "adjust for these (default: the most efficient set)")
     add_nodes_option(parser, "--mediators", "use the front door through these")
+    add("--instrument", metavar="NODE", help="give the effect among compliers with this instrument")
     methods = ["one-step", "plug-in", "weighting"]
     add("--method", choices=methods, default="one-step", help="(default: one-step)")
     add("--folds", metavar="N", type=int, default=5, help="folds to cross-fit over (default: 5)")
@@ -60,8 +62,8 @@ def run(arguments: argparse.Namespace) -> Answer:
         found = _estimate(arguments)
     except (NotIdentifiable, NotEstablished) as error:
         verdict = None if isinstance(error, NotEstablished) else False
-        fields = {"identifiable": verdict, "reason": str(error)}
-        return printed([Paragraph(str(error))], lambda: fields, Status.NOT_IDENTIFIABLE)
+        fields = {"identifiable": verdict, "reason": error.for_command()}
+        return printed([Paragraph(error.for_command())], lambda: fields, Status.NOT_IDENTIFIABLE)
     return printed(effect_estimate(found), lambda: _json(found), layout=Layout.FORMULA)
 
 
@@ -95,6 +97,7 @@ def _estimate(arguments: argparse.Namespace) -> "EffectEstimate":
             method=arguments.method,
             covariates=covariates,
             mediators=mediators,
+            instrument=arguments.instrument and _one_node(arguments.instrument, graph),
             folds=arguments.folds,
             missing="drop" if arguments.drop_missing else "error",
             seed=arguments.seed,
@@ -103,8 +106,15 @@ def _estimate(arguments: argparse.Namespace) -> "EffectEstimate":
         )
 
 
+def _one_node(word: str, graph: "Graph") -> Any:
+    """The node, or several for `estimate` to refuse."""
+    first, *others = nodes = parse_nodes([word], graph) or [word]
+    return nodes if others else first
+
+
 def _json(found: "EffectEstimate") -> dict[str, Any]:
     plain = "value standard_error method strategy choice learners basis rows dropped notes"
+    plain += " assumptions first_stage_f"
     sets = "covariates", "mediators", "unavailable"
     return {
         "identifiable": True,

@@ -1,12 +1,16 @@
 """From a graph and data to an effect with its interval."""
 
 import warnings
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 from symid.arguments import one_of, whole_number
+from symid.criteria.roles import effect_masks
 from symid.data import Columns, Dataset, Weights, read_data
-from symid.errors import QueryError
+from symid.errors import NotIdentifiable, QueryError
+from symid.estimation.compliers import complier_effect, usable_instrument
 from symid.estimation.estimator import Estimator, Findings
 from symid.estimation.intervals import combine
 from symid.estimation.learners import Learners
@@ -14,7 +18,8 @@ from symid.estimation.plans import Part
 from symid.estimation.questions import Question, graph_of, read_question
 from symid.estimation.result import EffectEstimate, OverlapWarning
 from symid.estimation.routes import Route, Scored, find_routes, unheeded_marks
-from symid.names import Names, format_set
+from symid.graph import Graph
+from symid.names import Names, format_set, quote
 
 METHODS = ("one-step", "plug-in", "weighting")
 
@@ -31,6 +36,7 @@ def estimate(
     method: str = "one-step",
     covariates: Names | None = None,
     mediators: Names | None = None,
+    instrument: str | None = None,
     columns: Columns | None = None,
     weights: Weights = None,
     categorical: Names = (),
@@ -60,6 +66,9 @@ def estimate(
     method : {"one-step", "plug-in", "weighting"}
     covariates, mediators : name or iterable of names, optional
         An adjustment set or a front-door set, which is checked. By default the graph chooses.
+    instrument : str, optional
+        A node with two values. The effect is then that among compliers, under the assumptions
+        that the result states.
     columns : mapping of node to list of columns, optional
     weights : str or False, optional
         The column that says how many observations each row stands for. False counts each row
@@ -100,16 +109,71 @@ def estimate(
     source, graph = graph, graph_of(graph)
     options: dict[str, Any] = {"columns": columns, "weights": weights, "categorical": categorical}
     data = read_data(frame, graph.observed, hidden=graph.latent, **options)
+    effect = partial(_effect, estimator, missing=missing, mediators=mediators)
+    asked = {"active": active, "reference": reference, "state": state, "covariates": covariates}
+    ends = _ends(source, treatment, outcome)
+    if instrument is not None:
+        if ends is None or mediators is not None or method != "one-step":
+            raise QueryError(
+                "an instrument takes a graph with one treatment and one outcome, the one-step "
+                "method, and no mediators"
+            )
+        result = complier_effect(
+            effect, graph, data, estimator.learners, (instrument, *ends), missing=missing, **asked
+        )
+    else:
+        try:
+            result = effect(source, data, estimator.learners, treatment, outcome, **asked)[0]
+        except NotIdentifiable as error:
+            if not (offered := ends and usable_instrument(graph, *ends, data)):
+                raise
+            offer = "for the effect among compliers, pass "
+            raise NotIdentifiable(
+                error.problem.rstrip("."),
+                f"{offer}instrument={offered!r}",
+                command=f"{offer}--instrument {quote(offered)}",
+            ) from None
+    if result.overlap and result.overlap.poor:
+        warnings.warn(f"overlap is {result.overlap}", OverlapWarning, stacklevel=2)
+    return result
+
+
+def _ends(source: Any, treatment: Any, outcome: Any) -> tuple[str, str] | None:
+    """The treatment and the outcome, if a graph was given with one of each."""
+    if not isinstance(source, Graph):
+        return None
+    if treatment is None and outcome is None:
+        treatment, outcome = source.exposures, source.outcomes
+    if not treatment or not outcome:
+        return None
+    xs, ys = map(source.bits.names, effect_masks(source, treatment, outcome)[:2])
+    return (xs[0], ys[0]) if len(xs) == len(ys) == 1 else None
+
+
+def _effect(
+    estimator: Estimator,
+    source: Any,
+    data: Dataset,
+    learners: Learners,
+    treatment: str | None,
+    outcome: str | None,
+    *,
+    active: Any,
+    reference: Any,
+    state: Any,
+    covariates: Names | None,
+    mediators: Names | None,
+    missing: str,
+) -> tuple[EffectEstimate, Findings]:
+    """Estimate a query that the graph identifies, and keep each row's part in its means."""
+    graph, estimator = graph_of(source), replace(estimator, learners=learners)
     question = read_question(source, data, treatment, outcome, active, reference, state)
     routes = find_routes(question, data, covariates, mediators)
     data = data.complete(question.nodes.union(*(r.nodes for r in routes.values())), missing)
     found = estimator.run(routes, data)
     notes = [*found.notes, *question.notes]
     notes += unheeded_marks(graph, found.routes, data.absent, covariates is not None)
-    result = _result(question, data, found, method, tuple(dict.fromkeys(notes)))
-    if result.overlap and result.overlap.poor:
-        warnings.warn(f"overlap is {result.overlap}", OverlapWarning, stacklevel=2)
-    return result
+    return _result(question, data, found, estimator.method, tuple(dict.fromkeys(notes))), found
 
 
 def check_options(missing: str, seed: int, n_jobs: Any) -> None:

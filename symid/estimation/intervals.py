@@ -120,11 +120,14 @@ class _FiellerMargins(Margins):
         return self.value + (shift - reach) / firmness, self.value + (shift + reach) / firmness
 
 
-def combine(query: sympy.Expr, found: Means, counts: np.ndarray, freedom: float) -> Combined:
+def combine(
+    query: sympy.Expr, found: Means, counts: np.ndarray, freedom: float, *, by_fieller: bool = False
+) -> Combined:
     """Estimate a function of means, from rows that each stand for `counts` observations.
 
     `freedom` is the most degrees of freedom that the errors have; if it is infinite, their variance
-    is taken as known. Otherwise it is lowered where a few rows make up that variance.
+    is taken as known. Otherwise it is lowered where a few rows make up that variance. With
+    `by_fieller`, a ratio never gets the log scale.
     """
     symbols = {name: sympy.Dummy(real=True) for name in found}
     function = query.xreplace(symbols)
@@ -141,7 +144,7 @@ def combine(query: sympy.Expr, found: Means, counts: np.ndarray, freedom: float)
         freedom, limits = _freedom(errors, counts, freedom), _limits(function, means)
         spread = variance + (_few_events(function, means, counts, variance) if is_skewed else 0)
         margins, scale = Margins(value, spread, freedom, skew, limits), ""
-    elif all(
+    elif not by_fieller and all(
         _has_sign(part.as_base_exp()[0], means, counts) for part in sympy.Mul.make_args(ratio)
     ):
         nudged = {s: mean._replace(value=mean.value + _nudge(mean)) for s, mean in means.items()}

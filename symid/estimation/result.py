@@ -82,7 +82,8 @@ class EffectEstimate(Estimate):
     ----------
     query, formula : sympy.Expr
     strategy : str
-        ``"adjustment"``, ``"front door"``, ``"mediation"`` or ``"discrete formula"``.
+        ``"adjustment"``, ``"front door"``, ``"mediation"``, ``"instrument"`` or
+        ``"discrete formula"``.
     covariates, mediators, unavailable : frozenset of str
         The last are the observed nodes that had no column.
     choice : str
@@ -96,7 +97,9 @@ class EffectEstimate(Estimate):
         None for a discrete formula, which refuses an empty stratum.
     notes : tuple of str
     definition : str
-        For an effect along paths, which one it is.
+        For an effect along paths or in a part of the population, which one it is.
+    assumptions : tuple of str
+        What an effect among compliers rests on.
     """
 
     query: Any
@@ -113,12 +116,14 @@ class EffectEstimate(Estimate):
     overlap: Overlap | None
     notes: tuple[str, ...]
     definition: str = ""
+    assumptions: tuple[str, ...] = ()
 
     def details(self) -> str:
         """What was used, a line each."""
         has_set = self.covariates or self.strategy == "adjustment"
         lines = {
             "effect": self.definition,
+            "assumes": "; ".join(self.assumptions),
             "formula": self.formula,
             "method": f"{self.method}, by {self.strategy}",
             "covariates": has_set

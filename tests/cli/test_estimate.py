@@ -6,6 +6,7 @@ import pytest
 from symid import Graph, natural_indirect_effect
 from symid.estimation import estimate
 from tests.estimation.effect_models import mediated
+from tests.estimation.test_compliers import trial
 
 GRAPH = "Z -> X -> Y; Z -> Y"
 
@@ -81,3 +82,12 @@ def test_no_overlap_is_refused(symid, tmp_path):
     )
     run = symid("estimate", GRAPH, "X", "Y", "--data", path)
     assert run.status == 2 and "X is never 1 where Z < 101" in run.err
+
+
+def test_an_instrument_is_offered_and_used(symid, tmp_path):
+    trial(0, 1000).to_csv(path := tmp_path / "trial.csv", index=False)
+    words = "estimate", "Z -> X -> Y; X <-> Y", "X", "Y", "--data", path
+    assert "--instrument Z" in " ".join(symid(*words).out.split())
+    found = json.loads(symid(*words, "--instrument", "Z", "--format", "json").out)
+    assert found["interval"][0] < 2 < found["interval"][1] and found["first_stage_f"] > 100
+    assert "monotonicity" in found["assumptions"][1]

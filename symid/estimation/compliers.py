@@ -1,0 +1,157 @@
+"""The effect among compliers: the instrument's effect on the outcome, over that on the treatment.
+
+After Imbens and Angrist (1994), with covariates as in Frölich (2007). Fieller's interval for the
+ratio holds the values that the Anderson-Rubin test does not reject.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symid import adjustment
+from symid.data import Dataset, Design, contrast
+from symid.errors import QueryError
+from symid.estimation.estimator import Findings
+from symid.estimation.intervals import combine
+from symid.estimation.learners import Learners, Predictor
+from symid.estimation.result import EffectEstimate
+from symid.formula import Expectation, Probability
+from symid.graph import Graph
+from symid.graph.potentials import Potential
+from symid.names import Names, format_set, quote, sort_names
+
+Effect = Callable[..., tuple[EffectEstimate, Findings]]
+"""Estimates a total effect from a graph, data, learners, and arguments of `estimate`."""
+
+
+@dataclass(frozen=True)
+class _SharingLearners(Learners):
+    """Fits the instrument's probabilities once for both of its effects."""
+
+    fitted: dict[int, Predictor] = field(default_factory=dict, compare=False)
+
+    def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
+        key = hash((design.values.tobytes(), arms.tobytes(), count))
+        if key not in self.fitted:
+            self.fitted[key] = super().probabilities(design, arms, count)
+        return self.fitted[key]
+
+
+def complier_effect(
+    effect: Effect,
+    graph: Graph,
+    data: Dataset,
+    learners: Learners,
+    nodes: tuple[Any, str, str],
+    *,
+    active: Any,
+    reference: Any,
+    state: Any,
+    covariates: Names | None,
+    missing: str,
+) -> EffectEstimate:
+    """Estimate the effect, where `nodes` are the instrument, the treatment and the outcome."""
+    z, x, y = nodes
+    if not isinstance(z, str):
+        raise QueryError(f"instrument must name one node, not {z!r}")
+    graph.bits.mask(z)
+    data.require(nodes)
+    given = _covariates(graph, z, x, y, data.absent, covariates)
+    data = data.complete(given.union(nodes), missing)
+    for role, node in (("instrument", z), ("treatment", x)):
+        if (count := len(data.column(node, role).states)) != 2:
+            raise QueryError(
+                f"the effect among compliers needs two values of the {role}, and {quote(node)} "
+                f"has {count:,}",
+                "group its values, or fit a linear model",
+            )
+    taken, untaken = (data.column(x).states[k] for k in contrast(data.column(x), active, reference))
+    off, on = data.column(z).states
+    options = {"treatment": z, "active": on, "reference": off, "covariates": given}
+    for_outcome = _SharingLearners(learners.outcome, learners.propensity, learners.seed)
+    for_treatment = for_outcome
+    if learners.propensity is not None:
+        for_treatment = replace(for_outcome, outcome=learners.propensity)
+    plain = graph.replace(adjusted=())
+    top, above = effect(plain, data, for_outcome, outcome=y, state=state, **options)
+    bottom, below = effect(plain, data, for_treatment, outcome=x, state=taken, **options)
+    rows = above.counts, min(above.freedom, below.freedom)
+    ratio = combine(top.query / bottom.query, above.means | below.means, *rows, by_fieller=True)
+    if bottom.value < 0:
+        on, off = off, on
+    compliers = {Potential(x, {z: on}): taken, Potential(x, {z: off}): untaken}
+    first, second = (_mean_among(compliers, top.query, y, {x: own}) for own in (taken, untaken))
+    strength = (bottom.value / bottom.standard_error) ** 2 if bottom.standard_error else np.inf
+    return replace(
+        top,
+        value=ratio.value,
+        standard_error=ratio.standard_error,
+        degrees_of_freedom=ratio.freedom,
+        margins=ratio.margins,
+        first_stage_f=strength,
+        query=first - second,
+        formula=top.formula / bottom.formula,
+        definition=f"among compliers, who are about {abs(bottom.value):.0%} of the population",
+        strategy="instrument",
+        choice="" if covariates is None else top.choice,
+        basis=f"{above.basis}; Anderson-Rubin interval; first-stage F = {strength:.4g}",
+        assumptions=(
+            f"{quote(z)} is as good as random{f' given {format_set(given)}' * bool(given)}, and "
+            f"affects {quote(y)} only through {quote(x)}, as the graph says",
+            f"nobody would have {quote(x)} = {untaken!r} with {quote(z)} = {on!r} but "
+            f"{quote(x)} = {taken!r} with {quote(z)} = {off!r} (monotonicity), "
+            "which no graph shows",
+        ),
+    )
+
+
+def usable_instrument(graph: Graph, x: str, y: str, data: Dataset) -> str | None:
+    """An instrument with which these data give an effect among compliers, if there is one."""
+
+    def is_binary(node: str) -> bool:
+        return len(data.names.get(node, ())) == 1 and len(data.column(node).states) == 2
+
+    for z in filter(is_binary, sort_names(graph.ancestors(x) - {x}) if is_binary(x) else ()):
+        try:
+            _covariates(graph, z, x, y, data.absent, None)
+        except QueryError:
+            continue
+        return z
+    return None
+
+
+def _covariates(
+    graph: Graph, z: str, x: str, y: str, absent: frozenset[str], given: Names | None
+) -> frozenset[str]:
+    """A set that makes the instrument as good as random. Refuses a node that is no instrument."""
+    problem = f"{quote(z)} is no instrument for compliers: "
+    if z in (x, y):
+        raise QueryError(f"{problem}it is the {'treatment' if z == x else 'outcome'}")
+    if x not in graph.descendants(z):
+        raise QueryError(
+            f"{problem}it does not affect {quote(x)}", "a linear model may still use it"
+        )
+    if y in graph.descendants(z, cut_outgoing=x):
+        raise QueryError(f"{problem}it affects {quote(y)} by a path that avoids {quote(x)}")
+    if given is not None:
+        if reason := adjustment.why_invalid(graph, z, [x, y], given):
+            raise QueryError(f"{problem}with these covariates, {reason}")
+        return graph.named(graph.bits.mask(given))
+    for required in (graph.adjusted - graph.latent - absent - graph.descendants(z), frozenset()):
+        found = adjustment.canonical(graph, z, [x, y], required=required, excluded=absent)
+        if found is not None:
+            return found
+    raise QueryError(
+        f"{problem}no set of columns blocks its back-door paths to {format_set([x, y])}"
+    )
+
+
+def _mean_among(group: dict, like: sympy.Expr, y: str, setting: dict[str, Any]) -> sympy.Expr:
+    """The outcome's mean or, if the query `like` counts a state, that state's probability."""
+    outcome = Potential(y, setting)
+    for term in like.atoms(Probability):
+        return Probability({outcome: term.outcomes[y]}, group)
+    return Expectation(outcome, group)

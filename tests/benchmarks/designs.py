@@ -1,0 +1,100 @@
+"""Coverage with instruments, clusters, survey weights and doses, and agreement with DoubleML.
+
+Run as ``python -m tests.benchmarks.designs KIND [SEEDS [FIRST]]``, where KIND is ``doubleml`` or
+one of those in `KINDS`. The defaults were chosen on seeds below 1,000.
+"""
+
+import sys
+import warnings
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+import symid
+from symid.estimation import OverlapWarning, estimate
+from tests.benchmarks.harness import best_times, print_table
+from tests.studies import variants
+from tests.studies.generator import FAMILIES
+
+
+def compliers(family, seed):
+    study = variants.InstrumentStudy(family, seed)
+    found = estimate(symid.Graph(study.graph_text), study.frame(), "X", "Y", instrument="Z")
+    return "weak" if study.push < 0.5 else "strong", found.interval, study.effect
+
+
+KINDS = {kind.__name__: kind for kind in (compliers,)}
+
+
+def coverage(kind, seeds=10, first=100_000):
+    records = []
+    for seed, family in product(range(first, first + seeds), FAMILIES):
+        try:
+            group, (low, high), truth = kind(family, seed)
+        except symid.DataError as error:
+            print(family, seed, error, file=sys.stderr)
+            continue
+        covers = np.all((low <= truth) & (truth <= high))
+        records.append((family, group, covers, np.median(high - low)))
+    table = pd.DataFrame(records, columns=["family", "group", "covers", "width"])
+    parts = [*table.groupby("family", sort=False), *table.groupby("group"), ("all", table)]
+    rows = [[name, len(t), f"{t.covers.mean():.1%}", t.width.median()] for name, t in parts]
+    print_table(["Studies", "Estimates", "Covered", "Median width"], rows)
+    print("Refused:", seeds * len(FAMILIES) - len(table))
+
+
+def doubleml(repeats=3):
+    """The effects among compliers and on the treated, on the same rows, folds and learners."""
+    from doubleml import DoubleMLData, DoubleMLIIVM, DoubleMLIRM
+
+    study = variants.InstrumentStudy("plain", 0)
+    frame, names = study.frame(5000), list(study.covariates)
+    frame[names] = (frame[names] - frame[names].mean()) / frame[names].std()
+    folds = np.arange(len(frame)) % 5
+    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(5)]
+    graph = symid.Graph(study.graph_text)
+    treated = symid.effect_on_treated(graph, "Z", "Y")
+
+    def ours(kind, outcome, propensity):
+        options = {"folds": folds, "outcome_learner": outcome, "propensity_learner": propensity}
+        if kind == "compliers":
+            found = estimate(graph, frame, "X", "Y", instrument="Z", **options)
+        else:
+            found = estimate(treated, frame, covariates=names, **options)
+        return found.value, found.standard_error
+
+    def theirs(kind, outcome, propensity):
+        if kind == "compliers":
+            data = DoubleMLData(frame, "Y", "X", names, "Z")
+            model = DoubleMLIIVM(data, outcome, propensity, propensity, draw_sample_splitting=False)
+        else:
+            data = DoubleMLData(frame, "Y", "Z", names)
+            model = DoubleMLIRM(
+                data, outcome, propensity, score="ATTE", draw_sample_splitting=False
+            )
+        model.set_sample_splitting(splits).fit()
+        return model.coef[0], model.se[0]
+
+    trees = {"max_iter": 20, "random_state": 0}
+    learners = {
+        "linear": (LinearRegression(), LogisticRegression(tol=1e-10)),
+        "trees": (HistGradientBoostingRegressor(**trees), HistGradientBoostingClassifier(**trees)),
+    }
+    rows = []
+    for kind, (name, pair) in product(["compliers", "treated"], learners.items()):
+        jobs = {run: partial(run, kind, *pair) for run in (ours, theirs)}
+        gaps, times = np.abs(np.subtract(jobs[ours](), jobs[theirs]())), best_times(jobs, repeats)
+        rows.append([kind, name, *gaps, times[ours] / times[theirs]])
+    print_table(["Effect", "Learners", "Gap in value", "Gap in error", "Time / DoubleML's"], rows)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", OverlapWarning)
+    commands = {name: partial(coverage, kind) for name, kind in KINDS.items()}
+    if len(sys.argv) < 2 or sys.argv[1] not in (commands := commands | {"doubleml": doubleml}):
+        sys.exit(__doc__)
+    commands[sys.argv[1]](*map(int, sys.argv[2:]))

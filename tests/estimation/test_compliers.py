@@ -1,0 +1,105 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from symid import Graph, NotIdentifiable, QueryError
+from symid.estimation import estimate
+from tests.studies.variants import InstrumentStudy
+
+PLAIN = Graph("Z -> X -> Y; X <-> Y")
+CONFOUNDED = Graph("C -> {Z X Y}; Z -> X -> Y; X <-> Y")
+
+
+def trial(seed, n, complying=0.5, confounding=0.0):
+    """Compliers gain 2, and those who always take the treatment gain 5."""
+    rng = np.random.default_rng(seed)
+    c, kind = rng.integers(2, size=n), rng.random(n)
+    z = rng.random(n) < 0.5 + confounding * (c - 0.5)
+    always = kind > 0.85 - 0.2 * c * bool(confounding)
+    x = always | (z & (kind < complying))
+    y = x * np.where(always, 5, 2) + 3 * always + 4 * c + rng.normal(size=n)
+    return pd.DataFrame({"C": c, "Z": z * 1, "X": x * 1, "Y": y})
+
+
+def test_without_covariates_it_is_walds_ratio_and_states_its_assumptions():
+    frame = trial(0, 2000).drop(columns="C")
+    found, arms = estimate(PLAIN, frame, "X", "Y", instrument="Z"), frame.groupby("Z")
+    rise = arms.mean().diff().iloc[1]
+    assert found.value == pytest.approx(rise.Y / rise.X)
+    assert found.first_stage_f == pytest.approx(rise.X**2 / (arms.X.sem() ** 2).sum(), rel=0.01)
+    assert "nobody would have X = 0 with Z = 1 but X = 1 with Z = 0" in str(found)
+    assert "among compliers" in str(found) and "X_{" in found.latex()
+    flipped = estimate(
+        PLAIN, frame.assign(Z=frame.Z.map(["b", "a"].__getitem__)), "X", "Y", instrument="Z"
+    )
+    assert flipped.interval == pytest.approx(found.interval)
+    assert "X = 0 with Z = 'a'" in str(flipped)
+
+
+def test_the_interval_ends_where_the_anderson_rubin_test_rejects():
+    frame = trial(1, 3000, complying=0.08)
+    for end in estimate(PLAIN, frame, "X", "Y", instrument="Z").interval:
+        arms = (frame.Y - end * frame.X).groupby(frame.Z)
+        assert abs(arms.mean().diff()[1]) / np.hypot(*arms.sem()) == pytest.approx(1.96, abs=0.02)
+
+
+def test_a_weak_instrument_keeps_its_coverage():
+    found = [estimate(PLAIN, trial(s, 400, 0.02), "X", "Y", instrument="Z") for s in range(30)]
+    assert sum(f.interval[0] <= 2 <= f.interval[1] for f in found) >= 27
+    assert all(f.weak for f in found[:5]) and any(math.isinf(f.interval[1]) for f in found)
+
+
+def test_one_model_may_be_wrong():
+    frame = trial(2, 20_000, confounding=0.5)
+
+    def error(outcome, propensity):
+        learners = {"outcome_learner": outcome, "propensity_learner": propensity}
+        return abs(estimate(CONFOUNDED, frame, "X", "Y", instrument="Z", **learners).value - 2)
+
+    assert error(DummyRegressor(), DecisionTreeClassifier()) < 0.25
+    assert error(DummyRegressor(), DummyClassifier()) > 2
+    # The propensity learner also fits the treatment, which the covariate does not affect here.
+    frame = frame.assign(X=frame.Z * (frame.index % 2))
+    frame["Y"] = 2 * frame.X + 4 * frame.C + np.random.default_rng(0).normal(size=len(frame))
+    assert error(DecisionTreeRegressor(), DummyClassifier()) < 0.25
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_awkward_studies(seed):
+    study = InstrumentStudy("waves", seed)
+    found = estimate(Graph(study.graph_text), study.frame(), "X", "Y", instrument="Z")
+    assert abs(found.value - study.effect) < 3 * found.standard_error < 2.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Z -> X -> Y; Z -> Y", "by a path that avoids X"),
+        ("Z <-> X; X -> Y", "does not affect X"),
+        ("Z -> X -> Y; Z <-> Y", "no set of columns"),
+        ("Z -> X -> Y; Z <-> X", "no set of columns"),
+    ],
+)
+def test_a_false_instrument_is_refused(text, message):
+    with pytest.raises(QueryError, match=message):
+        estimate(Graph(text), trial(0, 200), "X", "Y", instrument="Z")
+
+
+def test_other_refusals():
+    frame = trial(0, 200)
+    with pytest.raises(NotIdentifiable, match="among compliers, pass instrument='Z'"):
+        estimate(PLAIN, frame, "X", "Y")
+    with pytest.raises(QueryError, match="two values of the treatment"):
+        estimate(PLAIN, frame.assign(X=frame.X + frame.C), "X", "Y", instrument="Z")
+    with pytest.raises(QueryError, match="with these covariates"):
+        estimate(CONFOUNDED, frame, "X", "Y", instrument="Z", covariates=[])
+
+
+def test_vouchers(corpus):
+    graph = Graph("voucher -> mulch -> crop; mulch <-> crop")
+    found = estimate(graph, corpus / "reported/voucher.csv", "mulch", "crop", instrument="voucher")
+    assert round(found.value, 3) == 2.118

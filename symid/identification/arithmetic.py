@@ -46,7 +46,7 @@ def by_complements(solver: Solver, route: Route) -> Route:
     for _ in range(_MOST_COMPLEMENTS):
         if not (blocked := solver.blocked(route.end)):
             break
-        conflict = next(solver.obstructions(term := blocked[0]))
+        conflict = next(solver.obstructions(term := blocked[0]), None)
         if not isinstance(conflict, Conflict) or conflict.variable not in conflict.district:
             break
         states = solver.problem.states.get(node := conflict.variable, ())

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sympy import Expr
+from sympy import Expr, Rational
 
 from symid.calculus.checker import check
 from symid.errors import DataError, InvalidDerivation, QueryError
@@ -12,6 +12,7 @@ from symid.formula.printing.populations import naming_populations
 from symid.formula.problem import Problem
 from symid.identification.arithmetic import by_complements, way_around
 from symid.identification.counterfactual.events import Events
+from symid.identification.counterfactual.states import are_distinct
 from symid.identification.interventional.writing import terms_of
 from symid.identification.obstructions import Doubt, Hedge, Obstruction, fault_in
 from symid.identification.route import Route
@@ -39,6 +40,8 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
             doubts.append(Doubt(f"{obstruction} But {fault}. Neither answer was proved."))
     from symid.identification.counterexamples.search import disagreements  # It imports numpy.
 
+    if solver.finder and (obstruction := _barring_one_arm(solver, route.end)):
+        return obstruction
     first = solver.blocked(route.end)[0]
     if solver.finder and not any(solver.obstructions(first)):
         with naming_populations(solver.graph):
@@ -52,6 +55,42 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
     return Doubt(
         f"The term {shown} is not identifiable, but that does not settle the whole: no formula was "
         "found for it, nor two models that disagree on it."
+    )
+
+
+def _barring_one_arm(solver: Solver, end: Expr) -> Obstruction | None:
+    """What bars one arm of a contrast, if the other arms cannot make up for it.
+
+    Take two models that differ on the arm. In both, let each node on a path from the treatment also
+    report, almost without error, whether the treatment is at the arm's value. If it is not, let the
+    outcome be noise. The models still agree on every source and differ on the arm, while each other
+    arm comes as near as one likes to the same constant in both.
+    """
+    for arm in solver.blocked(end):
+        others = [own for own in terms_of(end) if _can_signal(solver.problem, arm, own)]
+        rest = end.xreplace(dict.fromkeys(others, Rational(1, 3)))
+        if others and solver.blocked(rest) == [arm] and _changes(rest, arm):
+            for obstruction in solver.obstructions(arm):
+                if not fault_in(solver.problem, obstruction, arm):
+                    return obstruction
+    return None
+
+
+def _can_signal(problem: Problem, arm: Term, other: Term) -> bool:
+    """Whether a treatment tells two terms of one outcome apart, by a path that neither blocks."""
+    graph, outcomes = problem.graph, arm.parts[0]
+    is_alike = type(arm) is type(other) and outcomes == other.parts[0]
+    if arm.is_counterfactual or other.is_counterfactual or not is_alike or outcomes[1:]:
+        return False
+    (outcome,) = arm.names[0]
+    if not graph.descendants(outcome).isdisjoint(arm.conditions):
+        return False
+    # A node whose states are known has no room for the report.
+    closed = {*arm.nodes, *other.nodes, *problem.states} - {outcome}
+    causes = graph.ancestors(outcome, cut_incoming=closed)
+    return any(
+        node in causes and are_distinct(value, other.interventions.get(node, value))
+        for node, value in arm.interventions.items()
     )
 
 

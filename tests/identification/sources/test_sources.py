@@ -52,6 +52,28 @@ def test_each_arm_of_a_contrast_comes_from_its_own_source():
     result.check()
 
 
+@pytest.mark.parametrize("sign", "-/")
+@pytest.mark.parametrize(
+    "data", [["P(Z, X, M, Y)", "P(X, M, Y | do(Z))"], ["P(Y | do(X=1))"], ["P(Y | do(X=0))"]]
+)
+def test_a_contrast_is_refused_with_one_of_its_arms(sign, data):
+    graph = Graph("Z -> X -> M -> Y; X <-> M")
+    result = identify(graph, f"E[Y | do(X=1)] {sign} E[Y | do(X=0)]", data=data)
+    assert result.identifiable is False
+    result.check()
+
+
+def test_arms_that_lack_a_factor_may_have_a_contrast():
+    data, graph = ["P(X, Y | do(A))"], Graph("A -> Y; X")
+    assert identify(graph, "E[Y | do(X=1)]", data=data).identifiable is False
+    assert identify(graph, "E[Y | do(X=1)] - E[Y | do(X=0)]", data=data).formula == 0
+
+
+def test_known_states_do_not_upset_a_query_that_is_not_established():
+    result = identify(Graph("Y -> R"), "E[Y]", missing={"Y": "R"}, states={"Y": 3})
+    assert result.identifiable is None
+
+
 def test_missing_outcomes():
     result = identify(CENSORED, "P(Y | do(X))", missing={"Y": "R"})
     assert result.formula == parse("Σ_L P(Y | X, L, R=1) P(L)")

@@ -181,6 +181,8 @@ def check_claims(
         raise Rejected("the terms of a bound are not all within one stratum")
     places = {term: place for place, term in enumerate(terms)}
     patterns = Units(diagram, split, assumptions).patterns(terms)
+    if not patterns:
+        raise Rejected("no unit can meet all the assumptions")
     for number, (constant, multiples) in enumerate(claims, 1):
         weights = [(places[term], weight) for weight, term in multiples]
         for pattern in patterns:

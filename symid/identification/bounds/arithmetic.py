@@ -99,10 +99,15 @@ class Bounder:
 
     def _choose_pieces(self, multiples: Multiples, given: Events) -> list[Piece]:
         """The finest split that is small enough. Other sources may serve coarser ones better."""
-        setting, problem = self.setting, self.setting.given
+        setting, problem, bits = self.setting, self.setting.given, self.graph.bits
         asked = [variable for events, _ in multiples for variable, _ in events]
         asked += [variable for own in setting.assumptions for variable in own.variables]
         named = Mentions.of(problem, asked, [variable for variable, _ in given])
+        for own in setting.assumptions:
+            # An assumption restricts responses, so some variable in it must have them.
+            if not (nodes := bits.mask({v.variable for v in own.variables})) & named.changed:
+                last = nodes & ~bits.ancestors(bits.parents(nodes))
+                named = named._replace(changed=named.changed | last)
         found: list[Piece] = []
         unwritten: list[Piece] = []
         tried, limit = set(), None

@@ -75,11 +75,12 @@ class _Splitter:
         causes = graph.parents(inner) & ~inner
         outer = (causes & ~baseline | named.plain | named.acted) & ~inner
         # A cause that misses an inner node says that the node's responses are the same in each
-        # stratum. That matters unless the node has no other causes, and so shows its response.
+        # stratum. That matters unless the node has no other causes, and the data show its response.
         while partial := [
             node
             for node in singletons(causes & ~outer & ~strata)
-            if inner & graph.children(inner | outer) & ~graph.children(node)
+            if (missed := inner & ~graph.children(node))
+            and (missed & graph.children(inner | outer) or not self._is_shown(missed))
         ]:
             outer |= sum(partial)
         extra = (
@@ -89,8 +90,10 @@ class _Splitter:
         )
         outer -= sum(extra)
         is_exact = not extra and not confounded & ~strata and self._has_one_cause(inner)
+        # An experiment on a stratum that misses an inner node tells more of that node's responses.
         is_exact = is_exact and all(
-            not inner & ~graph.children(node) or self._has_hidden_parent(inner | node)
+            not inner & ~graph.children(node)
+            or (self._has_hidden_parent(inner | node) and not self.problem.has_experiments)
             for node in singletons(strata)
         )
         return Split(
@@ -116,6 +119,16 @@ class _Splitter:
             wider |= mask({own for node, own in problem.missing.items() if node in seen})
             wider |= mask({node for node in problem.missing if node in seen})
         return inner, baseline, confounded | graph.parents(confounded)
+
+    def _is_shown(self, nodes: int) -> bool:
+        """Whether some source has these nodes for all its units."""
+        names = self.problem.graph.named(nodes)
+        return names.isdisjoint(self.problem.missing) and any(
+            names <= source.outcomes.keys()
+            and not source.conditions
+            and not any(map(is_constant, source.outcomes.values()))
+            for source in self.problem.sources
+        )
 
     def _has_one_cause(self, nodes: int) -> bool:
         """Whether the graph lets the nodes' response functions have any joint distribution."""

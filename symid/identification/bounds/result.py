@@ -186,13 +186,11 @@ class Bounds:
 
     def on_data(self, table: Any, weights: Weights = None) -> tuple["Bounds", Any]:
         """Read the data. Returns the bounds for their states and columns, and the data."""
-        tables: dict[Any, Any] = {}
-        for case in self.cases.values():
-            if tables := values.read(case, table, weights):
-                break
-        problem = values.fitted_to(self.problem, self.states, tables)
+        case = next(iter(self.cases.values()), None)
+        tables = values.read(case, table, weights) if case else {}
+        problem = values.fitted_to(self.problem, self.states, self.assumptions, tables)
         if problem is self.problem:
-            return self, tables
+            return self, values.widened(tables, self.states)
         other = Bounds(problem, self.assumptions)
         return other.on_data(table, weights) if other.cases else (other, table)
 

@@ -1,13 +1,15 @@
 """Bounds on data."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr, S
+import numpy as np
+from sympy import Basic, Expr, S
 
-from symid.data import Weights
-from symid.data.states import States, plain
-from symid.errors import ImpossibleData
+from symid.data import Dataset, Weights
+from symid.data.states import States, find_state, plain
+from symid.errors import DataError, ImpossibleData
 from symid.formula import Table, to_text
 from symid.formula.nodes.base import read_pairs
 from symid.formula.nodes.extremes import Max
@@ -15,6 +17,7 @@ from symid.formula.problem import Problem
 from symid.formula.sources import RowSource, Source
 from symid.formula.table import read_source
 from symid.identification.bounds.case import Case
+from symid.identification.bounds.setting import Assumption
 from symid.identification.counterfactual.states import meaning
 from symid.identification.interventional.writing import terms_of
 from symid.identification.samples import Tables, read_tables, tables_by_source
@@ -24,26 +27,61 @@ _ROUNDING = 1e-9
 
 
 def read(case: Case, table: Any, weights: Weights) -> Tables:
-    """The data of each source, read once."""
-    if case.needs is None:
-        return {}
-    tables = tables_by_source(case.needs, table)
+    """The data of each source, read once. Even bounds without terms depend on their states."""
+    tables = tables_by_source(case.needs or case.solved(S.One), table)
     if all(isinstance(own, Table) for own in tables.values()) and not weights:
         return tables
     return read_tables(case.problem, tables, weights)
 
 
-def fitted_to(problem: Problem, assumed: dict[str, Any], tables: Tables) -> Problem:
+def widened(tables: Tables, states: Mapping[str, tuple[Basic, ...]]) -> Tables:
+    """The tables with no weight at each state of an outcome that they lack."""
+    found = dict(tables)
+    for source, table in tables.items():
+        own = read_source(table, source.nodes)
+        for name, value in source.outcomes.items():
+            if name in states and name in own.variables and value.is_Symbol:
+                known, seen = tuple(map(plain, states[name])), _states(own, name)
+                if len(seen) < len(known) and (places := _places(name, known, seen)):
+                    found[source] = _with_states(own, name, known, places)
+                    own = read_source(found[source], source.nodes)
+    return found
+
+
+def _places(name: str, known: States, seen: States) -> list[int] | None:
+    """Where each state is among the known ones, if all are."""
+    try:
+        places = [find_state(name, known, state) for state in seen]
+    except DataError:
+        return None
+    return places if len(set(places)) == len(places) else None
+
+
+def _with_states(source: Source, name: str, states: States, places: list[int]) -> Table | Dataset:
+    if isinstance(source, RowSource):
+        column = source.data.column(name)
+        codes = np.where(column.gaps, column.codes, np.array(places)[column.codes])
+        wider = replace(column, distinct=np.array(states, object), codes=codes)
+        return source.data.with_column(name, wider)
+    others = {node: source.states(node) for node in source.variables if node != name}
+    mass = source.mass([name, *others], {})
+    array = np.zeros((len(states), *mass.shape[1:]), mass.dtype)
+    array[places] = mass
+    return Table.computed(array, {name: states, **others})
+
+
+def fitted_to(
+    problem: Problem, assumed: dict[str, Any], assumptions: Iterable[Assumption], tables: Tables
+) -> Problem:
     """The problem with the data's states for assumed ones, and without nodes that they lack."""
     graph, states = problem.graph, dict(problem.states)
     sources = [read_source(table, graph.nodes) for table in tables.values()]
     for name in sort_names(assumed.keys() - problem.states.keys()):
         found = [state for own in sources if name in own.variables for state in _states(own, name)]
-        values = {meaning(value): value for value in (read_pairs({name: s})[0][1] for s in found)}
-        known = {meaning(state): state for state in assumed[name]}
         # A source at one value, such as a trial's treated arm, shows only some of the states.
-        if values.keys() <= known.keys():
+        if _places(name, tuple(map(plain, assumed[name])), tuple(dict.fromkeys(found))) is not None:
             continue
+        values = {meaning(value): value for value in (read_pairs({name: s})[0][1] for s in found)}
         named = {
             meaning(v): v
             for own in problem.sources
@@ -54,6 +92,8 @@ def fitted_to(problem: Problem, assumed: dict[str, Any], tables: Tables) -> Prob
     if problem.data is None and sources:
         kept = {*sources[0].variables, *graph.selected, *problem.missing, *problem.missing.values()}
         kept |= {node for term in terms_of(problem.query) for node in term.nodes}
+        for variable in (own for assumption in assumptions for own in assumption.variables):
+            kept |= {node for own in variable.nested() for node in (own.variable, *own.do)}
         graph = graph.replace(latent=graph.latent | set(graph.observed) - kept)
     is_same = states == problem.states and graph == problem.graph
     return problem if is_same else replace(problem, graph=graph, states=states)

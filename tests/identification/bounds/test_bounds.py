@@ -10,6 +10,7 @@ import sympy
 
 from symid import Graph, ImpossibleData, InvalidDerivation, P, SymidError, Table, bounds, parse
 from symid.identification.bounds.linear import Linear
+from symid.identification.bounds.setting import read_assumptions
 from symid.identification.interventional.writing import terms_of
 from tests.identification.bounds.programmes import Confounded
 from tests.identification.counterfactual_queries import random_problems
@@ -197,6 +198,53 @@ def test_missing_outcomes_are_bounded_by_their_extremes():
     frame = pd.DataFrame({"Y": [1, 1, 0, None, None]})
     found = bounds(Graph("Y -> R"), "E[Y]", missing={"Y": "R"})
     assert found.evaluate(frame) == pytest.approx((0.4, 0.8))
+
+
+def test_a_cause_of_being_recorded_is_an_instrument():
+    found = bounds(Graph("C -> R; Y -> R; Y <-> R"), "E[Y]", missing={"Y": "R"})
+    frame = pd.DataFrame({"C": [0, 0, 0, 0, 1, 1, 1, 1], "Y": [1, None, None, None, 1, 1, 0, None]})
+    found.check()
+    assert found.sharp
+    assert found.evaluate(frame) == pytest.approx((0.5, 0.75))
+
+
+def test_experiments_on_a_confounded_covariate_may_say_more():
+    graph = Graph("U -> {C X Y}; C -> X -> Y; U [latent]")
+    assert bounds(graph, PNS).sharp
+    assert not bounds(graph, PNS, data="experiments").sharp
+
+
+def test_bounds_without_terms_take_their_states_from_the_data():
+    found = bounds(Graph("Y -> S; S [selected]"), "E[Y]")
+    assert found.evaluate(pd.DataFrame({"Y": [2, 3, 7]})) == (2, 7)
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_the_data_may_lack_some_states(as_table):
+    frame = pd.DataFrame({"X": [0, 1, 1, 1], "Y": [1, 1, 2, 2]})
+    data = Table([[1, 0], [1, 2]], ["X", "Y"], {"Y": [1, 2]}) if as_table else frame
+    found = bounds(BOW, "E[Y | do(X=1)]", states={"Y": 5})
+    assert found.evaluate(data, exact=True) == (Fraction(5, 4), Fraction(9, 4))
+    assert bounds(BOW, ATE).evaluate(frame.assign(Y=1)) == pytest.approx((-0.25, 0.75))
+
+
+def test_numerals_are_the_states_that_they_spell():
+    frame = pd.DataFrame({"X": [0, 1, 1, 1], "Y": [0, 0, 1, 1]})
+    assert bounds(BOW, ATE).evaluate(frame.astype(str)) == bounds(BOW, ATE).evaluate(frame)
+
+
+def test_an_assumption_about_unconfounded_causes():
+    found = bounds(Graph("Z -> X -> Y"), PNS, assume="X <= Z")
+    found.check()
+    table = Table([[[6, 2], [0, 0]], [[3, 1], [1, 3]]], ["Z", "X", "Y"])
+    assert found.evaluate(table) == pytest.approx((0.5, 0.75))
+
+
+def test_the_core_does_not_accept_a_claim_because_no_unit_is_left():
+    (certificate,) = bounds(BOW, ATE).certificates
+    impossible = read_assumptions(BOW, ["Y[X=1] > Y[X=0]", "Y[X=1] < Y[X=0]"])
+    with pytest.raises(InvalidDerivation, match="no unit"):
+        certificate._replace(assumptions=impossible).check()
 
 
 def test_free_variables_give_tables():

@@ -1,22 +1,34 @@
-"""``symid implications``: the conditional independencies that a graph implies."""
+"""``symid implications``: what a graph implies, and whether data agree."""
 
 import argparse
+from math import isnan
+from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
+from symid.cli.data import add_data_arguments, check_data_arguments, data_options
 from symid.cli.output import Answer, printed
+from symid.errors import SymidError
 from symid.names import sort_names
 from symid.render.blocks import first
 
+if TYPE_CHECKING:
+    from symid.estimation.falsification.result import Falsification, Test
+    from symid.graph import Graph
+
 NAME = "implications"
-SUMMARY = "list the independencies that a graph implies"
+SUMMARY = "list the independencies that a graph implies, or test them on data"
 DESCRIPTION = """\
 List the conditional independencies among the observed nodes, which data can test:
 for each pair without an edge, one statement for each minimal separator.
-X _||_ Y | A, B says that X and Y are independent given A and B."""
+X _||_ Y | A, B says that X and Y are independent given A and B.
+With --data, test them. The exit status is 0 whether or not the graph is rejected."""
 EXAMPLES = """\
   symid implications "A -> B -> C -> D"
   symid implications study.dagitty --basis --format latex
-  symid implications study.dagitty --limit 0 --format json"""
+  symid implications study.dagitty --limit 0 --format json
+  symid implications study.dagitty --data study.csv --plot tests.png"""
+
+_TEST_FIELDS = "raw_p_value", "p_value", "effect", "statistic", "degrees_of_freedom"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,9 +39,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="list the local statements, from which all others follow",
     )
     add_limit_argument(parser, "statements", default=200)
+    add = add_data_arguments(parser).add_argument
+    add("--drop-missing", action="store_true", help="use only the complete rows")
+    methods = ["residuals", "partial-correlation", "chi-square"]
+    add("--method", choices=methods, help="the test (default: residuals, for any kind of data)")
+    add("--level", type=float, help="the chance of rejecting a true graph (default: 0.05)")
+    add("--jobs", metavar="N", type=int, help="processes to use (default: 1)")
+    add("--plot", metavar="FILE", help="draw the tests in a .png, .svg or .pdf file")
 
 
 def run(arguments: argparse.Namespace) -> Answer:
+    check_data_arguments(arguments, "method", "level", "jobs", "plot")
+    graph = load_graph(arguments.graph)
+    return (_list if arguments.data is None else _test)(arguments, graph)
+
+
+def _list(arguments: argparse.Namespace, graph: "Graph") -> Answer:
     from symid.criteria.implications import (
         implied_independencies,
         local_independencies,
@@ -37,7 +62,6 @@ def run(arguments: argparse.Namespace) -> Answer:
     )
     from symid.render.sections.separation import independencies
 
-    graph = load_graph(arguments.graph)
     search = (local_independencies if arguments.basis else implied_independencies)(graph)
     statements = first(search, arguments.limit)
     reason = None if statements.found else why_no_independencies(graph)
@@ -45,11 +69,67 @@ def run(arguments: argparse.Namespace) -> Answer:
         independencies(graph, statements, reason),
         lambda: {
             "basis": arguments.basis,
-            "independencies": [
-                {part: sort_names(getattr(statement, part)) for part in ("x", "y", "given")}
-                for statement in statements.found
-            ],
+            "independencies": list(map(_sides, statements.found)),
             "truncated": statements.is_cut,
             "reason": reason,
         },
     )
+
+
+def _sides(statement: Any) -> dict[str, Any]:
+    return {part: sort_names(getattr(statement, part)) for part in ("x", "y", "given")}
+
+
+def _test(arguments: argparse.Namespace, graph: "Graph") -> Answer:
+    from symid.estimation import falsify
+    from symid.render.sections.falsification import falsification
+
+    if arguments.plot and not arguments.plot.lower().endswith((".png", ".svg", ".pdf")):
+        raise SymidError(f"{arguments.plot}: the name of a plot must end in .png, .svg or .pdf")
+    chosen = {"method": arguments.method, "level": arguments.level, "n_jobs": arguments.jobs}
+    found = falsify(
+        graph,
+        arguments.data,
+        basis=arguments.basis or None,
+        missing="drop" if arguments.drop_missing else "error",
+        **{name: value for name, value in chosen.items() if value is not None},
+        **data_options(arguments, graph),
+    )
+    if arguments.plot:
+        _save_plot(found, arguments.plot)
+    return printed(falsification(found, arguments.limit), lambda: tests_json(found))
+
+
+def _save_plot(found: "Falsification", path: str) -> None:
+    from io import BytesIO
+
+    from symid.files import write_bytes
+
+    found.plot().figure.savefig(content := BytesIO(), format=path[-3:].lower())
+    write_bytes(path, content.getvalue())
+
+
+def tests_json(found: "Falsification") -> dict[str, Any]:
+    """All the tests. The numbers of an untestable statement are null."""
+    return {
+        **{name: getattr(found, name) for name in ("rejected", "level", "method", "scope", "rows")},
+        "dropped": found.dropped,
+        "unavailable": sort_names(found.unavailable),
+        "independencies": [_sides(test.statement) | _numbers(test) for test in found.tests],
+        "missing_edges": [
+            {"x": edge.x, "y": edge.y, "arrows": list(edge.arrows), "explains": len(edge.explains)}
+            for edge in found.missing_edges
+        ],
+    }
+
+
+def _numbers(test: "Test") -> dict[str, Any]:
+    numbers = {name: getattr(test, name) for name in _TEST_FIELDS}
+    return {
+        "testable": test.testable,
+        "rejected": test.rejected,
+        **{name: None if isnan(value) else value for name, value in numbers.items()},
+        "interval": list(test.interval) if test.testable else None,
+        "measure": test.measure or None,
+        "note": test.note or None,
+    }

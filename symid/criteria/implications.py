@@ -6,6 +6,7 @@ from itertools import chain, combinations
 from typing import NamedTuple
 
 from symid._kernel import BitGraph
+from symid.criteria.separation import minimal_separator
 from symid.criteria.separators import SeparatorProblem
 from symid.graph import Graph, require_graph
 from symid.latex_names import name_to_latex
@@ -77,6 +78,13 @@ def local_independencies(graph: Graph) -> Iterator[Independence]:
         for number in graph.bits.members(observed)
         for rest, blanket in _local_statements(bits, 1 << number, observed & (2 << number) - 1)
     )
+
+
+def one_for_each_pair(graph: Graph) -> Iterator[Independence]:
+    """List lazily one statement for each pair of observed nodes that has any."""
+    for u, v in combinations(sort_names(graph.named(_observed(graph))), 2):
+        if (given := minimal_separator(graph, u, v)) is not None:
+            yield Independence(frozenset([u]), frozenset([v]), given)
 
 
 def why_no_independencies(graph: Graph) -> str | None:

@@ -10,6 +10,10 @@ from .bandit.selection import Selection as Selection
 from .bandit.variance import split_sample_variance as split_sample_variance
 from .discrete import fold_scores as fold_scores
 from .effects import estimate as estimate
+from .falsification.edges import MissingEdge as MissingEdge
+from .falsification.result import Falsification as Falsification
+from .falsification.result import IndependenceTest as IndependenceTest
+from .falsification.running import falsify as falsify
 from .influence import InfluenceFunction as InfluenceFunction
 from .influence import influence_function as influence_function
 from .influence import rank_formulas as rank_formulas

@@ -48,3 +48,23 @@ def test_statements_are_about_the_selected_sample(symid):
 def test_latex_compiles(symid):
     run = symid("implications", '"a_b" -> "50%" -> C -> D', "--limit", 3, "--format", "latex")
     compile_document(f"\\begin{{gather*}}\n{run.out}\\end{{gather*}}")
+
+
+def test_data_are_tested(symid, tmp_path):
+    data, plot = tmp_path / "data.csv", tmp_path / "tests.svg"
+    rows = [f"{i % 2},{i // 2 % 2},{i % 2 ^ (i % 7 == 0)},0" for i in range(200)]
+    data.write_text("\n".join(["A,B,C,D", *rows]))
+    run = symid("implications", CHAIN, "--data", data, "--plot", plot)
+    assert run.status == 0
+    assert "is rejected" in run.out and "A -> C" in run.out and "untestable: A _||_ D" in run.out
+    assert "<svg" in plot.read_text()
+    found = json.loads(symid("implications", CHAIN, "--data", data, "--format", "json").out)
+    assert found["rejected"]
+    assert [own["p_value"] is None for own in found["independencies"]] == [False, True, True, True]
+    latex = symid("implications", CHAIN, "--data", data, "--format", "latex").out
+    compile_document(f"\\begin{{gather*}}\n{latex}\\end{{gather*}}")
+
+
+def test_the_options_of_a_test_need_data(symid):
+    assert "needs --data" in symid("implications", CHAIN, "--level", 0.1).err
+    assert ".png" in symid("implications", CHAIN, "--data", "d.csv", "--plot", "a.txt").err

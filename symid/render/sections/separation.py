@@ -36,7 +36,7 @@ def separation(asked: Independence, witness: Path | None) -> Iterator[Block]:
     condition = [" given ", *braced(asked.given)] if asked.given else []
     verdict = " are not d-separated" if witness else " are d-separated"
     line = [Wording("no: " if witness else "yes: "), *sides, verdict, *condition]
-    yield Paragraph(line, math=[_statement(asked, _DEPENDENT if witness else INDEPENDENT)])
+    yield Paragraph(line, math=[independence_line(asked, _DEPENDENT if witness else INDEPENDENT)])
 
 
 def independence(result: IndependenceResult) -> Iterator[Block]:
@@ -78,10 +78,11 @@ def independencies(
     if why_none:
         yield Paragraph(["no implied independencies: ", *sentence(why_none, graph)])
         return
-    lines = [_statement(statement, INDEPENDENT) for statement in statements.found]
+    lines = [independence_line(statement) for statement in statements.found]
     yield Items([Paragraph(line, [line]) for line in lines], statements.is_cut, is_indented=False)
 
 
-def _statement(statement: Independence, relation: Sign) -> list[Inline]:
+def independence_line(statement: Independence, relation: Sign = INDEPENDENT) -> list[Inline]:
+    """A statement, such as X _||_ Y | Z."""
     x, y, given = map(listed, statement)
     return [*x, " ", relation, " ", *y, *([" ", GIVEN, " ", *given] if given else [])]

@@ -1,16 +1,14 @@
 """The sections of a report, in order, under their headings."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 from symid.criteria.implications import (
-    Independence,
     implied_independencies,
     local_independencies,
+    one_for_each_pair,
     why_no_independencies,
 )
 from symid.criteria.instruments import instruments, why_no_instruments
-from symid.criteria.separation import minimal_separator
 from symid.errors import GraphError
 from symid.formula.nodes.terms import settings_of
 from symid.graph import Graph
@@ -197,14 +195,8 @@ def _implications(graph: Graph, limit: int | None) -> Iterator[Block]:
             f"{lead} The graph implies more than {limit} independencies. This list gives one for "
             "each pair of nodes:"
         )
-        yield from independencies(graph, first(_one_for_each_pair(graph), limit))
+        yield from independencies(graph, first(one_for_each_pair(graph), limit))
         if graph.selected:
             return
         yield Paragraph("Every independence that the graph implies follows from this basis:")
         yield from independencies(graph, first(local_independencies(graph), limit))
-
-
-def _one_for_each_pair(graph: Graph) -> Iterator[Independence]:
-    for u, v in combinations(sort_names(set(graph.observed) - graph.selected), 2):
-        if (given := minimal_separator(graph, u, v)) is not None:
-            yield Independence(frozenset([u]), frozenset([v]), given)

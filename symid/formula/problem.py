@@ -195,6 +195,12 @@ def _indicators(graph: Graph, missing: Any) -> dict[str, str]:
 def _source(graph: Graph, given: Any) -> Probability:
     from symid.formula.parser import parse
 
+    if isinstance(given, str) and given.startswith(("P*", "P^")) and not graph.populations:
+        raise QueryError(
+            f"{given!r} names a population, but no marker of one is known here",
+            "give transport a Population whose data have a plain P, or mark a node [population]",
+            command="say what differs there, as in --differs trial=Z",
+        )
     source = parse(given, graph) if isinstance(given, str) else given
     if type(source) is not Probability or source.is_counterfactual:
         raise QueryError(

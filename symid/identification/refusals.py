@@ -40,8 +40,8 @@ def verdict(solver: Solver, route: Route) -> Obstruction | Doubt:
             doubts.append(Doubt(f"{obstruction} But {fault}. Neither answer was proved."))
     from symid.identification.counterexamples.search import disagreements  # It imports numpy.
 
-    if solver.finder and (obstruction := _barring_one_arm(solver, route.end)):
-        return obstruction
+    if solver.finder and (barring := _barring_one_arm(solver, route.end)):
+        return barring
     first = solver.blocked(route.end)[0]
     if solver.finder and not any(solver.obstructions(first)):
         with naming_populations(solver.graph):

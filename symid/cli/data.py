@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from symid.data import Dataset
     from symid.graph import Graph
 
-_NEED_DATA = ("weights", "unweighted", "categorical", "exact", "drop_missing")
+_SAMPLING = ("survey_weights", "clusters")
+_NEED_DATA = ("weights", "unweighted", "categorical", "exact", "drop_missing", *_SAMPLING)
 
 
 def add_data_arguments(parser: argparse.ArgumentParser, *, required: bool = False) -> Any:
@@ -29,6 +30,13 @@ def add_data_arguments(parser: argparse.ArgumentParser, *, required: bool = Fals
     )
     add_nodes_option(group, "--categorical", "these hold categories, even if they are numbers")
     return group
+
+
+def add_sampling_arguments(group: Any) -> None:
+    """Add the options of commands whose intervals allow for how the rows were sampled."""
+    add = group.add_argument
+    add("--survey-weights", metavar="COLUMN", help="the column of each row's sampling weight")
+    add("--clusters", metavar="COLUMN", help="rows with the same value here may be dependent")
 
 
 def add_evaluation_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +57,7 @@ def data_options(arguments: argparse.Namespace, graph: "Graph") -> dict[str, Any
     return {
         "weights": False if arguments.unweighted else arguments.weights,
         "categorical": parse_nodes(arguments.categorical or [], graph),
+        **{name: value for name in _SAMPLING if (value := getattr(arguments, name, None))},
     }
 
 

@@ -6,7 +6,12 @@ from math import isinf
 from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
-from symid.cli.data import add_data_arguments, check_data_arguments, data_options
+from symid.cli.data import (
+    add_data_arguments,
+    add_sampling_arguments,
+    check_data_arguments,
+    data_options,
+)
 from symid.cli.output import Answer, Layout, printed
 from symid.cli.pse import add_path_arguments, parse_selection
 from symid.names import sort_names
@@ -39,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_limit_argument(parser, "paths", 20)
     data = add_data_arguments(parser)
     data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
+    add_sampling_arguments(data)
 
 
 def run(arguments: argparse.Namespace) -> Answer:

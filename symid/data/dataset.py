@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symid.data.column import Column, Place, row_place, strata_of
-from symid.data.matching import match_names
+from symid.data.matching import match_names, says_counts, says_survey
+from symid.data.sampling import Sampling
 from symid.errors import DataError, QueryError, unknown_name
 from symid.names import format_set, sort_names
 
 MOST_REPEATED_ROWS = 10_000_000
+_SURVEY = "an estimate from a survey"
 
 
 class Strata(NamedTuple):
@@ -44,6 +46,8 @@ class Dataset:
         The nodes that were asked for and have no column. Callers take them as hidden.
     weights : array
         Each row's count or weight; all 1 if there are none.
+    sampling : Sampling
+        Survey weights and clusters, which only estimates heed.
     positions : array
         Where each row stands in the user's data, counting from 0.
     dropped : int
@@ -60,7 +64,10 @@ class Dataset:
         place: Place = row_place,
         header: Sequence[str] = (),
         title: str = "in the data",
+        sampling: Sampling | None = None,
+        weights_name: str = "",
     ) -> None:
+        self.sampling, self._weights_name = sampling or Sampling(), weights_name
         self.names, self.absent, self.weights = dict(names), frozenset(absent), weights
         self.positions, self.dropped = np.arange(len(weights)), 0
         self._read, self._place, self._header, self._title = read, place, header, title
@@ -154,6 +161,7 @@ class Dataset:
         if np.asarray(rows).dtype != bool or not np.all(rows):
             data._read, data._coded = partial(_taken, self, rows), {}  # noqa: SLF001
             data.weights, data.positions = self.weights[rows], self.positions[rows]
+            data.sampling = self.sampling[rows]
         return data
 
     def weighted(self, weights: np.ndarray) -> "Dataset":
@@ -183,11 +191,50 @@ class Dataset:
             raise DataError(
                 "the weights must be whole counts, since standard errors rest on the number of "
                 "observations",
-                "give counts in place of shares; survey weights are not supported",
+                f"give counts in place of shares or, for {_SURVEY}, pass survey_weights",
+                command=f"give counts in place of shares or, for {_SURVEY}, pass --survey-weights",
             )
         if self.weights.sum() >= 2**53:
             raise DataError("the counts add up to more than 2^53 observations")
         return self.weights.astype(np.int64)
+
+    def check_weights(self) -> None:
+        """Refuse whole survey weights that were given as counts, and the reverse.
+
+        Both would give the same estimate, with quite another error. The column's name decides
+        if it says which it holds, and otherwise the shape of these nodes' columns does.
+        """
+        name, is_survey = self._weights_name, self.sampling.weights is not None
+        weights = self.weights if self.sampling.weights is None else self.sampling.weights
+        if not name or (weights % 1).any() or weights.max() == 1:
+            return
+        if says_survey(name) if is_survey else says_counts(name):
+            return
+        columns = self.columns(self.names)
+        is_measured = any(c.is_continuous and len(c.distinct) > len(self) / 2 for c in columns)
+        strata = len(self.strata(self.names).weights)
+        if is_survey and (says_counts(name) or (strata == len(self) and not is_measured)):
+            problem, way, flag, word = "counts", "weights", "--weights", "survey_weight"
+        elif (
+            not is_survey
+            and len(self) >= 30
+            and (is_measured or 2 * strata <= len(self))
+            and (says_survey(name) or weights.mean() >= 5)
+        ):
+            problem, way, flag, word = (
+                "survey weights",
+                "survey_weights",
+                "--survey-weights",
+                "count",
+            )
+        else:
+            return
+        rest = f"or, if it does not hold {problem}, name it {word!r}"
+        raise DataError(
+            f"the column {name!r} looks like {problem}",
+            f"pass {way}={name!r} {rest}",
+            command=f"pass {flag} {name} {rest}",
+        ).at(self._title)
 
     def repeated(self) -> "Dataset":
         """A row for each observation, in place of rows with counts."""

@@ -27,6 +27,16 @@ def name_form(name: str) -> str:
     return _JOINS.sub(" ", fold(name))
 
 
+def says_counts(name: str) -> bool:
+    """Whether a column's name says that it counts observations."""
+    return bool(re.search(r"freq|count|fweight|^_?n_?$|^n[ ._]|^num|^cases$", fold(name)))
+
+
+def says_survey(name: str) -> bool:
+    """Whether a column's name is one that surveys give their weights."""
+    return not says_counts(name) and bool(re.search(r"weight|wgh?t|wt|^pw$", fold(name)))
+
+
 def may_hold_counts(name: str) -> bool:
     """Whether a column of counts could have this name."""
     return fold(name).strip("_") in COUNT_NAMES | WEIGHT_NAMES | VAGUE_NAMES

@@ -20,6 +20,7 @@ from symid.data.matching import (
     match_names,
     may_hold_counts,
 )
+from symid.data.sampling import Sampling
 from symid.data.sheets import Sheet
 from symid.data.states import States, as_states
 from symid.errors import DataError, QueryError, unknown_name
@@ -39,6 +40,8 @@ def read_data(
     hidden: Iterable[str] = (),
     columns: Columns | None = None,
     weights: Weights = None,
+    survey_weights: str | None = None,
+    clusters: str | None = None,
     categorical: Names = (),
     states: Mapping[str, Iterable[Hashable]] | None = None,
 ) -> Dataset:
@@ -58,6 +61,8 @@ def read_data(
     weights : str or False, optional
         The column of each row's count. By default each row counts once, and a column that looks
         like counts is an error; False passes over it.
+    survey_weights, clusters : str, optional
+        The columns of each row's sampling weight and cluster.
     categorical : name or iterable of names
         Nodes or columns whose values are categories, even if they are numbers.
     states : mapping, optional
@@ -79,26 +84,38 @@ def read_data(
         raise DataError(f"weights must name a column, not be a {type(weights).__name__}")
     if states is not None and not isinstance(states, Mapping):
         raise DataError("states must map the names of columns to their states")
-    extra, hidden = [weights] if isinstance(weights, str) else [], list(hidden)
+    for option, value in (("survey_weights", survey_weights), ("clusters", clusters)):
+        if value is not None and not isinstance(value, str):
+            raise DataError(f"{option} must name a column, not be a {type(value).__name__}")
+    extra = [name for name in (weights, survey_weights) if isinstance(name, str)]
+    if len(extra) > 1:
+        raise DataError("rows cannot have both counts and survey weights", "repeat the rows")
+    hidden, grouping = list(hidden), [] if clusters is None else [clusters]
     if isinstance(data, str | os.PathLike) and nodes is not None:
         given = given_columns(columns, nodes := list(nodes))
         listed_columns = [name for own in given.values() for name in own]
-        sheet: Sheet = FileSheet(data, [*nodes, *hidden, *extra, *listed_columns])
+        sheet: Sheet = FileSheet(data, [*nodes, *hidden, *extra, *grouping, *listed_columns])
     else:
         sheet = FrameSheet(data)
     if not sheet.size:
         raise DataError("the frame has no rows")
-    counted = _find(sheet, extra)
+    counted, grouping = _find(sheet, extra), _find(sheet, grouping)
     nodes = [n for n in sheet.header if n not in counted] if nodes is None else list(nodes)
     names = _assign(sheet, nodes, hidden, given_columns(columns, nodes), counted)
     if weights is None:
-        _refuse_counts(sheet, {*hidden, *(name for own in names.values() for name in own)})
+        used = (name for own in names.values() for name in own)
+        _refuse_counts(sheet, {*hidden, *counted, *grouping, *used})
     for node in states or ():
         if node not in names:
             raise DataError(unknown_name(node, names, "column")).at(sheet.title)
     listed = {names[node][0]: as_states(node, own) for node, own in (states or {}).items()}
     row_weights = _weights(sheet, *counted) if counted else np.ones(sheet.size, np.int64)
-    reader = _Reader(sheet, _declared(categorical, names), listed, row_weights, bool(counted))
+    declared = _declared(categorical, names).union(grouping)
+    reader = _Reader(sheet, declared, listed, row_weights, bool(counted))
+    sampling = Sampling(clusters=_clusters(sheet, *grouping) if grouping else None)
+    if survey_weights is not None:
+        sampling = Sampling(row_weights.astype(float), sampling.clusters)
+        row_weights = (row_weights != 0).astype(np.int64)
     return Dataset(
         names,
         reader.column,
@@ -107,6 +124,8 @@ def read_data(
         place=sheet.place,
         header=sheet.header,
         title=sheet.title,
+        sampling=sampling,
+        weights_name="".join(counted),
     )
 
 
@@ -172,6 +191,15 @@ def _weights(sheet: Sheet, name: str) -> np.ndarray:
     if not weights.any():
         raise DataError("every weight is zero").at(sheet.title)
     return weights
+
+
+def _clusters(sheet: Sheet, name: str) -> np.ndarray:
+    column = sheet.column(name, declared=True)
+    if column.gaps.any():
+        raise DataError(
+            f"{sheet.place(int(column.gaps.argmax()))}: the cluster {name!r} is missing"
+        )
+    return column.codes
 
 
 def _refuse_counts(sheet: Sheet, used: Collection[str]) -> None:

@@ -43,3 +43,50 @@ class InstrumentStudy(Study):
     def effect(self):
         xs, ys = self._worlds(self._population)
         return float((ys[1] - ys[0])[xs[1] > xs[0]].mean())
+
+
+class ClusterStudy(Study):
+    """Schools of uneven size share a part of the outcome, of the effect and of the covariate C1.
+
+    A third of the studies have under a dozen schools. In half, a whole school gets one treatment,
+    by a covariate S of the school.
+    """
+
+    def __init__(self, family, seed):
+        super().__init__(family, "adjustment", seed)
+        self.schools, self.by_school = [10, 30, 80][seed % 3], bool(seed % 2)
+
+    @property
+    def graph_text(self):
+        return "{S " + " ".join(self.covariates) + "} -> {X Y}; X -> Y"
+
+    def frame(self, n=None, seed=0):
+        people = self.people(n := n or self.rows, seed)
+        rng = np.random.default_rng([self.seed, self._entropy, seed])
+        sizes = rng.dirichlet(np.full(self.schools, 4.0))
+        ranks = (people.acting[0] + 2 * rng.normal(size=n)).argsort().argsort()
+        school = np.searchsorted(sizes.cumsum(), ranks / n)
+        size, shared, gain = rng.normal(size=(3, self.schools))
+        x = people.luck["X"] < self.propensity(people)
+        if self.by_school:
+            wish = 0.5 * np.tanh(size) + rng.logistic(size=self.schools)
+            x = (wish > np.median(wish))[school]
+        frame = self.observe(people, x * 1).assign(S=size[school], school=school)
+        if self.family != "rare outcome":
+            frame["Y"] += (size / 2 + 0.7 * shared)[school] + 0.5 * gain[school] * x
+        return frame
+
+
+class SurveyStudy(Study):
+    """People are sampled by their outcome, their treatment and a covariate, with weights W."""
+
+    def __init__(self, family, seed):
+        super().__init__(family, "adjustment", seed)
+
+    def frame(self, n=None, seed=0):
+        people = self.people(3 * (n or self.rows), seed)
+        frame = self.observe(people)
+        high = self.threshold < frame.Y
+        chance = expit(-1.6 + 2 * high * frame.X + 0.5 * high + 0.6 * np.tanh(people.acting[1]))
+        drawn = np.random.default_rng([self._entropy, seed, 1]).random(len(frame)) < chance
+        return frame.assign(W=100 / chance)[drawn]

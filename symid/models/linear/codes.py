@@ -41,6 +41,9 @@ class Levels:
         self._values, self.codes = np.unique(sample.columns[name], return_inverse=True)
         # Two values are an indicator already, and too many leave nothing to compare within them.
         self.may_be_codes = 2 < len(self._values) <= 0.75 * sample.size
+        if 2 * len(self._values) > sample.sampling.count > 0:
+            # The levels of a measure of whole clusters differ by the clusters' own noise.
+            self.may_be_codes &= sample.sampling.correlation(sample.columns[name]) < 1 - 1e-9
 
     @cached_property
     def _shares(self) -> np.ndarray:

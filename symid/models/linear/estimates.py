@@ -6,13 +6,14 @@ delta-method error from their joint covariance, which is never stored.
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from math import inf, sqrt
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from symid.data.sampling import Sampling
 from symid.errors import DataError, QueryError
 from symid.models.linear.distributions import t_multiple
 from symid.models.linear.weak import InstrumentTest, Overidentification
@@ -145,7 +146,8 @@ def add(*terms: Linearised) -> Linearised:
 class Sample:
     """Centred columns of numbers, whose rows may each stand for several observations.
 
-    `categories` holds the other columns, as codes from 0 up that all occur.
+    `categories` holds the other columns, as codes from 0 up that all occur. With `sampling`, each
+    row is one observation. `unit` is the share of one observation in each row.
     """
 
     def __init__(
@@ -154,13 +156,16 @@ class Sample:
         counts: np.ndarray | None = None,
         *,
         categories: Mapping[str, np.ndarray] | None = None,
+        sampling: Sampling | None = None,
     ) -> None:
         if counts is None:
             counts = np.ones(max(map(len, columns.values()), default=0))
         self.size, self.categories = int(counts.sum()), dict(categories or {})
         if self.size < 3:
             raise DataError(f"too few rows: a fit needs at least 3, and there are {self.size}")
-        self.shares = counts / self.size
+        self.sampling = sampling or Sampling()
+        self.unit = self.sampling.relative(len(counts)) / self.size
+        self.shares = counts * self.unit
         for name, column in columns.items():
             if not np.isfinite(column).all():
                 raise DataError(f"the column {name!r} has infinite values")
@@ -170,11 +175,26 @@ class Sample:
 
     def variance(self, influence: Any) -> float:
         """The variance of a value on which the rows have this influence."""
-        return float(np.sum(self.shares * influence**2) / self.size)
+        return float(np.sum(self.errors(influence + np.zeros(len(self.shares))) ** 2))
+
+    def errors(self, influence: np.ndarray) -> np.ndarray:
+        """Independent parts of a value's error, along the first axis, whose squares add up."""
+        return self.sampling.summed((influence.T * np.sqrt(self.shares * self.unit)).T)
+
+    @cached_property
+    def _most_freedom(self) -> float:
+        """One less than the effective number of independent units."""
+        if not self.sampling:
+            return inf
+        return max(1 / float(np.sum(self.sampling.summed(self.shares) ** 2)) - 1, 1.0)
+
+    def shrinkage(self, spare: int) -> float:
+        """By what factor a fit with `spare` observations left has shrunk its residuals."""
+        return self.size / spare * (1 + 1 / self._most_freedom)
 
     def linearised(self, value: float, influence: np.ndarray, freedom: float) -> Linearised:
         """A value whose variance is estimated with these degrees of freedom."""
-        variance = self.variance(influence)
+        variance, freedom = self.variance(influence), min(freedom, self._most_freedom)
         return Linearised(
             float(value), influence, variance=variance, variance_over_freedom=variance / freedom
         )
@@ -185,7 +205,7 @@ class Sample:
         slopes = []
         for part in result.instrumented:
             if error and (variance := self.variance(part.influence)):
-                covariance = self.shares @ (part.influence * result.influence) / self.size
+                covariance = self.errors(part.influence) @ self.errors(result.influence)
                 slopes.append((float(covariance / variance), sqrt(variance), part.test))
         tests = (part.test.overidentification for part in result.instrumented)
         return Estimate(

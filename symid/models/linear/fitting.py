@@ -160,10 +160,13 @@ class LinearFit:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the data lacked, in sentences."""
+        """What the data lacked and how they were sampled, in sentences."""
         hidden = f"taken as hidden, for lack of a column: {format_set(self.unavailable)}"
         dropped = f"rows left out for missing values: {self.dropped:,}"
-        return (hidden,) * bool(self.unavailable) + (dropped,) * bool(self.dropped)
+        sampled = (f"the rows are {self._sample.sampling.describe()}",) * bool(
+            self._sample.sampling
+        )
+        return (hidden,) * bool(self.unavailable) + (dropped,) * bool(self.dropped) + sampled
 
     def coefficient(self, cause: str, effect: str) -> Estimate:
         """The coefficient of one edge."""
@@ -219,7 +222,7 @@ class LinearFit:
         edges, sample = self._equation(node, "intercept"), self._sample
         value = sample.means[node] - sum(self._known[e].value * sample.means[e[0]] for e in edges)
         spare = max(sample.size - len(edges) - 1, 1)
-        influence = less(sample, node, edges, self._known) * sample.size / spare
+        influence = less(sample, node, edges, self._known) * sample.shrinkage(spare)
         errors = (self._known[edge].error_times(-sample.means[edge[0]]) for edge in edges)
         return sample.estimate(add(sample.linearised(value, influence, spare), *errors), "means")
 
@@ -239,7 +242,7 @@ class LinearFit:
         equations = [self._equation(node, "noise") for node in nodes]
         noises = [less(sample, n, e, self._known) for n, e in zip(nodes, equations, strict=True)]
         product, spare = noises[0] * noises[1], max(sample.size - max(map(len, equations)) - 1, 1)
-        value, shrinkage = float(sample.shares @ product), sample.size / spare
+        value, shrinkage = float(sample.shares @ product), sample.shrinkage(spare)
         # Squares of Gaussian noise have a kurtosis of 15, which leaves a seventh of the freedom.
         terms = [sample.linearised(value, (product - value) * shrinkage, max(spare / 7, 1))]
         for edges, other in zip(equations, noises[::-1], strict=True):
@@ -290,6 +293,8 @@ def fit(
     frame: Any,
     *,
     weights: Weights = None,
+    survey_weights: str | None = None,
+    clusters: str | None = None,
     categorical: Names = (),
     missing: str = "error",
 ) -> LinearFit:
@@ -301,9 +306,12 @@ def fit(
         A coefficient that is a number is held there, and a noise covariance may be held at zero.
         Other constraints, such as one symbol on two edges, are refused.
     frame : pandas or polars frame, or the name of a CSV file
-        Independent rows. A node that has no column is taken as hidden.
+        A node that has no column is taken as hidden.
     weights : str or False, optional
         The column of each row's count, or False to ignore a column that looks like counts.
+    survey_weights, clusters : str, optional
+        The columns of each row's sampling weight, and of the cluster within which rows may be
+        dependent.
     categorical : name or iterable of names
         Nodes whose numbers are the codes of categories. Like text, they enter as indicators.
     missing : {"error", "drop"}
@@ -318,10 +326,21 @@ def fit(
     """
     graph = model.graph
     nodes = sort_names(graph.observed)
-    data = read_data(frame, nodes, hidden=graph.latent, weights=weights, categorical=categorical)
+    data = read_data(
+        frame,
+        nodes,
+        hidden=graph.latent,
+        weights=weights,
+        survey_weights=survey_weights,
+        clusters=clusters,
+        categorical=categorical,
+    )
     if len(data.names) < 2:
         data.require(nodes)
     data = data.complete(data.names, missing)
+    data.check_weights()
+    data.sampling.require_clusters()
+    data = data.repeated() if data.sampling else data
     columns = {node: data.column(node) for node in data.names}
     categories = {node: _codes(c) for node, c in columns.items() if c.is_categorical}
     numbers = {node: c.numbers() for node, c in columns.items() if node not in categories}
@@ -333,7 +352,7 @@ def fit(
             + ", and a coefficient needs two columns of numbers",
             "code the treatment and the outcome as numbers",
         )
-    sample = Sample(numbers, data.counts(), categories=categories)
+    sample = Sample(numbers, data.counts(), categories=categories, sampling=data.sampling)
     return LinearFit(model, sample, data.dropped)
 
 

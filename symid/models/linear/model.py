@@ -381,13 +381,23 @@ class LinearSCM(LinearEquations):
         frame: Any,
         *,
         weights: "Weights" = None,
+        survey_weights: str | None = None,
+        clusters: str | None = None,
         categorical: Names = (),
         missing: str = "error",
     ) -> "LinearFit":
         """Estimate the model from a frame or a CSV file; see `fitting`."""
         from symid.models.linear.fitting import fit
 
-        return fit(self, frame, weights=weights, categorical=categorical, missing=missing)
+        return fit(
+            self,
+            frame,
+            weights=weights,
+            survey_weights=survey_weights,
+            clusters=clusters,
+            categorical=categorical,
+            missing=missing,
+        )
 
     def _require_distinct(self, treatment: str, outcome: str, others: list[str]) -> None:
         if known_node(self.graph, treatment) == known_node(self.graph, outcome):

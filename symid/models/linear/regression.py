@@ -2,12 +2,12 @@
 
 A row's influence is the change from leaving it out, which makes the errors HC3. The degrees of
 freedom are Satterthwaite's for that variance under even noise, so they are few where a few rows
-decide a coefficient.
+decide a coefficient. Clusters are left out whole, which makes the errors CR3.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,12 +85,19 @@ def solve(
     # A row that is fitted exactly shows nothing of its noise, so it is given the typical size.
     typical = np.sqrt(sample.shares @ residual**2 * sample.size / spare)
     left_out = np.where(np.isinf(room), typical, residual / room)
+    targets = [name for name in regression.targets if name not in lost]
+    if sample.sampling.count:
+        clusters = _Clusters(sample, np.hstack([controls.basis(), fitted.basis]))
+        left_out = clusters.left_out(residual[:, None])[:, 0]
+        rooms = {name: clusters.room(weights[name], name) for name in {*targets, *instrumented}}
+    else:
+        rooms = dict.fromkeys(weights, room)
     columns = np.column_stack([residual, net])
     shifts = instruments.shifts(columns)
 
     def coefficient(name: str) -> Linearised:
         weight = weights[name]
-        freedom = _freedom(sample, weight, room, spare)
+        freedom = _freedom(sample, weight, rooms[name], spare)
         terms = [sample.linearised(weight @ (sample.shares * y), weight * left_out, freedom)]
         for edge, shift in shifts.items():
             if edge[1] == outcome:
@@ -100,7 +107,6 @@ def solve(
             terms.append(known[edge].error_times(slope))
         return add(*terms)
 
-    targets = [name for name in regression.targets if name not in lost]
     found = {name: coefficient(name) for name in {*targets, *instrumented}}
     parts = instruments.tests(columns, [(found[name], weights[name]) for name in instrumented])
     coefficients = {}
@@ -125,7 +131,7 @@ class _Span:
         self.rank, self.tangled = len(axes), (axes**2).sum(axis=0) < 1 - 1e-8
         self.turn = axes.T / sizes[: self.rank] / scale[:, None]
         self.basis, self._shares = matrix @ self.turn, sample.shares
-        self.leverage = (self.basis**2).sum(axis=1) / sample.size
+        self.leverage = (self.basis**2).sum(axis=1) * sample.unit
 
     def slopes(self, matrix: np.ndarray) -> np.ndarray:
         return (self.basis.T * self._shares) @ matrix
@@ -150,12 +156,19 @@ class _Controls:
         rest = [name for name in names if name not in self.factors[:1]]
         self.names, self.matrix, self.scale = _matrix(sample, rest, codes)
         self.span = _Span(sample, self._within(self.matrix), self.scale)
-        self.leverage = self.span.leverage + 1 / (sample.size * self._totals[self._groups])
+        self.leverage = self.span.leverage + sample.unit / self._totals[self._groups]
         self.rank = len(self._totals) + self.span.rank
         self.count = self.rank if self.factors else 1 + len(rest)
 
     def remove(self, matrix: np.ndarray) -> np.ndarray:
         return self.span.remove(self._within(matrix))
+
+    def basis(self) -> np.ndarray:
+        """Orthonormal columns. A factor with very many levels adds too little leverage to count."""
+        if len(self._totals) > MOST_CATEGORIES:
+            return self.span.basis
+        indicators = self._groups[:, None] == np.arange(len(self._totals))
+        return np.hstack([indicators / np.sqrt(self._totals), self.span.basis])
 
     def _within(self, matrix: np.ndarray) -> np.ndarray:
         if not self.factors:
@@ -163,6 +176,46 @@ class _Controls:
         sums = np.zeros((len(self._totals), matrix.shape[1]))
         np.add.at(sums, self._groups, matrix * self._shares[:, None])
         return matrix - (sums / self._totals[:, None])[self._groups]
+
+
+class _Clusters:
+    """What leaving out each cluster does to a regression on an orthonormal `basis`."""
+
+    def __init__(self, sample: Sample, basis: np.ndarray) -> None:
+        codes = sample.sampling.clusters
+        assert codes is not None
+        self._sample, self._codes, self._roots = sample, codes, np.sqrt(sample.shares)[:, None]
+        order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+        self._blocks = []
+        for size in np.unique(sizes):  # Clusters of one size are solved together.
+            rows = order[sizes[codes[order]] == size].reshape(-1, size)
+            axes, values, _ = np.linalg.svd(basis[rows] * self._roots[rows], full_matrices=False)
+            self._blocks.append((rows, axes, _room(values**2)[..., None]))
+
+    def _stretched(self, columns: np.ndarray, factor: Callable[[np.ndarray], Any]) -> np.ndarray:
+        """Multiply each direction within a cluster by a function of its room."""
+        found = columns * self._roots
+        for rows, axes, room in self._blocks:
+            found[rows] += axes @ ((factor(room) - 1) * (axes.swapaxes(1, 2) @ found[rows]))
+        return found / self._roots
+
+    def left_out(self, residuals: np.ndarray) -> np.ndarray:
+        """The residuals of each cluster from a fit to the others."""
+        return self._stretched(residuals, np.reciprocal)
+
+    def room(self, weight: np.ndarray, name: str) -> np.ndarray:
+        """Like `_room`, for the direction of one coefficient's weights in each cluster."""
+        sample, column = self._sample, weight[:, None]
+        kept = self._stretched(column, np.isfinite)[:, 0]
+        if sample.shares @ (weight - kept) ** 2 > 1e-6 * sample.shares @ weight**2:
+            raise DataError(
+                f"the coefficient of {name!r} rests on one cluster, so its error cannot be told"
+            )
+        before, after = (
+            sample.sampling.summed(sample.shares * weight * own) + 1e-300
+            for own in (weight, self.left_out(column)[:, 0])
+        )
+        return (before / after)[self._codes]
 
 
 class _Instruments:
@@ -183,6 +236,7 @@ class _Instruments:
                 matrix[:, index] = less(sample, name, regression.subtracted, known)
         self.span = _Span(sample, controls.remove(matrix), scale)
         _require_rows(sample, regression.outcome, controls.rank + self.span.rank)
+        self._controls = controls
         self._room = _room(controls.leverage + self.span.leverage)
         self._spare = sample.size - controls.rank - self.span.rank
 
@@ -208,14 +262,21 @@ class _Instruments:
         """
         if not coefficients:
             return ()
+        if self._sample.sampling.count:
+            what = f"a test of {format_set(self._names)} as instruments"
+            self._sample.sampling.require_clusters(2 * self.span.rank + 2, what)
         sample, basis, room = self._sample, self.span.basis, self._room
         slopes, residuals = self.span.slopes(columns).T, self.span.remove(columns)
         noise = (residuals.T * sample.shares) @ residuals / self._spare
-        influence = (residuals / room[:, None])[:, :, None] * basis[:, None, :]
+        left_out = residuals / room[:, None]
+        if sample.sampling.count:
+            clusters = _Clusters(sample, np.hstack([self._controls.basis(), basis]))
+            left_out = clusters.left_out(residuals)
+        influence = left_out[:, :, None] * basis[:, None, :]
         for edge, shift in self.shifts(columns).items():
             influence += np.multiply.outer(self._known[edge].influence, shift)
-        weighted = influence * (sample.shares / sample.size)[:, None, None]
-        covariance = np.tensordot(weighted, influence, (0, 0)).swapaxes(1, 2)
+        errors = sample.errors(influence)
+        covariance = np.tensordot(errors, errors, (0, 0)).swapaxes(1, 2)
         exact = (basis.T * sample.shares * np.isinf(room)) @ basis
         covariance += np.multiply.outer(noise, exact)
         parts = []
@@ -289,5 +350,10 @@ def _room(leverage: np.ndarray) -> np.ndarray:
 
 def _freedom(sample: Sample, weight: np.ndarray, room: np.ndarray, spare: int) -> float:
     expected = (weight / abs(weight).max()) ** 2 / np.where(np.isinf(room), 1, room)
+    if sampling := sample.sampling:
+        # Half of the noise is taken to be shared within a cluster.
+        parts = sample.shares * np.sign(weight) * np.sqrt(expected)
+        expected = sampling.summed(parts**2) + sampling.summed(parts) ** 2
+        return float(max(min(expected.sum() ** 2 / (expected @ expected) - 1, spare), 1))
     rows = sample.size * (sample.shares @ expected) ** 2 / (sample.shares @ expected**2)
     return float(min(rows, spare))

@@ -80,6 +80,7 @@ class Cells:
         to be `categorical`, no text is suspected of being a spoilt number or a misspelling.
         """
         if not self._words and (not categorical or all(map(_is_bare_whole, self._numbers))):
+            self._check_padding()
             return self._as_numbers()
         if not self._numbers and all(cell.lower() in _TRUTHS for cell in self._words):
             return {cell: cell.lower() == "true" for cell in self._words}
@@ -106,6 +107,14 @@ class Cells:
             # Short codes, such as the genotypes Aa and aa, may differ by case alone.
             if first != text and (len(text) > 2 or text.lower() == "no"):
                 problem = f"{cell!r} and {first!r} may be one state"
+                raise self._doubt(cell, problem, "spell them alike")
+
+    def _check_padding(self) -> None:
+        """Codes such as 01 and 001 would merge if they were read as numbers."""
+        spellings: dict[str, str] = {}
+        for cell in filter(str.isdecimal, self._numbers):
+            if (first := spellings.setdefault(cell.lstrip("0"), cell)) != cell:
+                problem = f"{cell!r} and {first!r} may be one number or two codes"
                 raise self._doubt(cell, problem, "spell them alike")
 
     def _as_numbers(self) -> dict[str, int | float]:

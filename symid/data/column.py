@@ -138,7 +138,16 @@ class Column:
     @property
     def is_categorical(self) -> bool:
         """Whether the values are known to have no size: they are text, or declared so."""
-        return self.declared or not self.holds_numbers
+        return self.declared or not self.holds_numbers or self._has_long_codes
+
+    @cached_property
+    def _has_long_codes(self) -> bool:
+        """Whether whole numbers repeat that differ only in digits which a float would lose."""
+        distinct = self.distinct
+        if distinct.dtype.kind in "bf" or not 1 < len(distinct) <= len(self) // 2:
+            return False
+        is_long = all(isinstance(s, int) and 2**53 <= abs(s) < 1e300 for s in self.states[-2:])
+        return is_long and len(np.unique(distinct.astype(float))) < len(distinct)
 
     @property
     def is_continuous(self) -> bool:

@@ -15,7 +15,7 @@ from symid.data.cells import is_number
 from symid.data.column import Column
 from symid.data.delimited import DELIMITERS, Row, are_row_numbers, refuse_binary, split_rows
 from symid.data.matching import may_hold_counts, name_form
-from symid.data.sheets import Sheet
+from symid.data.sheets import SMALL_COLUMNS, SMALL_ROWS, Sheet
 from symid.errors import DataError
 from symid.files import ENCODING, Path, located
 
@@ -36,7 +36,7 @@ class _Header(NamedTuple):
 class FileSheet(Sheet):
     """UTF-8 text with a header, perhaps below a title. A name that ends in ``.gz`` is unpacked.
 
-    Only columns that may stand for one of `names`, or hold counts, are kept.
+    Of a large file, only columns that may stand for one of `names`, or hold counts, are kept.
     """
 
     def __init__(self, path: Path, names: Collection[str]) -> None:
@@ -47,12 +47,15 @@ class FileSheet(Sheet):
             top = list(islice(lines, _HEADER_WITHIN + _ROWS_TO_JUDGE))
             header = _find_header(top[:_HEADER_WITHIN], forms)
             self.header, self._delimiter = tuple(header.names), header.delimiter
+            rows = _rows(top[header.line :], lines, header)
+            first = list(islice(rows, SMALL_ROWS + 1))
+            is_small = len(first) <= SMALL_ROWS and len(header.names) <= SMALL_COLUMNS
             kept = [
                 (i, name)
                 for i, name in enumerate(header.names)
-                if name and (name_form(name) in forms or may_hold_counts(name))
+                if name and (is_small or name_form(name) in forms or may_hold_counts(name))
             ]
-            self._keep(_rows(top[header.line :], lines, header), kept)
+            self._keep(chain(first, rows), kept)
 
     def _keep(self, rows: Iterable[Row], kept: list[tuple[int, str]]) -> None:
         self._lines = array("l")

@@ -15,6 +15,14 @@ from symid.errors import DataError
 MOST_CATEGORIES = 200
 
 
+def looks_coded(values: np.ndarray, counts: np.ndarray | None = None) -> bool:
+    """Whether numbers are whole, or are decimals that mostly repeat, as codes of diagnoses do."""
+    if not (values % 1).any():
+        return True
+    sizes = np.bincount(np.unique(values, return_inverse=True)[1], counts)
+    return bool(sizes.mean() >= 4 and np.median(sizes) >= 2)
+
+
 @dataclass(frozen=True)
 class Feature:
     """What is remembered of a column, to turn it or a later one like it into numbers.
@@ -38,14 +46,15 @@ class Feature:
     scale: float = 1.0
 
     @classmethod
-    def learn(cls, column: Column) -> "Feature":
+    def learn(cls, column: Column, most_categories: int = MOST_CATEGORIES) -> "Feature":
         """Describe a column that has no gaps."""
         if column.is_categorical:
             _check_categories(column)
+            _check_count(column.name, column.states, most_categories)
             return cls(column.name, column.states)
         # Sorted, so that the order of the rows does not change the rounding.
         values, distinct = np.sort(column.numbers()), column.distinct.astype(float)
-        most = MOST_STATES if (distinct % 1).any() else len(values)
+        most = len(values) if looks_coded(values) else MOST_STATES
         levels = tuple(distinct.tolist()) if len(distinct) <= min(most, len(values) // 2) else ()
         return cls(column.name, (), levels, values.mean(), values.std() if len(distinct) > 1 else 1)
 
@@ -92,7 +101,8 @@ class Design:
     @classmethod
     def of(cls, columns: Iterable[Column], size: int) -> "Design":
         """Code columns of `size` rows. Their content sets their order, so names change no fit."""
-        coded = [(f, f.values(column)) for column in columns for f in [Feature.learn(column)]]
+        most = max(MOST_CATEGORIES, size // 2)
+        coded = [(f, f.values(column)) for column in columns for f in [Feature.learn(column, most)]]
         coded.sort(key=lambda pair: (len(pair[0].categories), pair[0].centre, pair[1].tobytes()))
         values = np.column_stack([np.empty((size, 0)), *(values for _, values in coded)])
         return cls(tuple(feature for feature, _ in coded), values)
@@ -109,6 +119,8 @@ class Design:
 
     def matrix(self) -> np.ndarray:
         """For the user's own learners: numbers as they are, and all categories but the first."""
+        for feature in self.features:
+            _check_count(feature.name, feature.categories, MOST_CATEGORIES)
         blocks = [
             feature.block(values)[:, 1:] if feature.categories else values[:, None]
             for feature, values in zip(self.features, self.values.T, strict=True)
@@ -128,9 +140,12 @@ def _check_categories(column: Column) -> None:
                 "correct it, or list the column in categorical",
                 command="correct it, or list the column after --categorical",
             )
-    if len(states) > MOST_CATEGORIES:
+
+
+def _check_count(name: str, states: States, most: int) -> None:
+    if len(states) > most:
         raise DataError(
             f"the column {name!r} has {len(states):,} categories, such as {states[0]!r}, and the "
-            f"limit is {MOST_CATEGORIES}",
+            f"limit is {most:,}",
             "merge categories or, if it holds numbers, convert it",
         )

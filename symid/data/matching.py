@@ -12,6 +12,7 @@ Columns = Mapping[str, str | Sequence[str]]
 """The column, or columns, that stand for some nodes."""
 
 COUNT_NAMES = {"freq", "frequency", "count", "counts", "n", "weights", "prob", "probability"}
+COUNT_NAMES |= {"nobs", "fweight"}
 """What R, Stata, dplyr and pandas call the counts of a frequency table."""
 WEIGHT_NAMES = {"weight", "wt"}
 """Beside other measurements, these are more likely a body's weight."""
@@ -37,9 +38,16 @@ def says_survey(name: str) -> bool:
     return not says_counts(name) and bool(re.search(r"weight|wgh?t|wt|^pw$", fold(name)))
 
 
+def name_words(name: str) -> list[str]:
+    """The words of a name, as "count" is that of ``COUNT(*)``."""
+    return re.findall(r"[^\W_]+", fold(name))
+
+
 def may_hold_counts(name: str) -> bool:
-    """Whether a column of counts could have this name."""
-    return fold(name).strip("_") in COUNT_NAMES | WEIGHT_NAMES | VAGUE_NAMES
+    """Whether this name suggests a column of counts."""
+    words = name_words(name)
+    is_vague = " ".join(words) in WEIGHT_NAMES | VAGUE_NAMES
+    return is_vague or not COUNT_NAMES.isdisjoint(words)
 
 
 def match_names(names: Collection[str], header: Iterable[str]) -> dict[str, str]:

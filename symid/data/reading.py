@@ -1,5 +1,6 @@
 """From a file or a frame to a `Dataset`: one rule for names, one for counts and one for totals."""
 
+import math
 import os
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, Literal
@@ -19,9 +20,10 @@ from symid.data.matching import (
     given_columns,
     match_names,
     may_hold_counts,
+    name_words,
 )
 from symid.data.sampling import Sampling
-from symid.data.sheets import Sheet
+from symid.data.sheets import SMALL_COLUMNS, SMALL_ROWS, Sheet
 from symid.data.states import States, as_states
 from symid.errors import DataError, QueryError, unknown_name
 from symid.names import Names, sort_names
@@ -206,18 +208,57 @@ def _refuse_counts(sheet: Sheet, used: Collection[str]) -> None:
     """Refuse a frequency table, whose rows would otherwise each count once."""
     named = [name for name in sheet.header if name and not name.startswith("Unnamed: ")]
     spare = [name for name in named if name not in used]
-    for name in filter(may_hold_counts, spare):
-        word = fold(name).strip("_")
-        is_suspect = word in COUNT_NAMES or (
+
+    def is_suspect(name: str) -> bool:
+        word = " ".join(name_words(name))
+        return word in COUNT_NAMES or (
             spare == [name]
             and (word in WEIGHT_NAMES or _lists_strata(sheet, [n for n in named if n != name]))
         )
-        if is_suspect and _may_be_weights(sheet, name):
-            raise DataError(
-                f"the column {name!r} looks like counts",
-                f"pass weights={name!r} to use it, or weights=False to count each row once",
-                command=f"pass --weights {name} to use it, or --unweighted to count each row once",
-            ).at(sheet.title)
+
+    suspects = (n for n in spare if may_hold_counts(n) and is_suspect(n))
+    name = next((n for n in suspects if _may_be_weights(sheet, n)), None)
+    if name := name or _counts_of_grid(sheet, named, spare):
+        raise DataError(
+            f"the column {name!r} looks like counts",
+            f"pass weights={name!r} to use it, or weights=False to count each row once",
+            command=f"pass --weights {name} to use it, or --unweighted to count each row once",
+        ).at(sheet.title)
+
+
+def _counts_of_grid(sheet: Sheet, named: list[str], spare: list[str]) -> str | None:
+    """A column of whole numbers, of any name, beside others that list most combinations once."""
+    if not spare or sheet.size > SMALL_ROWS or len(sheet.header) > SMALL_COLUMNS:
+        return None
+    try:
+        columns = {name: sheet.column(name, declared=True) for name in named}
+    except DataError:
+        return None
+    for name in spare:
+        # Other summaries of the strata, such as percentages, hardly repeat.
+        axes = [
+            column
+            for other, column in columns.items()
+            if other not in spare or (other != name and 2 * len(column.distinct) <= sheet.size)
+        ]
+        sizes = [len(axis.distinct) for axis in axes if len(axis.distinct) > 1]
+        if (
+            len(sizes) > 1
+            and 2 * max(sizes) <= sheet.size
+            and math.prod(sizes) <= 1.5 * sheet.size
+            and len(strata_of((axis.codes for axis in axes), sheet.size)[0]) == sheet.size
+            and _are_counts(columns[name])
+        ):
+            return name
+    return None
+
+
+def _are_counts(column: Column) -> bool:
+    """Whether the values are whole, and neither mark rows with 0 or 1 nor number them."""
+    values: Any = column.states
+    if not values or not all(isinstance(value, int) and value >= 0 for value in values):
+        return False
+    return values[-1] > 1 and not len(values) == len(column) == values[-1] - values[0] + 1
 
 
 def _may_be_weights(sheet: Sheet, name: str) -> bool:

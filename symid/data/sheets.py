@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 
 from symid.data.column import Column, row_place
 
+SMALL_ROWS, SMALL_COLUMNS = 1000, 20
+"""In a sheet of at most this size, any column can be asked for, and may be found to hold counts."""
+
 
 class Sheet(ABC):
     """Named columns of one length. A column is read, and checked, only when it is asked for."""

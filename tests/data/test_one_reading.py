@@ -166,3 +166,27 @@ def test_new_rows_are_coded_as_the_old():
     assert feature.block(feature.values(Column.of("site", ["c"]))).tolist() == [[0, 0, 1]]
     with pytest.raises(DataError, match="'d', which was not seen"):
         feature.values(Column.of("site", ["c", "d"]))
+
+
+@pytest.mark.parametrize("name", ["Freq.", "COUNT(*)", "N_people", "num", "Anzahl"])
+def test_counts_of_any_name_in_a_table_of_strata(read, name):
+    text = f"X,Y,{name},percent\n0,0,5,31.25\n0,1,7,43.75\n1,0,3,18.75\n1,1,1,6.25\n"
+    with pytest.raises(DataError, match="looks like counts"):
+        read(text)
+    assert read(text, weights=name).weights.tolist() == [5, 7, 3, 1]
+
+
+def test_row_numbers_and_measurements_are_not_counts(read):
+    assert len(read("id,X,Y\n1,0,0\n2,0,1\n3,1,0\n4,1,1\n")) == 4
+    assert len(read("n_children,X,Y\n3,0,0\n2,0,1\n0,1,0\n7,1,1\n2,1,1\n")) == 5
+
+
+def test_long_codes_stay_apart(read):
+    column = read("X,Y\n" + "".join(f"{10**17 + k % 3},0\n" for k in range(9))).column("X")
+    assert Design.of([column], 9).values[:, 0].tolist() == [0, 1, 2] * 3
+
+
+def test_codes_that_differ_by_leading_zeros_do_not_merge():
+    with pytest.raises(DataError, match="one number or two codes"):
+        Column.of("X", ["01", "001", "2"])
+    assert len(Column.of("X", ["01", "001", "2"], declared=True).states) == 3

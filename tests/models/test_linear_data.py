@@ -150,3 +150,13 @@ def test_dates_are_not_categories():
     frame = regions(9, 100).assign(R=lambda f: pd.to_datetime(f.R, unit="D"))
     with pytest.raises(DataError, match="holds dates"):
         CONFOUNDED.fit(frame)
+
+
+def test_codes_with_decimals_enter_as_indicators():
+    rng = np.random.default_rng(0)
+    codes, scores = rng.integers(40, size=1000), rng.normal(size=40)
+    x = scores[codes] + rng.normal(size=1000)
+    y = x + 2 * scores[codes] + rng.normal(size=1000)
+    frame = pd.DataFrame({"Z": 250 + codes / 10, "X": x, "Y": y})
+    found = LinearSCM(Graph("Z -> X -> Y; Z -> Y")).fit(frame).coefficient("X", "Y")
+    assert abs(found.value - 1) < 0.1 and "indicators" in found.method

@@ -1,4 +1,4 @@
-"""Decides which controls of whole numbers enter a regression as indicators.
+"""Decides which controls of whole or much repeated numbers enter a regression as indicators.
 
 Whole numbers may measure something, as years do, or be the codes of categories, as those of regions
 are. A straight line through codes controls for nothing, while indicators are valid for both kinds.
@@ -112,7 +112,7 @@ class Regressions:
 
     def __init__(self, graph: Graph, sample: Sample) -> None:
         self._graph, self._sample = graph, sample
-        self._levels = {name: Levels(sample, name) for name in sample.whole}
+        self._levels = {name: Levels(sample, name) for name in sample.coded}
 
     def run(
         self, regression: Regression, known: Mapping[Edge, Linearised]

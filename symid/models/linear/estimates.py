@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from symid.data.design import looks_coded
 from symid.data.sampling import Sampling
 from symid.errors import DataError, QueryError
 from symid.models.linear.distributions import t_multiple
@@ -169,7 +170,7 @@ class Sample:
         for name, column in columns.items():
             if not np.isfinite(column).all():
                 raise DataError(f"the column {name!r} has infinite values")
-        self.whole = frozenset(name for name, column in columns.items() if not (column % 1).any())
+        self.coded = frozenset(name for name, own in columns.items() if looks_coded(own, counts))
         self.means = {name: float(self.shares @ column) for name, column in columns.items()}
         self.columns = {name: column - self.means[name] for name, column in columns.items()}
 

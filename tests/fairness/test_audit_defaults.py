@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from symid import Graph, path_specific
 from symid.errors import DataError, PositivityError, QueryError
@@ -204,3 +206,14 @@ def test_a_marked_node_that_is_no_cause_is_passed_over():
     frame = (mediated(shift=0.5)[["A", "M", "Y"]] > 0.5).assign(W=np.arange(3000) % 2)
     marked = audit(Graph("A -> M -> Y; A -> Y; W [adjusted]"), frame, unfair=THROUGH)
     assert causal_parts(marked) == causal_parts(audit(MEDIATION, frame, unfair=THROUGH))
+
+
+@pytest.mark.parametrize("recode", [None, lambda rows: rows.assign(A=5 - rows.A, M=rows.M / 3)])
+def test_a_pipeline_around_a_fair_regressor_has_no_unfair_part(recode):
+    fair = PathSpecificFairRegressor(
+        MEDIATION, "A", "Y", 5 * bool(recode), THROUGH, method="linear"
+    )
+    rows, model = mediated(), make_pipeline(FunctionTransformer(recode), "passthrough", fair)
+    model.fit(rows[["A", "M"]], rows.Y)
+    found = audit_predictions(MEDIATION, mediated(seed=1), model, unfair=THROUGH)
+    assert causal_parts(found) == pytest.approx((0, 1), abs=0.12)

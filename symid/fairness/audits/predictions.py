@@ -2,21 +2,26 @@
 
 import os
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from symid.arguments import flag, listed
-from symid.data import Column, Dataset, make_frame, yes_state
+from symid.data import Column, Dataset, make_frame, read_data, yes_state
 from symid.data.frames import read_frame
 from symid.data.matching import match_names
 from symid.data.states import find_state, list_states, plain
 from symid.errors import DataError, QueryError, unknown_name
+from symid.extras import needs_extra
 from symid.fairness.audits.setting import Setting
 from symid.fairness.inputs import as_array
 from symid.fairness.prediction.estimators import FairPredictor
 from symid.names import Names
+
+with needs_extra("fairness"):
+    from sklearn.pipeline import Pipeline
 
 Inputs = dict[str, tuple[str, int]]
 """For each of a model's columns in order, its node and its place among that node's columns."""
@@ -103,32 +108,55 @@ class Predictor:
 
     def corrects(self, setting: Setting) -> bool:
         """Whether the model is known to read the attribute in order to correct mediators."""
-        model = self._model
-        if not isinstance(model, FairPredictor) or not model.corrected_:
+        fair = _last_step(self._model)[1]
+        if not isinstance(fair, FairPredictor) or not fair.corrected_:
             return False
-        return model.sensitive == setting.attribute
+        return fair.sensitive == setting.attribute
 
     def switched(self, setting: Setting, is_active: Mapping[str, bool]) -> Column:
         """The predictions, if each child of the attribute is told the group that it gets."""
         name, rows = setting.outcome, self._rows
-        if self.corrects(setting):
-            groups = {node: setting.compared[not own] for node, own in is_active.items()}
-            groups[self._model.outcome] = groups.pop(name)
-            decide = self._class is None and hasattr(self._model, "classes_")
-            values = self._model.predict_switched(rows.to_native(), groups, decide)
-            return Column.of(name, values if decide else values[:, self._class or 0])
+        members = [int(np.argmax(setting.codes == level)) for level in setting.levels]
         place = [node for node, _ in self._inputs.values()].index(setting.attribute)
-        member = int(np.argmax(setting.codes == setting.levels[not is_active[name]]))
-        told = rows.get_column(rows.columns[place])[np.full(len(rows), member)]
-        return self.predict(name, rows.with_columns(nw.maybe_reset_index(told)))
+        told = rows.get_column(rows.columns[place])[
+            np.full(len(rows), members[not is_active[name]])
+        ]
+        changed = rows.with_columns(nw.maybe_reset_index(told))
+        if not self.corrects(setting):
+            return self.predict(name, changed)
+        steps, fair = _last_step(self._model)
+        given, labels = changed.to_native(), setting.compared
+        if steps:  # They may have recoded the groups.
+            given, examples = (
+                reduce(lambda table, step: step.transform(table), steps, own.to_native())
+                for own in (changed, rows[members])
+            )
+            x, columns = fair.sensitive, fair.columns or {}
+            own = {x: columns[x]} if x in columns else None
+            labels = tuple(read_data(examples, [x], columns=own, weights=False).column(x).values())
+        groups = {node: labels[not own] for node, own in is_active.items()}
+        groups[fair.outcome] = groups.pop(name)
+        decide = self._class is None and hasattr(fair, "classes_")
+        values = fair.predict_switched(given, groups, decide)
+        return Column.of(name, values if decide else values[:, self._class or 0])
+
+
+def _last_step(model: Any) -> tuple[list[Any], Any]:
+    """The transformers of a pipeline, and the estimator that ends it."""
+    model = getattr(model, "best_estimator_", model)
+    if not isinstance(model, Pipeline):
+        return [], model
+    *before, last = (step for _, step in model.steps)
+    inner, last = _last_step(last)
+    return [step for step in before if hasattr(step, "transform")] + inner, last
 
 
 def _unwrapped(model: Any) -> Any:
-    """The fair predictor behind a search or its own method, or else the model itself."""
+    """The fair predictor, or its pipeline, behind a search or a method; or else the model."""
     inner = getattr(model, "best_estimator_", model)
     if getattr(model, "__name__", "") == "predict":
         inner = getattr(model, "__self__", model)
-    return inner if isinstance(inner, FairPredictor) else model
+    return inner if isinstance(_last_step(inner)[1], FairPredictor) else model
 
 
 def _features_of(frame: Any, data: Dataset, inputs: Inputs) -> nw.DataFrame[Any]:

@@ -42,18 +42,28 @@ class _Check(NamedTuple):
     holders: np.ndarray
     chance: np.ndarray | None
     leniency: float
+    between_arms: bool
 
     def take(self, rows: np.ndarray, strictness: float) -> "_Check":
         chance = None if self.chance is None else self.chance[rows]
         counts = self.visitors[rows], self.holders[rows]
-        return _Check(self.design[rows], *counts, chance, self.leniency / strictness)
+        return _Check(
+            self.design[rows], *counts, chance, self.leniency / strictness, self.between_arms
+        )
 
     @property
     def limit(self) -> float:
         """The most visitors that one row with the treatment may stand for."""
         size, held = self.visitors.sum(), max(self.holders.sum(), 1)
         unlucky = size * -np.expm1(-_EXPECTED_AT_AN_END / held)
-        return max(self.leniency * min(3 * np.sqrt(size), size / 3), unlucky)
+        # Of a few dozen rows, half may lie beyond the other arm after a moderate shift.
+        most = size * self.leniency / 3 if self.between_arms else size / 3
+        return max(self.leniency * min(3 * np.sqrt(size), most), unlucky)
+
+    @property
+    def _expected_beside(self) -> float:
+        """A shifted mediator thins one arm out faster than covariates do, and leaves no edge."""
+        return _EXPECTED_BESIDE * (1.75 if self.between_arms else 1)
 
     def gap(self) -> Region | None:
         """The largest gap, with its description if it is a stratum."""
@@ -80,7 +90,7 @@ class _Check(NamedTuple):
         elif empty := np.count_nonzero(holders == 0):
             size = visitors[empty - 1]
             beside = np.interp(2 * size, visitors, holders)
-            if beside >= _EXPECTED_BESIDE and size >= np.sqrt(visitors[-1]) / 2:
+            if beside >= self._expected_beside and size >= np.sqrt(visitors[-1]) / 2:
                 yield Region(codes < empty, "")
 
     def _corner(self, chance: np.ndarray) -> Iterator[Region]:
@@ -97,7 +107,7 @@ class _Check(NamedTuple):
         if region and not self.holders @ region.rows:
             size, rest = self.visitors @ region.rows, order[~region.rows[order]]
             beside = np.interp(size, self.visitors[rest].cumsum(), self.holders[rest].cumsum())
-            if size >= 2 * self.limit or beside >= max(1.5 * _EXPECTED_BESIDE, size / 5):
+            if size >= 2 * self.limit or beside >= max(1.5 * self._expected_beside, size / 5):
                 yield region
 
     def gains(self, near: np.ndarray, penalty: float) -> np.ndarray:
@@ -159,7 +169,12 @@ def _check(need: Need, arms: np.ndarray, counts: np.ndarray, chances: np.ndarray
     # The visitors of a mediator's value are one arm, or about half of the rows in its stratum.
     leniency = np.sqrt(2) if need.stage else 1.0
     return _Check(
-        need.design, counts * need.visitors, counts * (arms == need.level), chance, leniency
+        need.design,
+        counts * need.visitors,
+        counts * (arms == need.level),
+        chance,
+        leniency,
+        bool(need.stage),
     )
 
 

@@ -271,7 +271,7 @@ def _no_formula(
 def _is_continuous(data: Dataset, node: str) -> bool:
     """Whole numbers that repeat may be codes, however many there are."""
     columns = data.complete([node], "drop").columns([node])
-    return any(column.is_continuous and not Feature.learn(column).levels for column in columns)
+    return any(own.is_continuous and not Feature.learn(own).may_be_codes for own in columns)
 
 
 def unheeded_marks(

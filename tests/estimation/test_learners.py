@@ -112,3 +112,28 @@ def test_names_and_units_change_nothing():
         for columns in ({"A": a, "B": b}, {"B": a, "A": b}, {"A": 1e6 * a + 1e7, "B": b / 1e6})
     )
     assert first == second == pytest.approx(third, abs=1e-3)
+
+
+def test_a_weekly_cycle_in_two_years_of_days():
+    rng = np.random.default_rng(0)
+    day = rng.integers(18_000, 18_730, 1000)
+    weekend = day % 7 >= 5
+    assert_right(adjusted(rng, {"D": day}, 0.3 + 0.4 * weekend, 2 * weekend), 0.1)
+
+
+@pytest.mark.parametrize("rates", [[1.5, 1.5, 1.5, 1.5], [2, -3, 0, 0, 0], [1, 0, -2, 2]])
+def test_a_wave_along_a_sum_of_columns(rates):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(len(rates), 800))
+    wave, columns = np.sin(rates @ values), {f"Z{j}": own for j, own in enumerate(values)}
+    assert_right(adjusted(rng, columns, expit(1.2 * wave), 2 * wave), 0.11)
+
+
+@pytest.mark.parametrize(
+    "spell", [lambda code: code / 10, "site {}".format], ids=["decimals", "text"]
+)
+def test_hundreds_of_codes_however_they_are_written(spell):
+    rng = np.random.default_rng(0)
+    codes, scores = rng.integers(300, size=3000), rng.normal(size=300)
+    columns = {"R": list(map(spell, codes))}
+    assert_right(adjusted(rng, columns, expit(0.7 * scores[codes]), 2 * scores[codes]), 0.07)

@@ -122,3 +122,19 @@ def test_lalonde(corpus):
     lacking, serving = refusal(LALONDE, frame, "treat", "re78")
     assert lacking.mean() > 0.5
     assert estimate(LALONDE, frame[serving], "treat", "re78").rows > 100
+
+
+def test_a_shifted_mediator_is_no_gap_in_a_small_sample():
+    query = natural_direct_effect(Graph("X -> M -> Y; X -> Y"), "X", "Y")
+
+    def refusals(shift):
+        count = 0
+        for seed in range(12):
+            x, (u, v) = np.arange(40) % 2, np.random.default_rng(seed).normal(size=(2, 40))
+            try:
+                estimate(query, pd.DataFrame({"X": x, "M": shift * x + u, "Y": x + u + v}))
+            except PositivityError:
+                count += 1
+        return count
+
+    assert refusals(1) <= 1 and refusals(4) == 12

@@ -72,7 +72,10 @@ def _grow(model: Ridge, screen: Screen) -> None:
             model.fit(3)
             offers = screen.main_terms()
         offers += screen.products(triples=count < 2)
-        if _add_best(model, offers, _MOST_OFFERS + len(screen.lines)):
+        most = _MOST_OFFERS + len(screen.lines)
+        # Cycles are sought before other terms blur them, and again once those have run out.
+        offers += [] if count else screen.cycles()
+        if _add_best(model, offers, most) or (count and _add_best(model, screen.cycles(), most)):
             model.fit(3)
             model.prune(screen.base)
         elif not found:

@@ -11,6 +11,7 @@ import numpy as np
 from symid.data import MOST_STATES, Feature
 from symid.estimation.learners import basis
 from symid.estimation.learners.basis import Condition, Inputs, Levels, Term
+from symid.estimation.learners.cycles import find_cycles
 from symid.estimation.learners.ridge import Ridge
 
 _BANDS = np.array([(2, 7), (8, 15), (16, 31), (32, 63)])
@@ -112,6 +113,17 @@ class Screen:
         """Terms in several features."""
         offers = [*self._pairs(), *self._refinements(), *(self._triples() if triples else ())]
         return [offer for offer in offers if offer.promise > offer.bar / 2]
+
+    def cycles(self) -> list[Offer]:
+        """Sine waves of any speed and direction. They take longer to find than other terms."""
+        rows = self._rows
+        columns = {
+            j: basis.standardised(basis.column(j), rows)
+            for j in self._angles
+            if len(np.unique(rows.values[j])) > MOST_STATES
+        }
+        found = find_cycles(columns, rows, self._scores, self._information) if columns else ()
+        return [Offer(term, statistic, 0.7 * bar) for term, statistic, bar in found]
 
     def _promise(self, term: Term) -> float:
         block = self._rows[term]

@@ -143,24 +143,29 @@ def find_gap(
     """
     needs, total = list(job.needs()), counts.sum()
     checks = [_check(need, job.rows.treatment, counts, chances) for need in needs]
-    for need, check in zip(needs, checks, strict=True):
-        if gap := check.gap():
-            x, y, value = quote(labels.treatment), quote(labels.outcome), labels.values[need.level]
-            region = _described(check, gap)
-            held, size = int(check.holders @ region.rows), int(counts @ region.rows)
-            problem = f"{x} is never {value!r} where {region.text} ({size:,} of {total:,} rows)"
-            if held:
-                problem = f"{x} is {value!r} in only {held:,} of {size:,} rows where {region.text}"
-            problem += f", so the data cannot tell what {y} would be there with {x} = {value!r}"
-            if not need.stage:
-                own = [c for n, c in zip(needs, checks, strict=True) if not n.stage]
-                remedy = _subpopulation(own, counts, gap, region, labels)
-                remedy += _on_one_arm(job, need.level, counts, chances, labels)
-                return PositivityError(problem, remedy)
-            if job.strategy == "mediation":
-                return PositivityError(problem, f"estimate the total effect of {x} on {y} instead")
-            names = format_set(feature.name for feature in job.rows.mediators.features)
-            return PositivityError(problem, f"estimate the effect of {x} on {names} instead")
+    found = [
+        (need, check, gap, _described(check, gap))
+        for need, check in zip(needs, checks, strict=True)
+        if (gap := check.gap())
+    ]
+    if found:
+        # Of the covariates' gaps, or else the mediators', take one that words can describe.
+        need, check, gap, region = min(found, key=lambda f: (f[0].stage, not f[3].is_exact))
+        x, y, value = quote(labels.treatment), quote(labels.outcome), labels.values[need.level]
+        held, size = int(check.holders @ region.rows), int(counts @ region.rows)
+        problem = f"{x} is never {value!r} where {region.text} ({size:,} of {total:,} rows)"
+        if held:
+            problem = f"{x} is {value!r} in only {held:,} of {size:,} rows where {region.text}"
+        problem += f", so the data cannot tell what {y} would be there with {x} = {value!r}"
+        if not need.stage:
+            own = [c for n, c in zip(needs, checks, strict=True) if not n.stage]
+            remedy = _subpopulation(own, counts, gap, region, labels)
+            remedy += _on_one_arm(job, need.level, counts, chances, labels)
+            return PositivityError(problem, remedy)
+        if job.strategy == "mediation":
+            return PositivityError(problem, f"estimate the total effect of {x} on {y} instead")
+        names = format_set(feature.name for feature in job.rows.mediators.features)
+        return PositivityError(problem, f"estimate the effect of {x} on {names} instead")
     return None
 
 

@@ -52,7 +52,7 @@ def _fast(values: np.ndarray, unit: np.ndarray) -> Iterator[_Guess]:
             width, inside = (high - low) / _BINS, (low <= own) & (own <= high)
             sums = np.bincount(((own[inside] - low) / width).astype(int), unit[inside])
             power = 2 * abs(np.fft.rfft(sums, padded)) ** 2
-            power /= max(np.median(power) / _USUAL_POWER, 1)  # A spike raises every frequency.
+            power /= np.maximum(np.median(power) / _USUAL_POWER, 1)  # A spike raises all rates.
             rates = 2 * np.pi * np.fft.rfftfreq(padded, width)
             # On a grid of values, faster waves only repeat the slower ones.
             fastest = np.pi / np.median(np.diff(np.unique(own)))

@@ -45,6 +45,11 @@ TOPICS = [
     ("Discrete models", "counterfactuals.md", "models"),
     ("Linear models", "linear.md", "models.linear"),
     ("Estimation", "estimation.md", "estimation"),
+    (
+        "Testing a graph",
+        "testing-a-graph.md",
+        "estimation.falsification identification.constraints",
+    ),
     ("Fairness", "fairness.md", "fairness"),
     ("Testing", "testing.md", "testing"),
     ("Errors", None, "errors"),

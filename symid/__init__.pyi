@@ -74,6 +74,8 @@ from .identification import (
 )
 from .identification import probability_of_sufficiency as probability_of_sufficiency
 from .identification import transport as transport
+from .identification.constraints import VermaConstraint as VermaConstraint
+from .identification.constraints import verma_constraints as verma_constraints
 from .independence import IndependenceResult as IndependenceResult
 from .independence import independent as independent
 from .io import from_json as from_json

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_nodes_option, load_graph, parse_nodes
 from symid.cli.data import add_data_arguments, data_options
+from symid.cli.implications import run_tests, tests_json
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.cli.pse import add_path_arguments, parse_selection
 from symid.errors import NotEstablished, NotIdentifiable
 from symid.names import sort_names
-from symid.render.blocks import Paragraph
+from symid.render.blocks import Gap, Paragraph
 from symid.render.sections.estimates import effect_estimate
+from symid.render.sections.falsification import falsification
 
 if TYPE_CHECKING:
     from symid.estimation.result import EffectEstimate
@@ -54,21 +56,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--jobs", metavar="N", type=int, default=1, help="processes to use (default: 1)")
     data = add_data_arguments(parser, required=True)
     data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
+    meaning = "also test the independencies on which the estimate relies"
+    data.add_argument("--test-graph", action="store_true", help=meaning)
     add_path_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Answer:
+    graph = load_graph(arguments.graph)
     try:
-        found = _estimate(arguments)
+        found = _estimate(arguments, graph)
     except (NotIdentifiable, NotEstablished) as error:
         verdict = None if isinstance(error, NotEstablished) else False
         fields = {"identifiable": verdict, "reason": error.for_command()}
         return printed([Paragraph(error.for_command())], lambda: fields, Status.NOT_IDENTIFIABLE)
-    return printed(effect_estimate(found), lambda: _json(found), layout=Layout.FORMULA)
+    if not arguments.test_graph:
+        return printed(effect_estimate(found), lambda: _json(found), layout=Layout.FORMULA)
+    tests = run_tests(arguments, graph, needed_by=found, seed=arguments.seed, n_jobs=arguments.jobs)
+    content = [*effect_estimate(found), Gap(), *falsification(tests, None)]
+    return printed(content, lambda: _json(found) | {"tests": tests_json(tests)})
 
 
-def _estimate(arguments: argparse.Namespace) -> "EffectEstimate":
-    graph = load_graph(arguments.graph)
+def _estimate(arguments: argparse.Namespace, graph: "Graph") -> "EffectEstimate":
     paths = parse_selection(arguments, graph)
 
     from symid.estimation.effects import estimate

@@ -21,6 +21,7 @@ DESCRIPTION = """\
 List the conditional independencies among the observed nodes, which data can test:
 for each pair without an edge, one statement for each minimal separator.
 X _||_ Y | A, B says that X and Y are independent given A and B.
+Verma constraints follow: formulas that do not depend on one of their variables.
 With --data, test them. The exit status is 0 whether or not the graph is rejected."""
 EXAMPLES = """\
   symid implications "A -> B -> C -> D"
@@ -60,18 +61,30 @@ def _list(arguments: argparse.Namespace, graph: "Graph") -> Answer:
         local_independencies,
         why_no_independencies,
     )
+    from symid.render.sections.falsification import verma_list
     from symid.render.sections.separation import independencies
 
     search = (local_independencies if arguments.basis else implied_independencies)(graph)
     statements = first(search, arguments.limit)
     reason = None if statements.found else why_no_independencies(graph)
+    constraints: list[Any] = []
+    is_cut = False
+    if graph.bidirected or graph.latent:
+        from symid.identification.constraints import search_constraints  # It imports sympy.
+
+        constraints, is_cut = search_constraints(graph, arguments.limit)
     return printed(
-        independencies(graph, statements, reason),
+        [*independencies(graph, statements, reason), *verma_list(constraints, is_cut)],
         lambda: {
             "basis": arguments.basis,
             "independencies": list(map(_sides, statements.found)),
             "truncated": statements.is_cut,
             "reason": reason,
+            "constraints": [
+                {"formula": str(own.formula), "arbitrary": sort_names(own.arbitrary)}
+                for own in constraints
+            ],
+            "constraints_truncated": is_cut,
         },
     )
 
@@ -81,23 +94,25 @@ def _sides(statement: Any) -> dict[str, Any]:
 
 
 def _test(arguments: argparse.Namespace, graph: "Graph") -> Answer:
-    from symid.estimation import falsify
     from symid.render.sections.falsification import falsification
 
     if arguments.plot and not arguments.plot.lower().endswith((".png", ".svg", ".pdf")):
         raise SymidError(f"{arguments.plot}: the name of a plot must end in .png, .svg or .pdf")
     chosen = {"method": arguments.method, "level": arguments.level, "n_jobs": arguments.jobs}
-    found = falsify(
-        graph,
-        arguments.data,
-        basis=arguments.basis or None,
-        missing="drop" if arguments.drop_missing else "error",
-        **{name: value for name, value in chosen.items() if value is not None},
-        **data_options(arguments, graph),
-    )
+    options = {name: value for name, value in chosen.items() if value is not None}
+    found = run_tests(arguments, graph, basis=arguments.basis or None, **options)
     if arguments.plot:
         _save_plot(found, arguments.plot)
     return printed(falsification(found, arguments.limit), lambda: tests_json(found))
+
+
+def run_tests(arguments: argparse.Namespace, graph: "Graph", **options: Any) -> "Falsification":
+    """Test the graph on ``--data``."""
+    from symid.estimation import falsify
+
+    missing = "drop" if arguments.drop_missing else "error"
+    reading = data_options(arguments, graph)
+    return falsify(graph, arguments.data, missing=missing, **reading, **options)
 
 
 def _save_plot(found: "Falsification", path: str) -> None:
@@ -116,6 +131,8 @@ def tests_json(found: "Falsification") -> dict[str, Any]:
         "dropped": found.dropped,
         "unavailable": sort_names(found.unavailable),
         "independencies": [_sides(test.statement) | _numbers(test) for test in found.tests],
+        "constraints": [{"statement": str(t.statement)} | _numbers(t) for t in found.constraints],
+        "notes": list(found.notes),
         "missing_edges": [
             {"x": edge.x, "y": edge.y, "arrows": list(edge.arrows), "explains": len(edge.explains)}
             for edge in found.missing_edges

@@ -1,16 +1,24 @@
 """``symid report``: a document on a graph, ready for an appendix."""
 
 import argparse
+from typing import TYPE_CHECKING, Any
 
 from symid.cli import results
 from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
+from symid.cli.data import add_data_arguments, check_data_arguments
+from symid.cli.implications import run_tests
 from symid.cli.output import Answer, wrote
+
+if TYPE_CHECKING:
+    from symid.graph import Graph
 
 NAME = "report"
 SUMMARY = "write a LaTeX or HTML report, ready for an appendix"
 DESCRIPTION = """\
 Write the picture, the formula and its proof (or why there is none),
 the adjustment sets and the testable implications as one document.
+With --data, add the tests of the independencies that the formula relies on,
+or of the whole graph if there is no formula.
 The exit status is 0 whether or not the query is identifiable, and 2 for bad input."""
 EXAMPLES = """\
   symid report study.dagitty -o appendix.tex
@@ -35,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--title", metavar="TEXT", help="the document's title, as plain text")
     add_limit_argument(parser, "entries in each list", default=100)
+    data = add_data_arguments(parser)
+    data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
 
 
 def run(arguments: argparse.Namespace) -> Answer:
@@ -46,7 +56,9 @@ def run(arguments: argparse.Namespace) -> Answer:
     graph = load_graph(arguments.graph)
     title = DEFAULT_TITLE if arguments.title is None else arguments.title
     known = results.problem_options(arguments, graph)
-    made = report(graph, arguments.query, **known, title=title, limit=arguments.limit)
+    check_data_arguments(arguments)
+    tests = None if arguments.data is None else _tests(arguments, graph, known)
+    made = report(graph, arguments.query, **known, tests=tests, title=title, limit=arguments.limit)
     if path is not None:
         made.save(path, fragment=fragment)
         return wrote(path)
@@ -55,3 +67,13 @@ def run(arguments: argparse.Namespace) -> Answer:
         return made.latex(fragment=fragment).rstrip()
 
     return Answer(latex, latex, lambda: {"latex": latex(), "html": made.html(fragment=fragment)})
+
+
+def _tests(arguments: argparse.Namespace, graph: "Graph", known: dict[str, Any]) -> Any:
+    from symid.identification import identify
+
+    if arguments.query is not None or (graph.exposures and graph.outcomes):
+        result = identify(graph, arguments.query, **known)
+        if result.identifiable:
+            return run_tests(arguments, graph, needed_by=result)
+    return run_tests(arguments, graph)

@@ -11,6 +11,7 @@ from .bandit.variance import split_sample_variance as split_sample_variance
 from .discrete import fold_scores as fold_scores
 from .effects import estimate as estimate
 from .falsification.edges import MissingEdge as MissingEdge
+from .falsification.result import ConstraintTest as ConstraintTest
 from .falsification.result import Falsification as Falsification
 from .falsification.result import IndependenceTest as IndependenceTest
 from .falsification.running import falsify as falsify

@@ -11,6 +11,7 @@ from symid.graph import Graph, require_graph
 if TYPE_CHECKING:
     import sympy
 
+    from symid.estimation.falsification.result import Falsification
     from symid.formula.problem import Budget
     from symid.identification import Identification
 
@@ -42,6 +43,7 @@ class Report:
         query: "str | sympy.Expr | Identification | None",
         title: str,
         limit: int | None,
+        tests: "Falsification | None" = None,
     ) -> None:
         from symid.identification import Identification, identify
         from symid.render.sections.study import study
@@ -51,7 +53,7 @@ class Report:
             query = identify(graph, query)
         self.title, self._graph = title, graph
         self._blocks = list(
-            study(graph, query if isinstance(query, Identification) else None, limit)
+            study(graph, query if isinstance(query, Identification) else None, limit, tests)
         )
 
     def latex(self, *, fragment: bool = False) -> str:
@@ -87,6 +89,7 @@ def report(
     missing: Any = None,
     states: Any = None,
     budget: "Budget | None" = None,
+    tests: "Falsification | None" = None,
     title: str = DEFAULT_TITLE,
     limit: int | None = DEFAULT_LIMIT,
 ) -> Report:
@@ -100,6 +103,8 @@ def report(
         As for `identify`. With neither a query nor marks, the report is on the graph alone.
     data, missing, states, budget : optional
         As for `identify`.
+    tests : Falsification, optional
+        What `falsify` found for this graph, for a last section.
     title : str
         Plain text.
     limit : int or None
@@ -125,8 +130,14 @@ def report(
         raise QueryError(f"a limit is a whole number, 1 or more, or None; got {limit!r}")
     if not isinstance(title, str):
         raise QueryError(f"a title must be a str, not {type(title).__name__}")
+    if tests is not None:
+        if not hasattr(tests, "missing_edges"):
+            raise QueryError(f"tests must be a result of falsify, not {type(tests).__name__}")
+        if (tests.graph.directed, tests.graph.bidirected) != (graph.directed, graph.bidirected):
+            raise QueryError("the tests are of another graph")
     if result is None and not (data is missing is states is budget is None):
         result = identify(graph, query, data=data, missing=missing, states=states, budget=budget)
     elif result is not None and result.identifiable is not None:
         result.check()  # It may come from a file.
-    return Report(graph, query if result is None else result, title, limit and min(limit, 2**31))
+    limit = limit and min(limit, 2**31)
+    return Report(graph, query if result is None else result, title, limit, tests)

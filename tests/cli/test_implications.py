@@ -21,6 +21,8 @@ def test_the_limit_is_mentioned_only_if_it_cuts(symid):
         "independencies": [{"x": ["A"], "y": ["C"], "given": ["B"]}],
         "truncated": True,
         "reason": None,
+        "constraints": [],
+        "constraints_truncated": False,
     }
 
 
@@ -68,3 +70,21 @@ def test_data_are_tested(symid, tmp_path):
 def test_the_options_of_a_test_need_data(symid):
     assert "needs --data" in symid("implications", CHAIN, "--level", 0.1).err
     assert ".png" in symid("implications", CHAIN, "--data", "d.csv", "--plot", "a.txt").err
+
+
+def test_verma_constraints_are_listed(symid):
+    graph = "A -> B -> C -> D; B <-> D"
+    expected = "A _||_ C | B\nΣ_B P(D | A, B, C) P(B | A) does not depend on A\n"
+    assert symid("implications", graph).out == expected
+    latex = symid("implications", graph, "--format", "latex").out
+    compile_document(f"\\begin{{gather*}}\n{latex}\\end{{gather*}}")
+
+
+def test_an_estimate_and_a_report_show_their_tests(symid, tmp_path):
+    data, graph = tmp_path / "data.csv", "Z -> X -> Y"
+    rows = [f"{i % 2},{i // 2 % 2},{i % 2 ^ (i % 7 == 0)}" for i in range(200)]
+    data.write_text("\n".join(["Z,X,Y", *rows]))
+    words = "estimate", graph, "X", "Y", "--data", data, "--test-graph"
+    assert "Y _||_ Z | X  rejected" in symid(*words).out
+    assert json.loads(symid(*words, "--format", "json").out)["tests"]["scope"] == "needed"
+    assert "is rejected" in symid("report", graph, "P(Y | do(X))", "--data", data).out

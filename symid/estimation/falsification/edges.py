@@ -46,7 +46,7 @@ def missing_edges(graph: Graph, tests: Sequence["IndependenceTest"]) -> Iterator
         options = {
             (pair, arrow): (wider, _lost(wider, failed))
             for pair in pairs
-            for arrow, wider in _with_edge(graph, *pair)
+            for arrow, wider in with_edge(graph, *pair)
         }
         if not options:
             return
@@ -64,7 +64,8 @@ def _evidence(test: "IndependenceTest") -> float:
     return -log(test.raw_p_value) if test.raw_p_value else max(test.statistic / 2, 745)
 
 
-def _with_edge(graph: Graph, x: str, y: str) -> Iterator[tuple[str, Graph]]:
+def with_edge(graph: Graph, x: str, y: str) -> Iterator[tuple[str, Graph]]:
+    """Each arrow that can join the nodes without a cycle, and the graph with it."""
     for arrow, (cause, effect) in (("->", (x, y)), ("<-", (y, x))):
         if effect not in graph.ancestors(cause):
             yield arrow, graph.replace(directed=[*graph.directed, (cause, effect)])

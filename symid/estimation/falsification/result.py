@@ -5,7 +5,6 @@ from functools import cached_property
 from math import isnan
 from typing import Any
 
-from symid.criteria.implications import Independence
 from symid.estimation.falsification.edges import MissingEdge, missing_edges
 from symid.estimation.falsification.plotting import plot_tests
 from symid.graph import Graph
@@ -19,6 +18,8 @@ class Test:
 
     Attributes
     ----------
+    statement
+        What the graph implies.
     rejected : bool
     p_value, raw_p_value : float
         With Holm's correction for the number of tests, and without.
@@ -26,13 +27,16 @@ class Test:
     interval : pair of float
         The effect's 95% interval, which is not corrected for the number of tests.
     measure : str
-        What the effect is: a signed ``"correlation"``, or an ``"association"`` from 0 to 1.
+        What the effect is: a signed ``"correlation"``, or an ``"association"`` from 0 to 1;
+        the greatest ``"difference"`` in a formula that should be constant; or the ``"excess"``
+        of the left side of an inequality.
     statistic, degrees_of_freedom : float
         The χ² statistic that goes with the effect.
     note : str
         Why the statement is untestable, or what part of the data the test left out.
     """
 
+    statement: Any
     rejected: bool
     p_value: float
     raw_p_value: float
@@ -48,11 +52,6 @@ class Test:
         """Whether the data say enough for a test."""
         return not isnan(self.p_value)
 
-    @property
-    def statement(self) -> Any:
-        """What the graph implies."""
-        raise NotImplementedError
-
     def __repr__(self) -> str:
         return f"<{line_text(statement_line(self.statement))}: {outcome(self)}>"
 
@@ -65,9 +64,9 @@ class IndependenceTest(Test):
     y: str
     given: frozenset[str]
 
-    @property
-    def statement(self) -> Independence:
-        return Independence(frozenset([self.x]), frozenset([self.y]), self.given)
+
+class ConstraintTest(Test):
+    """The test of a `VermaConstraint`, or of an effect's inequalities, by the worst of them."""
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -79,29 +78,34 @@ class Falsification:
     graph : Graph
         With the nodes that had no column marked as hidden.
     tests : tuple of IndependenceTest
+    constraints : tuple of ConstraintTest
     level : float
     method : str
     scope : str
-        Which independencies were tested: ``"all"``, or those of a ``"basis"``.
+        Which independencies were tested: ``"all"``, a ``"basis"``, or those ``"needed"``.
     rows, dropped : int
         The observations used, and those left out for missing values.
     unavailable : frozenset of str
         The observed nodes that had no column.
+    notes : tuple of str
+        What was left out.
     """
 
     graph: Graph
     tests: tuple[IndependenceTest, ...]
+    constraints: tuple[ConstraintTest, ...]
     level: float
     method: str
     scope: str
     rows: int
     dropped: int
     unavailable: frozenset[str]
+    notes: tuple[str, ...]
 
     @property
     def ranked(self) -> list[Test]:
         """All the tests, from the least p-value up, and then the untestable."""
-        tested = (test for test in self.tests if test.testable)
+        tested = (test for test in (*self.tests, *self.constraints) if test.testable)
         return [*sorted(tested, key=lambda t: (t.raw_p_value, -abs(t.effect))), *self.untestable]
 
     @property
@@ -112,7 +116,7 @@ class Falsification:
     @property
     def untestable(self) -> list[Test]:
         """The statements about which the data say too little. They have not passed."""
-        return [test for test in self.tests if not test.testable]
+        return [test for test in (*self.tests, *self.constraints) if not test.testable]
 
     @property
     def rejected(self) -> bool:

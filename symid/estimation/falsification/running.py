@@ -19,9 +19,15 @@ with needs_extra("estimation"):
     from threadpoolctl import ThreadpoolController
 
     from symid.estimation.falsification.classical import ChiSquare, PartialCorrelation
+    from symid.estimation.falsification.constraints import Constraints
     from symid.estimation.falsification.covariance import ResidualCovariance
     from symid.estimation.falsification.findings import Finding, attempt
-    from symid.estimation.falsification.result import Falsification, IndependenceTest
+    from symid.estimation.falsification.reliance import proved, relied_on
+    from symid.estimation.falsification.result import (
+        ConstraintTest,
+        Falsification,
+        IndependenceTest,
+    )
     from symid.estimation.falsification.statements import Statement, implied_statements
 
 _THREADS = ThreadpoolController()
@@ -39,6 +45,8 @@ def falsify(
     method: str = "residuals",
     level: float = 0.05,
     basis: bool | None = None,
+    bounds: Any = None,
+    needed_by: Any = None,
     columns: Columns | None = None,
     weights: Weights = None,
     categorical: Names = (),
@@ -60,6 +68,10 @@ def falsify(
         The chance of rejecting a true graph, over all the tests together.
     basis : bool, optional
         Test a basis of the independencies. By default, do so if there are more than 200.
+    bounds : Bounds, optional
+        Test their inequalities too, which may rest on assumptions beyond the graph.
+    needed_by : Identification or EffectEstimate, optional
+        Test just the independencies on which its formula relies.
     columns, weights, categorical, missing, seed, n_jobs
         As for `estimate`.
     progress : bool, optional
@@ -84,28 +96,34 @@ def falsify(
     unavailable = frozenset(graph.observed).difference(data.names, graph.selected)
     if len(set(graph.observed) - graph.selected - unavailable) < 2:
         data.require(unavailable)
-    if unavailable:
-        graph = graph.replace(
-            latent=graph.latent | unavailable, exposures=(), outcomes=(), adjusted=()
-        )
-    statements, is_basis = implied_statements(graph, basis)
-    if used := {node for x, y, given in statements for node in (x, y, *given)}:
+    result = None if needed_by is None else proved(graph, needed_by)
+    seen = graph.replace(latent=graph.latent | unavailable, exposures=(), outcomes=(), adjusted=())
+    statements, is_basis = implied_statements(seen, basis)
+    if result is not None:
+        statements = relied_on(graph, result, statements)
+    others = Constraints(seen, data, bounds, is_wanted=result is None)
+    if used := others.nodes.union(*((x, y, *given) for x, y, given in statements)):
         data = data.complete(used.intersection(data.names), missing)
     rows = int(data.counts().sum())
     findings = _test_all(statements, data, method, n_jobs, is_quiet)
-    fields = _corrected(findings, level)
+    constraints = others.test(data, seed)
+    fields = _corrected([*findings, *constraints.values()], level)
+    if needed_by is not None and result is None:
+        others.notes.append("the estimate's formula has no proof at hand, so all is tested")
     return Falsification(
-        graph=graph,
+        graph=seen,
         tests=tuple(
-            IndependenceTest(**statement._asdict(), **own)
-            for statement, own in zip(statements, fields, strict=True)
+            IndependenceTest(statement=own.independence, **own._asdict(), **next(fields))
+            for own in statements
         ),
+        constraints=tuple(ConstraintTest(statement=own, **next(fields)) for own in constraints),
         level=level,
         method=method,
-        scope="basis" if is_basis else "all",
+        scope="needed" if result is not None else "basis" if is_basis else "all",
         rows=rows,
         dropped=data.dropped,
         unavailable=unavailable,
+        notes=tuple(others.notes),
     )
 
 

@@ -23,6 +23,10 @@ class Statement(NamedTuple):
     y: str
     given: frozenset[str]
 
+    @property
+    def independence(self) -> Independence:
+        return Independence(frozenset([self.x]), frozenset([self.y]), self.given)
+
 
 def implied_statements(graph: Graph, basis: bool | None) -> tuple[list[Statement], bool]:
     """The statements to test, and whether they come from a basis."""

@@ -1,16 +1,18 @@
 """The tests of a graph against data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from symid.criteria.implications import why_no_independencies
+from symid.criteria.implications import Independence, why_no_independencies
 from symid.render.blocks import (
     Block,
     Columns,
+    Formula,
     Inline,
     Items,
     Line,
     Paragraph,
+    Sign,
     counted,
     first,
     joined,
@@ -22,6 +24,13 @@ from symid.render.sections.separation import independence_line
 
 if TYPE_CHECKING:
     from symid.estimation.falsification.result import Falsification, Test
+    from symid.identification.constraints import VermaConstraint
+
+_SCOPES = {
+    "all": "",
+    "basis": ", on a basis of the independencies",
+    "needed": ", on the independencies that the formula relies on",
+}
 
 
 def falsification(found: "Falsification", limit: int | None) -> Iterator[Block]:
@@ -38,20 +47,33 @@ def falsification(found: "Falsification", limit: int | None) -> Iterator[Block]:
     if found.missing_edges:
         yield Paragraph("edges that would explain the failures:")
         yield Items([_edge(edge) for edge in found.missing_edges])
+    yield from (Paragraph(sentence(note, found.graph)) for note in found.notes)
     if found.unavailable:
         yield Paragraph(["taken as hidden, for want of a column: ", *listed(found.unavailable)])
     if tests.found:
         dropped = f" ({found.dropped:,} incomplete dropped)" * bool(found.dropped)
-        basis = ", on a basis of the independencies" * (found.scope == "basis")
         yield Paragraph(
-            f"method: {found.method}{basis}; {found.rows:,} rows{dropped}; "
+            f"method: {found.method}{_SCOPES[found.scope]}; {found.rows:,} rows{dropped}; "
             "p-values with Holm's correction"
         )
 
 
 def statement_line(statement: Any) -> list[Inline]:
     """What a test is about."""
-    return independence_line(statement)
+    if isinstance(statement, Independence):
+        return independence_line(statement)
+    if hasattr(statement, "arbitrary"):
+        return [Formula(statement.formula), " does not depend on ", *listed(statement.arbitrary)]
+    return [Formula(statement.lhs), Sign(" <= ", r" \leq ", " ≤ "), Formula(statement.rhs)]
+
+
+def verma_list(constraints: Sequence["VermaConstraint"], is_cut: bool) -> Iterator[Block]:
+    """Verma constraints, to follow the independencies."""
+    lines = list(map(statement_line, constraints))
+    if lines:
+        yield Items([Paragraph(line, [line]) for line in lines], is_indented=False)
+    if is_cut:
+        yield Paragraph("the search for Verma constraints stopped early, so there may be more")
 
 
 def outcome(test: "Test") -> str:
@@ -62,6 +84,8 @@ def outcome(test: "Test") -> str:
 
 
 def _verdict(found: "Falsification") -> Line:
+    if not found.ranked and found.scope == "needed":
+        return "nothing to test: the formula relies on no independence that the data can show"
     if not found.ranked:
         reason = why_no_independencies(found.graph) or ""
         return ["nothing to test: ", *sentence(reason, found.graph)]

@@ -1,6 +1,7 @@
 """The sections of a report, in order, under their headings."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from symid.criteria.implications import (
     implied_independencies,
@@ -13,6 +14,7 @@ from symid.errors import GraphError
 from symid.formula.nodes.terms import settings_of
 from symid.graph import Graph
 from symid.identification import Hedge, Identification
+from symid.identification.constraints import search_constraints
 from symid.identification.interventional.writing import terms_of
 from symid.names import sort_names
 from symid.render.blocks import (
@@ -38,6 +40,7 @@ from symid.render.sections.adjustment import (
     instrument_list,
 )
 from symid.render.sections.counterexample import counterexample
+from symid.render.sections.falsification import falsification, verma_list
 from symid.render.sections.result import active_paths, assumptions, proof, remedies, verdict
 from symid.render.sections.separation import independencies
 
@@ -45,7 +48,9 @@ _STEPS_ALWAYS_PRINTED = 100
 _HEADINGS = {True: "The formula", False: "Why there is no formula", None: "Why no formula is given"}
 
 
-def study(graph: Graph, result: Identification | None, limit: int | None) -> Iterator[Block]:
+def study(
+    graph: Graph, result: Identification | None, limit: int | None, tests: Any = None
+) -> Iterator[Block]:
     """All that a report says of a graph and, if there is one, of a result."""
     if result is None:
         yield from _graph(graph, None, limit)
@@ -57,6 +62,13 @@ def study(graph: Graph, result: Identification | None, limit: int | None) -> Ite
         yield from _result(result, limit)
         yield from _sets(result, effect, limit)
     yield from _implications(graph, limit)
+    constraints, is_cut = search_constraints(graph, limit)
+    if constraints:
+        yield Paragraph("The graph also implies these Verma constraints:")
+    yield from verma_list(constraints, is_cut)
+    if tests is not None:
+        yield Heading("Tests on the data")
+        yield from falsification(tests, limit)
 
 
 def _effect(result: Identification) -> Effect | None:

@@ -1,0 +1,57 @@
+"""Which of a graph's independencies an answer relies on."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from symid.errors import InvalidDerivation, QueryError, SymidError
+from symid.estimation.falsification.edges import with_edge
+from symid.estimation.falsification.statements import Statement
+from symid.estimation.result import EffectEstimate
+from symid.graph import Graph
+from symid.identification import Identification, identify
+from symid.identification.interventional.methods import Adjustment
+from symid.identification.interventional.writing import terms_of
+
+
+def proved(graph: Graph, answer: object) -> Identification | None:
+    """The answer's formula with its proof. None for an estimate whose formula has none at hand."""
+    if isinstance(answer, Identification):
+        answer.require_formula()
+        answer.check(graph)
+        return answer
+    if not isinstance(answer, EffectEstimate):
+        raise QueryError(
+            f"needed_by must be a result of identify or estimate, not {type(answer).__name__}"
+        )
+    try:
+        marks = {"exposures": (), "outcomes": (), "adjusted": ()}
+        graph = graph.replace(latent=graph.latent | answer.unavailable, **marks)
+        result = identify(graph, answer.query)
+        if answer.strategy == "adjustment":
+            result = result.by_method(Adjustment(graph.bits.mask(answer.covariates)))
+        result.check()
+        nodes = [{n for t in terms_of(own.formula) for n in t.nodes} for own in (result, answer)]
+    except SymidError:
+        return None
+    return result if nodes[0] == nodes[1] else None
+
+
+def relied_on(
+    graph: Graph, result: Identification, statements: Sequence[Statement]
+) -> list[Statement]:
+    """Those about a pair of nodes between which some edge would break a step of the proof.
+
+    A step's own separation is mostly in a graph with edges cut, which no data show. These
+    statements are its observable traces; if it holds in the uncut graph, its pairs are among them.
+    """
+
+    @cache
+    def matters(x: str, y: str) -> bool:
+        try:
+            for _, wider in with_edge(graph, x, y):
+                result.check(wider)
+        except InvalidDerivation:
+            return True
+        return False
+
+    return [statement for statement in statements if matters(statement.x, statement.y)]

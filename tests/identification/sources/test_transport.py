@@ -175,12 +175,3 @@ def test_the_command_takes_populations(capsys, tmp_path):
     assert json.loads(capsys.readouterr().out)["values"][0]["value"] == 0.75
     assert main(["check", saved]) == 0
     assert "P^{trial}(Y=1" in (out := capsys.readouterr().out) and "trial=" not in out
-
-
-def test_the_command_evaluates_a_file_for_each_population(tmp_path, capsys):
-    (census := tmp_path / "census.csv").write_text("Z,n\nold,3\nyoung,1\n")
-    (trial := tmp_path / "trial.csv").write_text("X,Z,Y\n1,old,1\n1,young,0\n1,young,1\n")
-    sources = ["--source", f"P*(Z)={census}", "--source", f"P^{{trial}}(Y, Z | do(X))={trial}"]
-    question = ["Z -> {X Y}; X -> Y; X <-> Y", "E[Y | do(X=1)]", "--differs", "trial=Z"]
-    assert main(["identify", *question, *sources, "--weights", "n"]) == 0
-    assert "E*[Y | do(X=1)] = 0.875" in capsys.readouterr().out

@@ -52,6 +52,8 @@ from .formula import to_latex as to_latex
 from .formula import treatment_symbols as treatment_symbols
 from .graph import Graph as Graph
 from .graph.networks import WorldGraph as WorldGraph
+from .graph.partial import PartialGraph as PartialGraph
+from .graph.partial import markov_equivalent as markov_equivalent
 from .identification import GapParts as GapParts
 from .identification import Hedge as Hedge
 from .identification import Identification as Identification
@@ -84,6 +86,7 @@ from .io import read as read
 from .io import to_json as to_json
 from .io import write as write
 from .io.matrix import from_adjacency as from_adjacency
+from .io.matrix import to_adjacency as to_adjacency
 from .models import ClosedForm as ClosedForm
 from .models import DiscreteSCM as DiscreteSCM
 from .models import FunctionalSCM as FunctionalSCM

@@ -32,6 +32,7 @@ from symid.criteria.efficiency import (
 )
 from symid.errors import NoOptimalSet
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.names import Names
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ __all__ = [
 
 
 def formula(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     covariates: Names = (),

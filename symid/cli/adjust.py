@@ -9,7 +9,7 @@ from symid.cli.arguments import (
     add_graph_argument,
     add_limit_argument,
     add_nodes_option,
-    load_graph,
+    load_any_graph,
     parse_costs,
     parse_effect,
     parse_nodes,
@@ -66,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     from symid.render.sections.adjustment import Effect, Sets, adjustment_sets, front_door_sets
 
-    graph = load_graph(arguments.graph)
+    graph = load_any_graph(arguments.graph)
     sets = Sets(
         Effect(graph, *parse_effect(arguments, graph)),
         arguments.limit,
@@ -92,13 +92,15 @@ def run(arguments: argparse.Namespace) -> Answer:
 def _is_identifiable(sets: "Sets") -> bool | None:
     from symid import identification
 
-    if not sets.is_selected:
+    if sets.has_front_doors:
         return identification.is_identifiable(*sets.effect)
     from symid.formula import Probability
     from symid.formula.problem import Problem
 
     graph, treatments, outcomes = sets.effect
     query = Probability(outcomes, (), treatments)
+    if not sets.is_selected:
+        return identification.identify(graph, query).identifiable
     data = [
         *Problem(graph, query).sources,
         *([Probability(sets.external)] if sets.external else []),
@@ -119,7 +121,7 @@ def _json(sets: "Sets", identifiable: bool | None) -> dict[str, Any]:
         **{key: None if nodes is None else sort_names(nodes) for key, nodes in sets.best.items()},
         "why_no_optimal": str(sets.optimal) if isinstance(sets.optimal, NoOptimalSet) else None,
         "check": check and {"set": sort_names(check[0]), "valid": not check[1], "reason": check[1]},
-        "front_door": listing(sets.front_doors) if sets.why_none and not sets.is_selected else None,
+        "front_door": listing(sets.front_doors) if sets.why_none and sets.has_front_doors else None,
         "identifiable": identifiable,
     }
     if sets.with_formulas:

@@ -35,6 +35,7 @@ class _GraphArgument(str):
     input_format: str | None
     coding: str | None
     differs: list[str]
+    kind: str | None
 
 
 def add_graph_argument(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +61,15 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         type=str.lower,
         help="of an adjacency matrix: rows (the row causes the column), columns, mutual, "
-        "causal-learn or pcalg-pag (default: rows, unless the file shows that it is columns)",
+        "causal-learn, pcalg-pag or pcalg-cpdag (default: rows, unless the file shows another)",
+    )
+    group.add_argument(
+        "--class",
+        dest="graph_class",
+        metavar="NAME",
+        type=str.lower,
+        choices=["dag", "pdag", "cpdag", "mag", "pag"],
+        help="dag (any causal diagram), pdag, cpdag, mag or pag (default: as the text shows)",
     )
     group.add_argument(
         "--differs",
@@ -77,9 +86,9 @@ def bind_reading_arguments(arguments: argparse.Namespace) -> None:
     if arguments.graph is not None:
         arguments.graph = graph = _GraphArgument(arguments.graph)
         graph.input_format, graph.coding = arguments.input_format, arguments.coding
-        graph.differs = arguments.differs
-    elif arguments.differs:
-        raise SymidError("--differs needs --graph GRAPH")
+        graph.differs, graph.kind = arguments.differs, arguments.graph_class
+    elif arguments.differs or arguments.graph_class:
+        raise SymidError(f"--{'differs' if arguments.differs else 'class'} needs --graph GRAPH")
     elif arguments.input_format or arguments.coding:
         raise SymidError("--input-format and --coding need --graph GRAPH")
 
@@ -106,7 +115,16 @@ def _is_same_file(source: str, output: str) -> bool:
 
 
 def load_graph(argument: str) -> "Graph":
-    """Read ``GRAPH``, and add the populations of ``--differs``."""
+    """Read ``GRAPH`` for a command that needs one causal diagram."""
+    from symid.graph.graph import Graph, needs_diagram
+
+    if not isinstance(graph := load_any_graph(argument), Graph):
+        raise needs_diagram(graph.kind, "this command")
+    return graph
+
+
+def load_any_graph(argument: str) -> Any:
+    """Read ``GRAPH`` as a `Graph` or a `PartialGraph`, and add the populations of ``--differs``."""
     graph = _read_graph(argument)
     for word in getattr(argument, "differs", ()):
         name, equals, nodes = word.partition("=")
@@ -116,28 +134,27 @@ def load_graph(argument: str) -> "Graph":
     return graph
 
 
-def _read_graph(argument: str) -> "Graph":
+def _read_graph(argument: str) -> Any:
     """What does not look like graph text is a file name, even if mistyped."""
     from symid.files import ENCODING, located, read_stream
     from symid.io import parse_document, parse_graph, read
 
-    format, coding = getattr(argument, "input_format", None), getattr(argument, "coding", None)
+    format = getattr(argument, "input_format", None)
+    options = {name: getattr(argument, name, None) for name in ("coding", "kind")}
     argument = str(argument)
     if argument == "-":
         with located("standard input"):
             if isinstance(sys.stdin, io.TextIOWrapper):
                 sys.stdin.reconfigure(encoding=ENCODING, errors="strict")
-            return parse_document(
-                read_stream(sys.stdin) if sys.stdin else "", format, coding=coding
-            )
+            return parse_document(read_stream(sys.stdin) if sys.stdin else "", format, **options)
     if not argument.strip():
         raise SymidError("GRAPH is empty; give a file, - or graph text")
     is_text = _ARROW.search(argument) or (
         _GRAPH_PUNCTUATION.search(argument) and not _PATH.fullmatch(argument)
     )
     if is_text and not os.path.exists(argument):
-        return parse_graph(argument, format, coding=coding)
-    return read(argument, format, coding=coding)
+        return parse_graph(argument, format, **options)
+    return read(argument, format, **options)
 
 
 def parse_nodes(words: Sequence[str], graph: "Graph") -> frozenset[str]:

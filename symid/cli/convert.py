@@ -4,12 +4,12 @@ import argparse
 import io
 import sys
 
-from symid.cli.arguments import add_graph_argument, load_graph
+from symid.cli.arguments import add_graph_argument, load_any_graph
 from symid.cli.output import Answer, wrote
 from symid.render.latex.command import latex_comment
 
 NAME = "convert"
-SUMMARY = "write a graph as dagitty, DOT, GML or JSON"
+SUMMARY = "write a graph as dagitty, DOT, GML, Tetrad text or JSON"
 DESCRIPTION = """\
 Write a graph in another format, with its marks, positions and attributes. The
 format is that of --to, or else of the output file's extension. With neither,
@@ -23,7 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_graph_argument(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="write this file; - is the screen")
     parser.add_argument(
-        "--to", choices=["dagitty", "dot", "gml", "json"], type=str.lower, help="the format"
+        "--to",
+        choices=["dagitty", "dot", "gml", "tetrad", "json"],
+        type=str.lower,
+        help="the format",
     )
 
 
@@ -32,7 +35,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     from symid.io.saved.text import decode
     from symid.io.writing import WRITERS, write
 
-    graph = load_graph(arguments.graph)
+    graph = load_any_graph(arguments.graph)
     if arguments.output not in (None, "-") and descriptor_of(arguments.output) != 1:
         write(graph, arguments.output, arguments.to)
         return wrote(arguments.output, "file")

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from symid.cli import results
-from symid.cli.arguments import add_graph_argument, load_graph, parse_nodes, parse_variables
+from symid.cli.arguments import add_graph_argument, load_any_graph, parse_nodes, parse_variables
 from symid.cli.output import Answer, wrote
 from symid.errors import QueryError, SymidError
 from symid.names import format_set
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> Answer:
             raise SymidError(f"--{option} needs --query")
     if arguments.lemma is not None and arguments.step is None:
         raise SymidError("--lemma needs --step")
-    graph = load_graph(arguments.graph)
+    graph = load_any_graph(arguments.graph)
     picture = draw(graph)  # Refuses a large graph before any work on the highlight.
     if (highlighted := _highlighted(arguments, graph)) is not None:
         picture = draw(*highlighted)

@@ -4,7 +4,12 @@ import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph, parse_variables
+from symid.cli.arguments import (
+    add_graph_argument,
+    add_limit_argument,
+    load_any_graph,
+    parse_variables,
+)
 from symid.cli.output import Answer, printed
 from symid.errors import QueryError
 from symid.names import sort_names
@@ -52,16 +57,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     from symid.criteria.implications import Independence
     from symid.criteria.separation import open_path, paths
+    from symid.graph.partial import PartialGraph
     from symid.independence import independent
     from symid.render.sections.separation import independence, path_list, separation
 
-    graph = load_graph(arguments.graph)
+    graph = load_any_graph(arguments.graph)
     x, y, given = (
         parse_variables(words, graph) for words in ([arguments.x], [arguments.y], arguments.given)
     )
     if not x or not y:
         raise QueryError(f"{'Y' if x else 'X'} must name at least one node")
     is_plain = set(graph.nodes).issuperset([*x, *y, *given])
+    is_class = isinstance(graph, PartialGraph) and is_plain and not arguments.paths
+    graph = graph.member if is_class else graph
     given += sort_names(graph.selected.difference(x, y, given)) if is_plain else []
     fields: dict[str, Any] = {"x": x, "y": y, "given": given}
     if is_plain:
@@ -84,6 +92,8 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     def blocks() -> Iterator[Block]:
         yield from verdict
+        if witness and is_class:
+            yield Paragraph("In one member of the class, this path is open:")
         if witness and has_paths and not any(path.is_open for path in listing.found):
             yield from path_list(graph, Listing([witness], False))
         if has_paths:

@@ -6,12 +6,13 @@ import warnings
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.arguments import add_graph_argument, add_nodes_option, load_graph, parse_nodes
+from symid.cli.arguments import add_graph_argument, add_nodes_option, load_any_graph, parse_nodes
 from symid.cli.data import add_data_arguments, data_options
 from symid.cli.implications import run_tests, tests_json
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.cli.pse import add_path_arguments, parse_selection
 from symid.errors import NotEstablished, NotIdentifiable
+from symid.graph.partial import PartialGraph
 from symid.names import sort_names
 from symid.render.blocks import Gap, Paragraph
 from symid.render.sections.estimates import effect_estimate
@@ -62,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    graph = load_graph(arguments.graph)
+    graph = load_any_graph(arguments.graph)
     try:
         found = _estimate(arguments, graph)
     except (NotIdentifiable, NotEstablished) as error:
@@ -76,8 +77,12 @@ def run(arguments: argparse.Namespace) -> Answer:
     return printed(content, lambda: _json(found) | {"tests": tests_json(tests)})
 
 
-def _estimate(arguments: argparse.Namespace, graph: "Graph") -> "EffectEstimate":
-    paths = parse_selection(arguments, graph)
+def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate":
+    is_along_paths = any(
+        getattr(arguments, option) not in (None, False) for option in _PATH_OPTIONS
+    )
+    is_class = isinstance(graph, PartialGraph)
+    paths = parse_selection(arguments, graph.member if is_class and not is_along_paths else graph)
 
     from symid.estimation.effects import estimate
     from symid.estimation.result import OverlapWarning
@@ -86,7 +91,7 @@ def _estimate(arguments: argparse.Namespace, graph: "Graph") -> "EffectEstimate"
     source: Any = graph
     x: Any = paths.treatment
     y: Any = paths.outcome
-    if any(getattr(arguments, option) not in (None, False) for option in _PATH_OPTIONS):
+    if is_along_paths:
         source, x, y = effect_along(paths, last=arguments.indirect), None, None
     covariates, mediators = (
         None if words is None else parse_nodes(words, graph)

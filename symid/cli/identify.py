@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from symid.cli import results
-from symid.cli.arguments import add_graph_argument, load_graph
+from symid.cli.arguments import add_graph_argument, load_any_graph
 from symid.cli.data import add_evaluation_arguments, check_data_arguments, data_options, note_hidden
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.cli.policies import add_policy_argument, read_rules
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> Answer:
         check_data_arguments(arguments, "policy")
     elif arguments.data is not None:
         raise SymidError("--data cannot be mixed with files in --source", "give each its own file")
-    graph = load_graph(arguments.graph)
+    graph = load_any_graph(arguments.graph)
 
     # Imported only now, so that a bad graph is reported without waiting for sympy.
     from symid.identification import identify
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     table = others = None
     if result.identifiable and (files or arguments.data is not None):
         result, data = result.on_data(files or arguments.data, **data_options(arguments, graph))
-        note_hidden(graph, result.graph)
+        note_hidden(graph, result.problem.graph)
         rules = read_rules(arguments.policy or [], result)
         table = result.evaluate(data, exact=arguments.exact, policies=rules)
     if result.identifiable and arguments.alternatives is not None:
@@ -92,7 +92,14 @@ def run(arguments: argparse.Namespace) -> Answer:
             yield from [Gap(), *sections.alternatives(others)]
 
     def json() -> dict[str, Any]:
-        more = {} if others is None else {"alternatives": _alternatives(others, arguments.width)}
+        more: dict[str, Any] = (
+            {} if others is None else {"alternatives": _alternatives(others, arguments.width)}
+        )
+        if result.deciding_edges:
+            more["deciding_edges"] = result.deciding_edges
+            if graph.kind == "pdag":
+                possible = first(result.possibilities(), sections.MOST_ROWS)
+                more["possibilities"] = _alternatives(possible, arguments.width)
         return results.document(result, arguments, table, **more)
 
     status = Status.ANSWERED if result.identifiable else Status.NOT_IDENTIFIABLE

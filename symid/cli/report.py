@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from symid.cli import results
-from symid.cli.arguments import add_graph_argument, add_limit_argument, load_graph
+from symid.cli.arguments import add_graph_argument, add_limit_argument, load_any_graph
 from symid.cli.data import add_data_arguments, check_data_arguments
 from symid.cli.implications import run_tests
 from symid.cli.output import Answer, wrote
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     path, fragment = arguments.output, arguments.fragment
     if path is not None:
         format_of(path)
-    graph = load_graph(arguments.graph)
+    graph = load_any_graph(arguments.graph)
     title = DEFAULT_TITLE if arguments.title is None else arguments.title
     known = results.problem_options(arguments, graph)
     check_data_arguments(arguments)

@@ -6,18 +6,21 @@ it holds no forbidden node and separates treatments from outcomes in the *proper
 which lacks the first edge of each proper causal path (Shpitser, VanderWeele and Robins 2010; van
 der Zander, Liśkiewicz and Textor 2019). So every search here is a search for separators.
 
-With selected nodes, a set must also meet the criterion of `recovery`.
+With selected nodes, a set must also meet the criterion of `recovery`. In a `PartialGraph`, it
+must meet that of `classes`, and the search runs in one member.
 """
 
 from collections.abc import Iterator
 from functools import cached_property
 
+from symid.criteria.classes import CausalPaths
 from symid.criteria.paths import Path, witness
 from symid.criteria.recovery import RecoveryProblem
 from symid.criteria.roles import disjoint_masks, effect_masks
 from symid.criteria.separators import SeparatorProblem
 from symid.errors import QueryError
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
+from symid.graph.partial import PartialGraph
 from symid.names import Names, format_set, quote
 
 
@@ -26,13 +29,17 @@ class AdjustmentProblem:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Graph | PartialGraph,
         treatments: Names,
         outcomes: Names,
         required: Names = (),
         excluded: Names = (),
         external: Names = (),
     ) -> None:
+        partial = graph if isinstance(graph, PartialGraph) else None
+        if isinstance(graph, PartialGraph):
+            graph.refuse_selection("adjustment")
+            graph = graph.member
         self.x, self.y, self.required = effect_masks(
             graph, treatments, outcomes, {"required": required}, task=None
         )
@@ -45,6 +52,11 @@ class AdjustmentProblem:
         untreated = bits.everything & ~self.x
         self.causal = bits.descendants(self.x) & bits.ancestors(self.y, untreated)
         self.forbidden = bits.descendants(self.causal) | self.x
+        self.why_not_amenable, self._where = None, ""
+        if partial is not None:
+            possible = CausalPaths(partial, graph.named(self.x), graph.named(self.y))
+            self.forbidden |= bits.mask(possible.forbidden)
+            self.why_not_amenable, self._where = possible.why_not_amenable, "in some member, "
         self.allowed = untreated & ~(self.forbidden | self.y | graph.hidden_mask | self.excluded)
         self.allowed &= ~self.selected
         self.back_door = bits.without_edges(self.x, self.causal)
@@ -61,8 +73,8 @@ class AdjustmentProblem:
         return masks[2] & ~self.selected
 
     def separators(self) -> SeparatorProblem | None:
-        """The valid sets as separators; None if a required node is forbidden."""
-        if self.required & self.forbidden:
+        """The valid sets as separators; None if a required node or the class rules all out."""
+        if self.required & self.forbidden or self.why_not_amenable:
             return None
         return SeparatorProblem(self.back_door, self.x, self.y, self.allowed, self.required)
 
@@ -81,7 +93,7 @@ class AdjustmentProblem:
 
     def accepts(self, covariates: int) -> bool:
         """The adjustment criterion."""
-        if covariates & self.forbidden:
+        if covariates & self.forbidden or self.why_not_amenable:
             return False
         if self.selected:
             return self.recovery.accepts(covariates)
@@ -97,6 +109,8 @@ class AdjustmentProblem:
     def why_forbidden(self, nodes: int) -> str | None:
         """Say why the first forbidden one of the nodes is so."""
         bits = self.graph.bits
+        if self._where and (barred := bits.names(nodes & self.forbidden)):
+            return f"{quote(barred[0])} may lie on a causal path, or descend from a node on one"
         if on_path := nodes & self.causal:
             return f"{quote(bits.names(on_path)[0])} lies on a causal path"
         if not nodes & self.forbidden:
@@ -107,12 +121,12 @@ class AdjustmentProblem:
         return f"{quote(name)} is a descendant of {quote(source)}, which {role}"
 
     def why_invalid(self, covariates: int) -> str | None:
-        if reason := self.why_forbidden(covariates):
+        if reason := self.why_not_amenable or self.why_forbidden(covariates):
             return reason
         if reason := self._why_lost():
             return reason
         if path := witness(self.back_door, self.x, self.y, covariates | self.selected):
-            return f"the non-causal path {path} is open" + self._in_sample(path)
+            return f"{self._where}the non-causal path {path} is open" + self._in_sample(path)
         return self._why_biased(covariates, "no covariate with external data blocks it")
 
     def _why_lost(self) -> str | None:
@@ -133,6 +147,8 @@ class AdjustmentProblem:
         return f"the path {path} links the selection to an outcome, and {cause}"
 
     def why_none(self) -> str | None:
+        if self.why_not_amenable:
+            return self.why_not_amenable
         if reason := self.why_forbidden(self.required):
             return f"a required node is forbidden: {reason}"
         if reason := self._why_lost():
@@ -163,7 +179,7 @@ class AdjustmentProblem:
                 f"the non-causal path {path} is open given {opened}, "
                 "and every other choice leaves a path open too"
             )
-        return f"{reason} ({'; '.join(notes)})" if notes else reason
+        return self._where + (f"{reason} ({'; '.join(notes)})" if notes else reason)
 
 
 def causal_nodes(graph: Graph, treatments: Names, outcomes: Names) -> frozenset[str]:
@@ -174,11 +190,14 @@ def causal_nodes(graph: Graph, treatments: Names, outcomes: Names) -> frozenset[
     >>> sorted(causal_nodes(Graph("X -> M -> Y; M -> D"), "X", "Y"))
     ['M', 'Y']
     """
+    require_graph(graph)
     causal = AdjustmentProblem(graph, treatments, outcomes).causal
     return graph.named(causal)
 
 
-def forbidden_nodes(graph: Graph, treatments: Names, outcomes: Names) -> frozenset[str]:
+def forbidden_nodes(
+    graph: Graph | PartialGraph, treatments: Names, outcomes: Names
+) -> frozenset[str]:
     """The treatments, the causal nodes and the descendants of those: no valid set holds one.
 
     Examples
@@ -186,12 +205,12 @@ def forbidden_nodes(graph: Graph, treatments: Names, outcomes: Names) -> frozens
     >>> sorted(forbidden_nodes(Graph("X -> M -> Y; M -> D; X -> W"), "X", "Y"))
     ['D', 'M', 'X', 'Y']
     """
-    forbidden = AdjustmentProblem(graph, treatments, outcomes).forbidden
-    return graph.named(forbidden)
+    problem = AdjustmentProblem(graph, treatments, outcomes)
+    return problem.graph.named(problem.forbidden)
 
 
 def is_valid(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     covariates: Names = (),
@@ -202,7 +221,7 @@ def is_valid(
 
     Parameters
     ----------
-    graph : Graph
+    graph : Graph or PartialGraph
     treatments, outcomes, covariates : name or iterable of names
         Disjoint sets of observed nodes; anything else raises `QueryError`.
     external : name or iterable of names
@@ -218,7 +237,7 @@ def is_valid(
 
 
 def why_invalid(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     covariates: Names = (),
@@ -272,7 +291,7 @@ def why_not_back_door(
 
 
 def why_none(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     *,
@@ -291,7 +310,7 @@ def why_none(
 
 
 def canonical(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     *,
@@ -313,7 +332,7 @@ def canonical(
 
 
 def minimum(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     *,
@@ -334,7 +353,7 @@ def minimum(
 
 
 def minimal_sets(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     *,
@@ -346,7 +365,7 @@ def minimal_sets(
 
     Parameters
     ----------
-    graph : Graph
+    graph : Graph or PartialGraph
     treatments, outcomes : name or iterable of names
     required : name or iterable of names
         Nodes that every set holds, needed or not.
@@ -365,12 +384,13 @@ def minimal_sets(
     >>> sorted(map(sorted, minimal_sets(Graph("X <- A -> B -> Y; X -> Y"), "X", "Y")))
     [['A'], ['B']]
     """
-    separators = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external).sets()
-    return map(graph.named, separators.all_minimal() if separators else ())
+    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external)
+    separators = problem.sets()
+    return map(problem.graph.named, separators.all_minimal() if separators else ())
 
 
 def all_sets(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     *,
@@ -385,5 +405,6 @@ def all_sets(
     >>> sorted(map(sorted, all_sets(Graph("X <- A -> B -> Y; X -> Y"), "X", "Y")))
     [['A'], ['A', 'B'], ['B']]
     """
-    separators = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external).sets()
-    return map(graph.named, separators.all() if separators else ())
+    problem = AdjustmentProblem(graph, treatments, outcomes, required, excluded, external)
+    separators = problem.sets()
+    return map(problem.graph.named, separators.all() if separators else ())

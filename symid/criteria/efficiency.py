@@ -16,6 +16,8 @@ from symid.criteria.optimum import informative, proven_optimum
 from symid.criteria.separation import numbered_costs
 from symid.errors import QueryError
 from symid.graph import Graph
+from symid.graph.graph import needs_diagram
+from symid.graph.partial import PartialGraph
 from symid.names import Names, format_set
 
 
@@ -29,7 +31,12 @@ class Comparison(StrEnum):
 
 
 def optimal(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph | PartialGraph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
 ) -> frozenset[str] | None:
     """The valid set of least asymptotic variance in every model; None if no set is valid.
 
@@ -51,7 +58,12 @@ def optimal(
 
 
 def optimal_minimal(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph | PartialGraph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
 ) -> frozenset[str] | None:
     """The minimal set of least variance in every model; None if no set is valid.
 
@@ -66,7 +78,12 @@ def optimal_minimal(
 
 
 def optimal_minimum(
-    graph: Graph, treatments: Names, outcomes: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph | PartialGraph,
+    treatments: Names,
+    outcomes: Names,
+    *,
+    required: Names = (),
+    excluded: Names = (),
 ) -> frozenset[str] | None:
     """Of the smallest valid sets, the one of least variance in every model; None if there is none.
 
@@ -79,7 +96,7 @@ def optimal_minimum(
 
 
 def optimal_minimum_cost(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     treatments: Names,
     outcomes: Names,
     costs: Mapping[str, float | Fraction] | None = None,
@@ -100,13 +117,13 @@ def optimal_minimum_cost(
     frozenset({'A'})
     """
     problem = _problem(graph, treatments, outcomes, required, excluded)
-    numbered = numbered_costs(graph, costs)
+    numbered = numbered_costs(problem.graph, costs)
     separators = problem.separators()
     return problem.named(separators.minimum(numbered) if separators else None)
 
 
 def compare(
-    graph: Graph, treatments: Names, outcomes: Names, first: Names, second: Names
+    graph: Graph | PartialGraph, treatments: Names, outcomes: Names, first: Names, second: Names
 ) -> Comparison:
     """Rank the first valid set against the second.
 
@@ -129,7 +146,7 @@ def compare(
 
 
 def is_precision_set(
-    graph: Graph, treatments: Names, outcomes: Names, nodes: Names, given: Names = ()
+    graph: Graph | PartialGraph, treatments: Names, outcomes: Names, nodes: Names, given: Names = ()
 ) -> bool:
     """Whether the nodes are not forbidden, and independent of the treatments given a valid set.
 
@@ -147,7 +164,7 @@ def is_precision_set(
 
 
 def is_overadjustment_set(
-    graph: Graph, treatments: Names, outcomes: Names, nodes: Names, given: Names = ()
+    graph: Graph | PartialGraph, treatments: Names, outcomes: Names, nodes: Names, given: Names = ()
 ) -> bool:
     """Whether the nodes are independent of the outcomes given the treatments and `given`.
 
@@ -162,12 +179,12 @@ def is_overadjustment_set(
     problem = _problem(graph, treatments, outcomes)
     base = problem.covariates(given)
     extra = _extra_mask(problem, nodes, base)
-    _valid_mask(problem, graph.bits.names(base | extra))
+    _valid_mask(problem, problem.graph.bits.names(base | extra))
     return not extra & informative(problem.back_door, problem.y, base | extra, problem.x)
 
 
 def precision_set(
-    graph: Graph, treatments: Names, outcomes: Names, covariates: Names = ()
+    graph: Graph | PartialGraph, treatments: Names, outcomes: Names, covariates: Names = ()
 ) -> frozenset[str]:
     """What to add to a valid set: the nodes that can lower its variance, and never raise it.
 
@@ -179,11 +196,11 @@ def precision_set(
     problem = _problem(graph, treatments, outcomes)
     base = _valid_mask(problem, covariates)
     widest = base | _harmless(problem, base)
-    return graph.named(informative(problem.back_door, problem.y, widest, problem.x) & ~base)
+    return problem.graph.named(informative(problem.back_door, problem.y, widest, problem.x) & ~base)
 
 
 def overadjustment_set(
-    graph: Graph, treatments: Names, outcomes: Names, covariates: Names
+    graph: Graph | PartialGraph, treatments: Names, outcomes: Names, covariates: Names
 ) -> frozenset[str]:
     """What to drop from a valid set: its largest part that says nothing more of the outcomes.
 
@@ -194,12 +211,15 @@ def overadjustment_set(
     """
     problem = _problem(graph, treatments, outcomes)
     base = _valid_mask(problem, covariates)
-    return graph.named(base & ~informative(problem.back_door, problem.y, base, problem.x))
+    return problem.graph.named(base & ~informative(problem.back_door, problem.y, base, problem.x))
 
 
-def _problem(graph: Graph, *nodes: Names) -> AdjustmentProblem:
+def _problem(graph: Graph | PartialGraph, *nodes: Names) -> AdjustmentProblem:
     problem = AdjustmentProblem(graph, *nodes)
-    graph.refuse_selection("the theory of efficient sets", "take one of the minimal sets")
+    if isinstance(graph, PartialGraph) and graph.kind != "pdag":
+        error = needs_diagram(graph.kind, "the theory of efficient sets")
+        raise QueryError(error.problem, "take one of the minimal sets")
+    problem.graph.refuse_selection("the theory of efficient sets", "take one of the minimal sets")
     return problem
 
 

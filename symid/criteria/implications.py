@@ -8,7 +8,9 @@ from typing import NamedTuple
 from symid._kernel import BitGraph
 from symid.criteria.separation import minimal_separator
 from symid.criteria.separators import SeparatorProblem
-from symid.graph import Graph, require_graph
+from symid.graph import Graph
+from symid.graph.partial import PartialGraph
+from symid.graph.partial.graph import any_member
 from symid.latex_names import name_to_latex
 from symid.names import quote, sort_names
 
@@ -43,7 +45,7 @@ class Independence(NamedTuple):
         return f"<{self}>"
 
 
-def implied_independencies(graph: Graph) -> Iterator[Independence]:
+def implied_independencies(graph: Graph | PartialGraph) -> Iterator[Independence]:
     """List lazily, for each pair of observed nodes, a statement for each minimal separator.
 
     Each statement has the selected nodes among its conditions.
@@ -53,11 +55,12 @@ def implied_independencies(graph: Graph) -> Iterator[Independence]:
     >>> list(implied_independencies(Graph("A -> B -> C -> D")))
     [<A _||_ C | B>, <A _||_ D | B>, <A _||_ D | C>, <B _||_ D | C>]
     """
+    graph = any_member(graph, "a list of independencies")
     observed = _observed(graph)
     return _pairwise(graph, observed)
 
 
-def local_independencies(graph: Graph) -> Iterator[Independence]:
+def local_independencies(graph: Graph | PartialGraph) -> Iterator[Independence]:
     """List lazily a basis, from which every other implied independence follows.
 
     This is the ordered local Markov property of the latent projection, in the order of
@@ -70,6 +73,7 @@ def local_independencies(graph: Graph) -> Iterator[Independence]:
     >>> list(local_independencies(Graph("A -> B -> C -> D")))
     [<C _||_ A | B>, <D _||_ A, B | C>]
     """
+    graph = any_member(graph, "a list of independencies")
     observed = _observed(graph)
     graph.refuse_selection("the basis of local independencies", "list the statements for each pair")
     bits = _Projection(graph)
@@ -87,7 +91,7 @@ def one_for_each_pair(graph: Graph) -> Iterator[Independence]:
             yield Independence(frozenset([u]), frozenset([v]), given)
 
 
-def why_no_independencies(graph: Graph) -> str | None:
+def why_no_independencies(graph: Graph | PartialGraph) -> str | None:
     """Why the graph implies no independence, as a sentence; None if it implies one.
 
     Examples
@@ -95,6 +99,7 @@ def why_no_independencies(graph: Graph) -> str | None:
     >>> why_no_independencies(Graph("A -> B -> C; A -> C"))
     'an edge joins every pair of observed nodes'
     """
+    graph = any_member(graph, "a list of independencies")
     observed = _observed(graph)
     if next((implied_independencies if graph.selected else local_independencies)(graph), None):
         return None
@@ -150,7 +155,6 @@ class _Projection:
 
 
 def _observed(graph: Graph) -> int:
-    require_graph(graph)
     return graph.bits.everything & ~(graph.hidden_mask | graph.bits.mask(graph.selected))
 
 

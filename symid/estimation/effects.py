@@ -15,10 +15,11 @@ from symid.estimation.estimator import Estimator, Findings
 from symid.estimation.intervals import combine
 from symid.estimation.learners import Learners
 from symid.estimation.plans import Part
-from symid.estimation.questions import Question, graph_of, read_question
+from symid.estimation.questions import Question, graph_of, in_class, read_question
 from symid.estimation.result import EffectEstimate, OverlapWarning
 from symid.estimation.routes import Route, Scored, find_routes, unheeded_marks
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.names import Names, format_set, quote
 
 METHODS = ("one-step", "plug-in", "weighting")
@@ -52,7 +53,7 @@ def estimate(
 
     Parameters
     ----------
-    graph : Graph or Identification
+    graph : Graph, PartialGraph or Identification
         A result brings its own query; one for a distribution stands for its effect.
     frame : pandas or polars frame, or the name of a CSV file
         Independent rows. A node without a column is taken as hidden.
@@ -106,6 +107,8 @@ def estimate(
         whole_number("resamples", resamples, 2, 2**32 - 1, error=QueryError),
         n_jobs,
     )
+    if isinstance(graph, PartialGraph):
+        graph, treatment, outcome = in_class(graph, treatment, outcome), None, None
     source, graph = graph, graph_of(graph)
     options: dict[str, Any] = {"columns": columns, "weights": weights, "categorical": categorical}
     data = read_data(frame, graph.observed, hidden=graph.latent, **options)

@@ -22,8 +22,9 @@ from symid.formula.letters import with_states
 from symid.formula.nodes import Term
 from symid.formula.problem import Problem
 from symid.formula.sources import RowSource
-from symid.graph import Graph
-from symid.identification import Identification
+from symid.graph import Graph, require_graph
+from symid.graph.partial import PartialGraph
+from symid.identification import Identification, identify
 from symid.identification.paths import PathQuery
 from symid.identification.values import check_states
 from symid.names import format_set, quote
@@ -77,19 +78,27 @@ def named_in(query: sympy.Expr) -> frozenset[str]:
     return frozenset(variables_of(query) - passing | own)
 
 
+def in_class(graph: PartialGraph, x: Any, y: Any) -> Identification:
+    """The result for an effect in a class of graphs. Its member then serves for estimation."""
+    graph.refuse_selection("estimate")
+    return identify(graph, _marked_query(graph.member, x, y))
+
+
 def graph_of(source: Any) -> Graph:
     """The graph of the first argument of `estimate`."""
     if isinstance(source, Graph):
         if source.selected:
             raise other_sources()
         return source
+    if isinstance(source, PartialGraph):
+        require_graph(source)
     if not isinstance(source, Identification):
         raise QueryError(f"expected a Graph or an identification result, not {source!r}")
     source.require_formula()
     refuse_policies(source.label)
     if not source.problem.is_observational:
         raise other_sources()
-    return source.graph
+    return source.problem.graph
 
 
 def read_question(

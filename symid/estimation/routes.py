@@ -91,7 +91,7 @@ class Counted(NamedTuple):
     @property
     def covariates(self) -> Nodes:
         result = self.results[0]
-        affected = result.graph.descendants(_treatments(result.query))
+        affected = result.problem.graph.descendants(_treatments(result.query))
         return _variables(result) - affected
 
     @property

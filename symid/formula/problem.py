@@ -15,6 +15,7 @@ from symid.formula.nodes.parts import all_terms
 from symid.formula.policies import without_policies
 from symid.formula.printing.populations import naming_populations
 from symid.graph import Graph, require_graph
+from symid.graph.partial import PartialGraph
 
 EXPERIMENTS = "experiments"
 
@@ -49,6 +50,8 @@ class Problem:
     missing : mapping
         For each variable that can be missing, the node that is 1 where it is recorded.
     budget : Budget
+    partial : PartialGraph or None
+        The class for which the answer must hold. `graph` is then the member in which it is proved.
     """
 
     graph: Graph
@@ -58,6 +61,7 @@ class Problem:
     asked: Expr | None = None
     missing: Mapping[str, str] = field(default_factory=dict, hash=False)
     budget: Budget = field(default=Budget(), compare=False)
+    partial: PartialGraph | None = None
 
     @property
     def label(self) -> Expr:
@@ -99,10 +103,17 @@ class Problem:
         """Whether every experiment is a source."""
         return self.data == EXPERIMENTS
 
-    def in_graph(self, graph: Graph) -> "Problem":
-        """The same question of another graph."""
+    def in_graph(self, graph: Graph | PartialGraph) -> "Problem":
+        """The same question of another graph. A member with other marks keeps its class."""
+        if isinstance(graph, PartialGraph):
+            return replace(self, partial=graph)
         require_graph(graph)
-        return replace(self, graph=graph).asking(self.label)
+        is_member = (
+            self.partial and graph.replace(latent=self.graph.latent & {*graph.nodes}) == self.graph
+        )
+        return replace(self, graph=graph, partial=self.partial if is_member else None).asking(
+            self.label
+        )
 
     @cached_property
     def sources(self) -> tuple[Probability, ...]:
@@ -131,7 +142,7 @@ def in_population(graph: Graph, expr: Expr, name: str | None = None) -> Expr:
 
 
 def read_problem(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     query: Expr,
     data: Any = None,
     states: Any = None,
@@ -139,6 +150,10 @@ def read_problem(
     budget: Budget | None = None,
 ) -> Problem:
     """Check the user's arguments, which are those of `identify`."""
+    if isinstance(graph, PartialGraph):
+        graph.refuse_selection("identify")
+        problem = read_problem(graph.member, query, data, states, missing, budget)
+        return replace(problem, partial=graph)
     indicators = _indicators(graph, missing)
     if isinstance(data, str) and data == EXPERIMENTS:
         if graph.populations:

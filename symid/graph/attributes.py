@@ -49,8 +49,11 @@ _ARROWS = {(False, True): "->", (True, False): "<-", (True, True): "<->"}
 def unsupported_class(evidence: str) -> GraphError:
     """The error for a graph with undirected or partly directed edges."""
     return GraphError(
-        f"this graph class is not supported: {evidence}; "
-        "symid takes acyclic graphs with directed (->) and bidirected (<->) edges"
+        f"this graph class is not supported: {evidence}",
+        "a causal diagram has directed (->) and bidirected (<->) edges; for a PDAG, MAG or PAG, "
+        "give PartialGraph or symid.read text such as 'pdag { A -- B }', or Tetrad's text",
+        command="a causal diagram has directed (->) and bidirected (<->) edges; write a PDAG, MAG "
+        "or PAG as in 'pdag { A -- B }', or as Tetrad does",
     )
 
 

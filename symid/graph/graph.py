@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from symid.graph.networks import WorldGraph
+    from symid.graph.partial import PartialGraph
 
 MARKS = {
     "exposures": "exposure",
@@ -395,6 +396,30 @@ class Graph(GraphBase):
 
         return twin(self, [do, *more])
 
+    def cpdag(self) -> "PartialGraph":
+        """The class of the DAGs that imply the same independencies as this one.
+
+        Examples
+        --------
+        >>> Graph("A -> B -> C <- D").cpdag()
+        PartialGraph('pdag { A -- B; B -> C; D -> C }')
+        """
+        from symid.graph.partial.graph import class_of
+
+        return class_of(self, "pdag")
+
+    def mag(self) -> "PartialGraph":
+        """The maximal ancestral graph: the ancestors and independencies of the observed nodes."""
+        from symid.graph.partial.graph import class_of
+
+        return class_of(self, "mag")
+
+    def pag(self) -> "PartialGraph":
+        """The partial ancestral graph: the marks that all MAGs with these independencies share."""
+        from symid.graph.partial.graph import class_of
+
+        return class_of(self, "pag")
+
     @classmethod
     def from_networkx(cls, graph: "nx.DiGraph") -> "Graph":
         """Convert a networkx directed graph; a node's name is its ``str``.
@@ -480,7 +505,9 @@ def _parse(text: object) -> Graph:
         )
     from symid.io import parse_graph
 
-    return parse_graph(text)
+    graph = parse_graph(text, kind="dag")
+    assert isinstance(graph, Graph)
+    return graph
 
 
 def _frozen(items: Iterable[tuple[Any, Mapping[str, Any]]]) -> Mapping[Any, Mapping[str, str]]:
@@ -488,9 +515,22 @@ def _frozen(items: Iterable[tuple[Any, Mapping[str, Any]]]) -> Mapping[Any, Mapp
     return MappingProxyType({key: MappingProxyType(value) for key, value in texts if value})
 
 
+def needs_diagram(kind: str, task: str = "this method") -> GraphError:
+    """The error for a `PartialGraph` where only a `Graph` will do."""
+    return GraphError(
+        f"{task} needs one causal diagram, and a {kind.upper()} (a PartialGraph) stands for many",
+        "separation, adjustment, identify, estimate, report, draw and write take such a graph",
+        command="dsep, implications, adjust, identify, estimate, report, draw and convert take it",
+    )
+
+
 def require_graph(graph: object) -> None:
     """Raise `GraphError` unless this is a `Graph`."""
     if not isinstance(graph, Graph):
+        from symid.graph.partial import PartialGraph
+
+        if isinstance(graph, PartialGraph):
+            raise needs_diagram(graph.kind)
         raise GraphError(
             f"expected a symid.Graph, not {type(graph).__name__}; "
             "make one with Graph(text), symid.read or Graph.from_networkx"

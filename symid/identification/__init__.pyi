@@ -1,3 +1,4 @@
+from .classes.disagreement import Disagreement as Disagreement
 from .effects import controlled_direct_effect as controlled_direct_effect
 from .effects import natural_direct_effect as natural_direct_effect
 from .effects import natural_indirect_effect as natural_indirect_effect

@@ -8,7 +8,10 @@ import sympy
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation, parse
 from symid.formula.problem import Budget, Problem, in_population, read_problem
-from symid.graph import Graph, require_graph
+from symid.graph import Graph
+from symid.graph.partial import PartialGraph
+from symid.graph.partial.graph import any_member
+from symid.identification.classes.disagreement import Disagreement
 from symid.identification.interventional.writing import terms_of
 from symid.identification.obstructions import Doubt, Obstruction
 from symid.identification.result import Identification
@@ -17,7 +20,7 @@ from symid.identification.terms import Solver
 
 
 def identify(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     query: str | sympy.Expr | None = None,
     *,
     data: Any = None,
@@ -29,7 +32,8 @@ def identify(
 
     Parameters
     ----------
-    graph : Graph
+    graph : Graph or PartialGraph
+        For a class of graphs, a formula holds in every member.
     query : str or sympy.Expr, optional
         Such as ``"P(Y1, Y2 | do(X1, X2), Z)"``, ``"E[Y | do(X=1)] - E[Y | do(X=0)]"`` or
         ``"P(Y[X=1]=1 | X=0)"``. The default is the effect of the graph's exposures on its outcomes.
@@ -57,8 +61,12 @@ def identify(
     return Identification(*solve(problem))
 
 
-def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Doubt]:
+def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Disagreement | Doubt]:
     """The problem as it was answered, with its route to a formula or the reason for none."""
+    if problem.partial is not None:
+        from symid.identification.classes.answer import solve_in_class
+
+        return solve_in_class(problem, problem.partial)
     solver = Solver(problem)
     route = solver.start()
     if solver.blocked(route.end):
@@ -92,7 +100,11 @@ def _verdict_on_policies(solver: Solver, route: Route) -> Obstruction | Doubt:
 
 
 def average_treatment_effect(
-    graph: Graph, treatment: str, outcome: str, active: object = 1, reference: object = 0
+    graph: Graph | PartialGraph,
+    treatment: str,
+    outcome: str,
+    active: object = 1,
+    reference: object = 0,
 ) -> Identification:
     """Identify E[outcome | do(treatment = active)] - E[outcome | do(treatment = reference)].
 
@@ -107,8 +119,8 @@ def average_treatment_effect(
     return identify(graph, means[0] - means[1])
 
 
-def read_query(graph: Graph, query: str | sympy.Expr | None) -> sympy.Expr:
-    require_graph(graph)
+def read_query(graph: Graph | PartialGraph, query: str | sympy.Expr | None) -> sympy.Expr:
+    graph = any_member(graph)
     if query is None:
         for mark, nodes in (("exposure", graph.exposures), ("outcome", graph.outcomes)):
             if not nodes:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import sympy
 
@@ -18,6 +18,9 @@ from symid.formula.printing.populations import naming_populations
 from symid.formula.printing.widths import DEFAULT_WIDTH
 from symid.formula.problem import Problem
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
+from symid.identification.classes.agreement import deciding_edges, effects_of
+from symid.identification.classes.disagreement import Disagreement
 from symid.identification.counterfactual.answer import crosses_worlds
 from symid.identification.interventional.methods import Adjustment, BackDoor, FrontDoor, Method
 from symid.identification.interventional.search import alternative_methods
@@ -34,7 +37,7 @@ from symid.identification.obstructions import (
 from symid.identification.route import Answers, Route
 from symid.identification.terms import Solver
 from symid.identification.unproved import Unproved
-from symid.names import format_set
+from symid.names import format_set, quote
 
 if TYPE_CHECKING:
     from symid.calculus import Derivation
@@ -55,7 +58,8 @@ class Identification:
     ----------
     problem : Problem
         The `graph`, the `query`, and what can be estimated.
-    obstruction : Hedge, Conflict, Unsupplied or None
+    graph : Graph or PartialGraph
+    obstruction : Hedge, Conflict, Unsupplied, Disagreement or None
         What proves that there is no formula, if that is proved.
     paths : PathQuery or None
         How the query was asked, if that was by choosing paths.
@@ -69,13 +73,14 @@ class Identification:
     def __init__(
         self,
         problem: Problem,
-        answer: "Route | Derivation | Obstruction | Doubt | Unproved",
+        answer: "Route | Derivation | Obstruction | Disagreement | Doubt | Unproved",
         paths: "PathQuery | None" = None,
     ) -> None:
-        self.problem, self.graph, self.query = problem, problem.graph, problem.query
+        self.problem, self.query = problem, problem.query
+        self.graph: Any = problem.partial or problem.graph
         self.paths, self._answer = paths, answer
         self._route = answer if isinstance(answer, Route) else None
-        self.obstruction = answer if isinstance(answer, Obstruction) else None
+        self.obstruction = answer if isinstance(answer, Obstruction | Disagreement) else None
         self.unproved = answer if isinstance(answer, Unproved) else None
         self.claims: Callable[[Graph], list[str]] | None = None
         self._forced: Method | None = None
@@ -107,6 +112,15 @@ class Identification:
             from symid.identification.sources.transport import why_not_transported
 
             return why_not_transported(self.problem, self.obstruction)
+        if self.problem.partial and isinstance(self.obstruction, Hedge):
+            member = self.problem.graph
+            bows = (edge for edge in member.directed if edge[1] in member.siblings(edge[0]))
+            doubts = "".join(
+                f"The edge {self.graph.marks.text(u, v)} is not visible, so {quote(u)} may both "
+                f"cause {quote(v)} and share a hidden cause with it. "
+                for u, v in bows
+            )
+            return f"{doubts}In one member of the class, {self.obstruction}"
         return None if self.identifiable else str(self._answer)
 
     @property
@@ -114,7 +128,7 @@ class Identification:
         """The obstruction if it is a hedge; for chosen paths, the hedge of the total effect."""
         if self.paths and not self.identifiable:
             ends = Probability(self.paths.selection.outcome, (), self.paths.selection.treatment)
-            return find_hedge(self.graph, read_term(self.graph, ends))
+            return find_hedge(self.graph, read_term(self.problem.graph, ends))
         return self.obstruction if isinstance(self.obstruction, Hedge) else None
 
     @property
@@ -130,11 +144,15 @@ class Identification:
             conflict.district if isinstance(conflict, Conflict) and not conflict.witness else None
         )
 
-    def check(self, graph: Graph | None = None) -> None:
+    def check(self, graph: Graph | PartialGraph | None = None) -> None:
         """Raise `InvalidDerivation` unless the proof, or the obstruction, holds.
 
         It is checked in `graph`, which by default is the result's own. An answer that is not
         established claims nothing, and raises `NotEstablished`.
+
+        For a class of graphs, the proof or the hedge is checked in one diagram, which must be a
+        member, and for a formula the members must be shown to agree. A `Disagreement` is checked
+        by computing the two values.
         """
         problem = self.problem if graph is None else self.problem.in_graph(graph)
         self._check_answer(problem)
@@ -146,6 +164,15 @@ class Identification:
 
         if self.identifiable is None:
             raise NotEstablished(f"{self.label} is not established, so there is no proof to check")
+        if isinstance(self.obstruction, Disagreement):
+            if problem.partial is None:
+                raise InvalidDerivation("two DAGs that disagree refute nothing in a single diagram")
+            return self.obstruction.check(problem.partial, problem.query, effects_of(problem))
+        if problem.partial is not None:
+            from symid.identification.classes.answer import check_in_class
+
+            check_in_class(problem, problem.partial, self.identifiable)
+            problem = replace(problem, partial=None)
         if self.unproved and not self.identifiable:
             return self.unproved.check_reason(Identification.of(problem, self.paths))
         if self.obstruction is not None:
@@ -169,9 +196,38 @@ class Identification:
         if self.obstruction is None:
             self.require_formula()
             raise QueryError(f"{self.label} is identifiable, so it has no counterexample")
+        if isinstance(self.obstruction, Disagreement):
+            raise QueryError(
+                "for a PDAG, the counterexample is two DAGs", "see obstruction.first and .second"
+            )
+        if self.problem.partial is not None:
+            in_member = Identification(replace(self.problem, partial=None), self.obstruction)
+            return in_member.counterexample(exact=exact)
         if self.problem.has_policies:
             return _refuted_case(self.problem).counterexample(exact=exact)
         return counterexample(self, exact)
+
+    # A class of graphs
+
+    @property
+    def deciding_edges(self) -> tuple[tuple[str, str], ...]:
+        """In a `PartialGraph`, the edges that leave the query open, as (treatment, neighbour)."""
+        if self.problem.partial is None or self.identifiable:
+            return ()
+        return tuple(deciding_edges(self.problem.partial, effects_of(self.problem)))
+
+    def possibilities(self) -> Iterator["Identification"]:
+        """For a PDAG, list lazily a result for each distinct formula that its members give.
+
+        The `graph` of each is the PDAG with some of the `deciding_edges` directed.
+        """
+        from symid.identification.classes.answer import distinct_cases
+
+        if (graph := self.problem.partial) is None or graph.kind != "pdag":
+            raise QueryError("only a result on a PDAG has a list of possible formulas")
+        if self.identifiable:
+            return iter([self])
+        return map(self.in_graph, distinct_cases(self.problem, graph))
 
     # The formula
 
@@ -243,7 +299,7 @@ class Identification:
     def _nodes_of(self, *kinds: type[Method]) -> frozenset[str]:
         methods = [answer.solution.method for answer in self._answers.values() if answer.solution]
         return frozenset(
-            n for m in methods if isinstance(m, kinds) for n in self.graph.named(m.nodes)
+            n for m in methods if isinstance(m, kinds) for n in self.problem.graph.named(m.nodes)
         )
 
     @property
@@ -251,7 +307,7 @@ class Identification:
         """Whether the formula needs independence across worlds, which no experiment can test."""
         if self.identifiable and not any(t.is_counterfactual for t in terms_of(self.query)):
             return False
-        return crosses_worlds(self.graph, self.derivation)
+        return crosses_worlds(self.problem.graph, self.derivation)
 
     @cached_property
     def sources(self) -> dict[Term, Probability]:
@@ -276,11 +332,13 @@ class Identification:
 
     def alternatives(self) -> Iterator["Identification"]:
         """Other formulas for the query, lazily: plain ID, each adjustment set, each front door."""
-        queries = {read_term(self.graph, term) for term in self._varied()}
+        queries = {read_term(self.problem.graph, term) for term in self._varied()}
         if len(queries) > 1:
             raise QueryError("alternatives need a query whose do-terms have the same variables")
         return (
-            self.by_method(m) for query in queries for m in alternative_methods(self.graph, query)
+            self.by_method(m)
+            for query in queries
+            for m in alternative_methods(self.problem.graph, query)
         )
 
     def _varied(self) -> list[Term]:
@@ -350,10 +408,10 @@ class Identification:
         other = Identification.of(self.problem.asking(query))
         return other.by_method(self._forced) if self._forced else other
 
-    def in_graph(self, graph: Graph) -> "Identification":
+    def in_graph(self, graph: Graph | PartialGraph) -> "Identification":
         """The result for the same query in a graph with the same edges and other marks."""
         return Identification.of(
-            self.problem.in_graph(graph), self.paths and self.paths.in_graph(graph)
+            self.problem.in_graph(graph), self.paths and self.paths.in_graph(cast(Graph, graph))
         )
 
     def _along(self, paths: "PathQuery") -> "Identification":
@@ -460,7 +518,7 @@ class Identification:
                 return None
         if (answer := self._answers.get(query)) is None or answer.solution is None:
             return None
-        return plain_equation(self.graph.bits, answer.solution.query, answer.tree)
+        return plain_equation(self.problem.graph.bits, answer.solution.query, answer.tree)
 
     def fitted(
         self, width: float, lower_case: bool = False, unicode: bool = False, **options: Any

@@ -24,7 +24,7 @@ def on_data(
 ) -> tuple[Identification, Any]:
     """The result that the data can serve, and the data once they are read."""
     result.require_formula()
-    graph, problem = result.graph, result.problem
+    graph, problem = result.problem.graph, result.problem
     tables = tables_by_source(result, table)
     if not _is_one_joint(result, tables):
         tables = read_tables(problem, tables, weights, categorical)
@@ -56,7 +56,7 @@ def _needs_experiments(result: Identification) -> bool:
 
 def _without(result: Identification, recorded: set[str]) -> Identification:
     """The same query with the other nodes hidden, if the formula needs one and can do without."""
-    graph = result.graph
+    graph = result.problem.graph
     absent = set(graph.observed) - recorded
     if variables_in(result.formula).isdisjoint(absent) or absent & result.problem.missing.keys():
         return result

@@ -4,10 +4,11 @@ from os import PathLike, fspath
 
 from symid.files import located, read_text
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.io import formats
 from symid.io.saved import from_json, load, to_json
 from symid.io.writing import write
-from symid.io.writing.graphs import to_dagitty, to_dot, to_gml
+from symid.io.writing.graphs import to_dagitty, to_dot, to_gml, to_tetrad
 
 __all__ = [
     "from_json",
@@ -19,11 +20,14 @@ __all__ = [
     "to_dot",
     "to_gml",
     "to_json",
+    "to_tetrad",
     "write",
 ]
 
 
-def parse_graph(text: str, format: str | None = None, *, coding: str | None = None) -> Graph:
+def parse_graph(
+    text: str, format: str | None = None, *, coding: str | None = None, kind: str | None = None
+) -> Graph | PartialGraph:
     """Read a graph from text in any format that symid knows.
 
     Parameters
@@ -36,34 +40,42 @@ def parse_graph(text: str, format: str | None = None, *, coding: str | None = No
     coding : str, optional
         For an adjacency matrix, as for `symid.from_adjacency`. By default the row causes the
         column, unless the text shows that the column causes the row.
+    kind : {"dag", "pdag", "cpdag", "mag", "pag"}, optional
+        The class of the graph, if the text does not show it. "dag" is any causal diagram.
 
     Returns
     -------
-    Graph
+    Graph or PartialGraph
 
     Raises
     ------
     ParseError
         If the text is malformed or ambiguous; the message gives the line and column.
     GraphError
-        If the graph has a cycle, is too large, or is of a class that is not supported.
+        If the graph has a cycle, is too large, or is not of its class.
 
     Examples
     --------
     >>> parse_graph("dag { X -> {M Y}; M -> Y }").directed
     (('M', 'Y'), ('X', 'M'), ('X', 'Y'))
     """
-    return formats.parse(text, format, coding)
+    return formats.parse(text, format, coding, kind=kind)
 
 
-def parse_document(text: str, format: str | None = None, *, coding: str | None = None) -> Graph:
+def parse_document(
+    text: str, format: str | None = None, *, coding: str | None = None, kind: str | None = None
+) -> Graph | PartialGraph:
     """Read the whole content of a graph file, which may not be a graph at all."""
-    return formats.parse(text, format, coding, whole=True)
+    return formats.parse(text, format, coding, kind=kind, whole=True)
 
 
 def read(
-    path: str | PathLike[str], format: str | None = None, *, coding: str | None = None
-) -> Graph:
+    path: str | PathLike[str],
+    format: str | None = None,
+    *,
+    coding: str | None = None,
+    kind: str | None = None,
+) -> Graph | PartialGraph:
     """Read a graph from a file.
 
     Parameters
@@ -75,10 +87,12 @@ def read(
         extension, then the look of the content.
     coding : str, optional
         For an adjacency matrix, as for `parse_graph`.
+    kind : {"dag", "pdag", "cpdag", "mag", "pag"}, optional
+        The class of the graph, if the file does not show it. "dag" is any causal diagram.
 
     Returns
     -------
-    Graph
+    Graph or PartialGraph
 
     Raises
     ------
@@ -95,4 +109,6 @@ def read(
     frozenset({'X'})
     """
     with located(path):
-        return formats.parse(read_text(path), format, coding, path=fspath(path), whole=True)
+        return formats.parse(
+            read_text(path), format, coding, kind=kind, path=fspath(path), whole=True
+        )

@@ -11,7 +11,8 @@ from lark import Token
 
 from symid.errors import ParseError, SymidError
 from symid.graph import Graph
-from symid.io.attributes import changes_meaning, unsupported_class
+from symid.graph.partial import KINDS, PartialGraph
+from symid.io.attributes import changes_meaning
 from symid.io.builder import GraphBuilder
 from symid.io.syntax import (
     Chain,
@@ -25,7 +26,7 @@ from symid.io.syntax import (
 )
 
 _HEADERS = {"dag", "digraph", "admg", "graph"}
-_OTHER_CLASSES = {"pdag", "cpdag", "mpdag", "mag", "pag"}
+_OTHER_CLASSES = set(KINDS)
 _OWN_HEADER = header_pattern("|".join(sorted({"dag", "admg"} | _OTHER_CLASSES)))
 _DOT_DEFAULTS = {"graph", "node", "edge"}
 _LAYOUT_SETTINGS = {"bb", "label", "layout", "rank", "rankdir"}
@@ -36,14 +37,14 @@ def recognises(text: str) -> bool:
     return bool(_OWN_HEADER.match(text))
 
 
-def parse(text: str) -> Graph:
-    """Read dagitty text."""
-    header, statements = _split_header(parse_statements(text))
+def parse(text: str, kind: str | None = None) -> Graph | PartialGraph:
+    """Read dagitty text, as a graph of the class `kind` if one is stated."""
+    builder = GraphBuilder(kind)
+    header, statements = _split_header(parse_statements(text, kind != "dag"), builder)
     _check_commas(statements, header)
     _check_spaces(statements, header)
-    reader = _Reader(header)
-    reader.read(statements)
-    return reader.builder.build()
+    _Reader(header, builder).read(statements)
+    return builder.build_any()
 
 
 def _alone(statement: Statement) -> Token | Group | None:
@@ -53,7 +54,9 @@ def _alone(statement: Statement) -> Token | Group | None:
     return None
 
 
-def _split_header(statements: list[Statement]) -> tuple[str | None, list[Statement]]:
+def _split_header(
+    statements: list[Statement], builder: GraphBuilder
+) -> tuple[str | None, list[Statement]]:
     """Take off ``[strict] dag [name] { ... }``; return the kind of graph and its body."""
     words: list[Token] = []
     for statement in statements[:4]:
@@ -74,8 +77,13 @@ def _split_header(statements: list[Statement]) -> tuple[str | None, list[Stateme
     ):
         return None, statements
     if header in _OTHER_CLASSES:
-        raise placed(unsupported_class(f"the header is {header}"), words[0])
-    if header not in _HEADERS:
+        try:
+            builder.show_class(header, f"the header is {header}")
+        except SymidError as error:
+            raise placed(error, words[0]) from None
+    elif header in _HEADERS:
+        builder.kind = builder.kind or "dag"
+    else:
         message = f"expected dag, digraph or an arrow before '{{', found {str(words[0])!r}"
         raise placed(ParseError(message), words[0])
     if len(words) > 2:
@@ -132,9 +140,8 @@ def _names(statements: list[Statement]) -> Iterator[Token]:
 
 
 class _Reader:
-    def __init__(self, header: str | None) -> None:
-        self.header = header
-        self.builder = GraphBuilder()
+    def __init__(self, header: str | None, builder: GraphBuilder) -> None:
+        self.header, self.builder = header, builder
 
     def read(self, statements: list[Statement]) -> dict[str, None]:
         """Add the statements to the graph; return the nodes that they mention."""

@@ -8,7 +8,9 @@ from symid.data.cells import fold, number_text
 from symid.data.delimited import Row
 from symid.errors import ParseError, SymidError
 from symid.graph import Graph
-from symid.io.attributes import Attributes, unsupported_class
+from symid.graph.partial import PartialGraph
+from symid.graph.partial.marks import ENDS
+from symid.io.attributes import Attributes
 from symid.io.builder import GraphBuilder
 from symid.io.grid import MISSING, Grid, as_number, read_grid, read_top
 from symid.io.lines import on_line, shown
@@ -98,7 +100,7 @@ def recognises(text: str) -> bool:
     return not any(_OTHER_SYNTAX.search(cell) and not _is_kind(cell) for cell in rows[0].cells)
 
 
-def parse(text: str) -> Graph:
+def parse(text: str, kind: str | None = None) -> Graph | PartialGraph:
     r"""Read a table of edges, with or without a header such as from,to or source,target.
 
     A column of arrows or edge types is honoured. Other columns become attributes of the edges.
@@ -116,7 +118,7 @@ def parse(text: str) -> Graph:
     others = [index for index in range(width) if index not in ends]
     kinds = {index for index in others if _holds_kinds(layout.header[index], index, rows)}
     columns = [(index, layout.header[index], index in kinds) for index in others]
-    builder = GraphBuilder()
+    builder = GraphBuilder(kind)
     seen: dict[tuple[str, str, str], Attributes] = {}
     spellings: dict[str, str] = {}
     for line, cells in rows:
@@ -140,7 +142,7 @@ def parse(text: str) -> Graph:
             builder.connect([u], arrow, [v], attributes)
         except SymidError as error:
             raise on_line(line, error) from None
-    return builder.build()
+    return builder.build_any()
 
 
 def _check_spelling(name: str, spellings: dict[str, str]) -> None:
@@ -273,8 +275,10 @@ def _read_columns(columns: list[tuple[int, str, bool]], cells: list[str]) -> tup
 def _arrow(cell: str) -> str:
     if arrow := _KINDS.get(cell.lower()):
         return arrow
-    if _PARTIAL.fullmatch(cell.lower()):
-        raise unsupported_class(f"the edge type {shown(cell)} makes the graph partially directed")
+    if (arrow := cell.lower().replace("o", "@")) in ENDS:
+        return arrow
+    if arrow in ("---", "undirected"):
+        return "--"
     raise ParseError(
         f"expected ->, <-, <->, directed or bidirected as the edge type, found {shown(cell)}"
     )

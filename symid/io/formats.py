@@ -9,9 +9,13 @@ import re
 from importlib import import_module
 from types import ModuleType
 
+from symid.arguments import one_of
 from symid.errors import GraphError, ParseError, SymidError
 from symid.files import MAX_CHARACTERS
 from symid.graph import Graph
+from symid.graph.graph import needs_diagram
+from symid.graph.partial import KINDS, PartialGraph
+from symid.graph.partial.graph import read_as
 from symid.io.grid import R_ROW_LABEL
 from symid.io.lines import shown
 
@@ -63,14 +67,16 @@ def parse(
     format: str | None = None,
     coding: str | None = None,
     *,
+    kind: str | None = None,
     path: str = "",
     whole: bool = False,
-) -> Graph:
+) -> Graph | PartialGraph:
     """Read text. If it is a `whole` file, it may well be no graph at all."""
     if not isinstance(text, str):
         raise ParseError(
             f"graph text must be a str, not {type(text).__name__}", "symid.read reads a file"
         )
+    one_of("kind", kind, [None, "dag", *KINDS])
     if len(text) > MAX_CHARACTERS:
         raise GraphError(f"graph text is limited to {MAX_CHARACTERS:,} characters")
     text = text.removeprefix("\ufeff")
@@ -86,12 +92,21 @@ def parse(
             command="leave out --coding, or pass --input-format matrix",
         )
     options: dict[str, dict[str, object]] = {
-        "matrix": {"coding": coding, "file_name": os.path.basename(path)},
+        **{name: {"kind": kind} for name in ("dagitty", "tetrad", "edges")},
+        "matrix": {"coding": coding, "kind": kind, "file_name": os.path.basename(path)},
         "ggdag": {"sem_defaults": False},
     }
-    graph: Graph = _reader(chosen).parse(text, **options.get(chosen, {}))
+    graph: Graph | PartialGraph = _reader(chosen).parse(text, **options.get(chosen, {}))
     if whole and not graph.nodes:
         raise ParseError("the graph is empty")
+    if isinstance(graph, PartialGraph):
+        if kind == "dag":
+            raise needs_diagram(graph.kind, "Graph")
+        if kind and KINDS[kind] != graph.kind:
+            raise GraphError(f"the graph was saved as a {graph.kind.upper()}, not a {kind.upper()}")
+        return graph
+    if kind in KINDS:
+        return read_as(graph, kind)
     # Any list of words is valid dagitty text for a graph without edges.
     is_word_list = not (graph.directed or graph.bidirected or "{" in text or "[" in text)
     if whole and chosen == "dagitty" and is_word_list:

@@ -6,32 +6,36 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symid.arguments import listed, one_of
 from symid.data.delimited import Row, are_row_numbers
 from symid.errors import GraphError, ParseError
-from symid.graph import Graph
-from symid.io.attributes import unsupported_class
+from symid.graph import Graph, require_graph
+from symid.graph.partial import KINDS, PartialGraph
+from symid.graph.partial.marks import ARROW, ARROW_OF, CIRCLE, ENDS, TAIL
 from symid.io.builder import GraphBuilder
 from symid.io.grid import MISSING, as_number, read_grid, read_top
 from symid.io.lines import plain_text, shown
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 Entries = dict[tuple[str, str], float]
 """The cells that are not zero, by the names of their row and column."""
 
-# For each coding of edge ends, the arrow between u and v for the cells (u, v) and (v, u).
-_END_CODES: dict[str, dict[tuple[float, float], str]] = {
-    "causal-learn": {(-1, 1): "->", (1, -1): "<-", (1, 1): "<->"},
-    "pcalg-pag": {(2, 3): "->", (3, 2): "<-", (2, 2): "<->"},
+_END_CODES: dict[str, dict[float, str]] = {
+    "causal-learn": {-1: TAIL, 1: ARROW, 2: CIRCLE},
+    "pcalg-pag": {1: CIRCLE, 2: ARROW, 3: TAIL},
 }
-_ALL_CODES = {"causal-learn": {-1, 1, 2}, "pcalg-pag": {1, 2, 3}}
 CODINGS = {
     "rows": "the row causes the column",
     "columns": "the column causes the row",
     "mutual": "the row causes the column, and equal entries both ways are a bidirected edge",
-    "causal-learn": "-1 is a tail and 1 an arrowhead, at the row's node",
-    "pcalg-pag": "3 is a tail and 2 an arrowhead, at the column's node",
+    "causal-learn": "-1 is a tail, 1 an arrowhead and 2 a circle, at the row's node",
+    "pcalg-pag": "3 is a tail, 2 an arrowhead and 1 a circle, at the column's node",
+    "pcalg-cpdag": "the column causes the row, and entries both ways are an undirected edge",
 }
 
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -63,7 +67,9 @@ def recognises(text: str) -> bool:
     return all(cell and _value(cell[0]) == 0 for cell in diagonal)
 
 
-def parse(text: str, *, coding: str | None = None, file_name: str = "") -> Graph:
+def parse(
+    text: str, *, coding: str | None = None, kind: str | None = None, file_name: str = ""
+) -> Graph | PartialGraph:
     r"""Read a square table whose names stand above it, beside it, both or nowhere.
 
     Parameters
@@ -98,7 +104,9 @@ def parse(text: str, *, coding: str | None = None, file_name: str = "") -> Graph
             elif value is None and not (u == v and (cell in MISSING or cell == "-")):
                 problem = "a value is missing" if cell in MISSING else f"{shown(cell)} is no number"
                 raise ParseError(f"line {line}, column {v!r}: {problem}; write 0 for no edge")
-    graph = _graph(names, entries, coding)
+    if "amat.cpdag" in sign and kind is None and any((v, u) in entries for u, v in entries):
+        coding = "pcalg-cpdag"
+    graph = _graph(names, entries, coding, kind)
     logging.getLogger(__name__).info(
         "read the matrix with the coding %s (%s): %s", coding, sign, CODINGS[coding]
     )
@@ -125,8 +133,12 @@ def _shown_coding(lines: list[str], corner: str, titles: list[str]) -> tuple[str
 
 
 def from_adjacency(
-    matrix: Any, names: Iterable[str] | None = None, *, coding: str | None = None
-) -> Graph:
+    matrix: Any,
+    names: Iterable[str] | None = None,
+    *,
+    coding: str | None = None,
+    kind: str | None = None,
+) -> Graph | PartialGraph:
     """Make a graph of an adjacency matrix.
 
     Parameters
@@ -135,18 +147,21 @@ def from_adjacency(
         Zero is no edge. If any entry is not 0 or 1, each is kept as its edge's ``weight``.
     names : iterable of str, optional
         By default a frame's columns, or else X1, X2 and so on.
-    coding : {"rows", "columns", "mutual", "causal-learn", "pcalg-pag"}, optional
+    coding : {"rows", "columns", "mutual", "causal-learn", "pcalg-pag", "pcalg-cpdag"}, optional
         With ``"rows"`` the row causes the column, and with ``"columns"`` the column causes the
-        row (LiNGAM, pcalg's ``amat.cpdag``). ``"mutual"`` is ``"rows"`` in which a pair of equal
-        entries is a bidirected edge. The last two are those libraries' codes for edge ends.
+        row (LiNGAM). ``"mutual"`` is ``"rows"`` in which a pair of equal entries is a
+        bidirected edge. The last three are those libraries' codes for the ends of edges.
         The default is ``"rows"``, unless a frame calls its rows "to", "effect" or the like.
+    kind : {"dag", "pdag", "cpdag", "mag", "pag"}, optional
+        The class of the graph, as for `symid.read`. In a PDAG, entries both ways are an
+        undirected edge.
 
     Examples
     --------
     >>> from_adjacency([[0, 1], [0, 0]], ["X", "Y"])
     Graph('X -> Y')
     >>> from_adjacency([[0, 1], [1, 0]], coding="causal-learn")
-    Graph('X1 <-> X2')
+    PartialGraph('mag { X1 <-> X2 }')
     """
     import numpy as np
 
@@ -179,7 +194,63 @@ def from_adjacency(
         }
     except OverflowError:
         raise GraphError("an entry of the matrix is too large for floating point") from None
-    return _graph(labels, entries, _shown_coding([], corner, [])[0] if coding is None else coding)
+    coding = _shown_coding([], corner, [])[0] if coding is None else coding
+    return _graph(labels, entries, coding, one_of("kind", kind, [None, "dag", *KINDS]))
+
+
+def from_causal_learn(found: Any, names: Iterable[str] | None, kind: str | None) -> PartialGraph:
+    """The graph in the result of one of causal-learn's searches."""
+    match found:
+        case (graph, _):
+            shown = "pag"
+        case {"G": graph}:
+            shown = "pdag"
+        case _:
+            graph, shown = getattr(found, "G", found), "pdag" * hasattr(found, "G")
+    if not hasattr(graph, "get_node_names") or not hasattr(graph, "graph"):
+        raise GraphError(
+            f"expected a result or a graph of causal-learn, not {type(found).__name__}"
+        )
+    names = graph.get_node_names() if names is None else names
+    kind = one_of("kind", kind or shown or None, [None, *KINDS], error=GraphError)
+    made = from_adjacency(graph.graph, names, coding="causal-learn", kind=kind)
+    if not isinstance(made, PartialGraph):
+        raise GraphError("the graph does not show its class", "pass kind='pdag', 'mag' or 'pag'")
+    return made
+
+
+def to_adjacency(graph: Graph | PartialGraph, coding: str) -> "NDArray[np.int64]":
+    """The matrix of a graph, in the order of its nodes, for causal-learn or pcalg.
+
+    Parameters
+    ----------
+    graph : Graph or PartialGraph
+    coding : {"causal-learn", "pcalg-pag", "pcalg-cpdag"}
+        As for `from_adjacency`. The last holds a PDAG or a DAG, and "pcalg-pag" a MAG or a PAG.
+
+    Examples
+    --------
+    >>> to_adjacency(PartialGraph("pag { X @-@ Y }"), "causal-learn").tolist()
+    [[0, 2], [2, 0]]
+    """
+    import numpy as np
+
+    one_of("coding", coding, [*_END_CODES, "pcalg-cpdag"])
+    if not isinstance(graph, PartialGraph):
+        require_graph(graph)
+        if graph.bidirected or graph.latent or graph.selected:
+            raise GraphError(
+                "these codings cannot hold hidden causes or selection", "write the graph's mag()"
+            )
+        graph = graph.cpdag().orient(graph.directed)
+    if coding == ("pcalg-pag" if graph.kind == "pdag" else "pcalg-cpdag"):
+        raise GraphError(f"in the coding {coding!r}, this graph would pass for another class")
+    codes = {mark: code for code, mark in _END_CODES.get(coding, {1: TAIL, 0: ARROW}).items()}
+    place = {node: number for number, node in enumerate(graph.nodes)}
+    matrix = np.zeros((len(place), len(place)), np.int64)
+    for u, arrow, v in graph.edges:
+        matrix[place[v], place[u]], matrix[place[u], place[v]] = map(codes.get, ENDS[arrow])
+    return matrix.T if coding == "causal-learn" else matrix
 
 
 def _value(cell: str) -> float | None:
@@ -251,7 +322,9 @@ def _checked(names: list[str]) -> list[str]:
     return names
 
 
-def _graph(names: Sequence[str], entries: Entries, coding: str) -> Graph:
+def _graph(
+    names: Sequence[str], entries: Entries, coding: str, kind: str | None
+) -> Graph | PartialGraph:
     one_of("coding", coding, CODINGS)
     for (u, v), value in entries.items():
         if not math.isfinite(value):
@@ -261,7 +334,7 @@ def _graph(names: Sequence[str], entries: Entries, coding: str) -> Graph:
                 f"the diagonal holds {value:g} for {u!r}, which would be a cycle; "
                 "is this a table of data or of correlations?"
             )
-    builder = GraphBuilder()
+    builder = GraphBuilder("pdag" if coding == "pcalg-cpdag" and not kind else kind)
     builder.nodes.update(dict.fromkeys(names))
     weighted = coding not in _END_CODES and set(entries.values()) != {1}
     for (u, v), value in entries.items():
@@ -269,22 +342,26 @@ def _graph(names: Sequence[str], entries: Entries, coding: str) -> Graph:
         if coding in _END_CODES:
             arrow = _coded_arrow(u, v, (value, back), coding)
         elif not back:
-            arrow = "<-" if coding == "columns" else "->"
+            arrow = "<-" if coding in ("columns", "pcalg-cpdag") else "->"
         elif coding == "mutual" and back == value:
             arrow = "<->"
+        elif back == value and (coding == "pcalg-cpdag" or KINDS.get(kind or "") == "pdag"):
+            arrow = "--"
         else:
             raise _ambiguous_pair(u, v, (value, back))
         weight = [("weight", repr(value).removesuffix(".0"))] if weighted else []
         builder.connect([u], arrow, [v], weight)
-    return builder.build()
+    if coding == "pcalg-pag" and kind is None:
+        builder.kind = "pag" if 1 in entries.values() else "mag"
+    return builder.build_any(ancestral=coding == "causal-learn" and builder.has_bidirected)
 
 
 def _coded_arrow(u: str, v: str, codes: tuple[float, float], coding: str) -> str:
-    if arrow := _END_CODES[coding].get(codes):
-        return arrow
+    marks = _END_CODES[coding]
+    if codes[0] in marks and codes[1] in marks:
+        at_u, at_v = codes if coding == "causal-learn" else codes[::-1]
+        return ARROW_OF[marks[at_u], marks[at_v]]
     evidence = f"the entries {codes[0]:g} and {codes[1]:g} between {u!r} and {v!r}"
-    if _ALL_CODES[coding].issuperset(codes):
-        raise unsupported_class(f"{evidence} make the graph partially directed")
     raise GraphError(f"{evidence} are no edge in the coding {coding!r}")
 
 
@@ -294,11 +371,12 @@ def _ambiguous_pair(u: str, v: str, codes: tuple[float, float]) -> GraphError:
         return GraphError(
             f"{start}, which may be a bidirected edge, an undirected edge of a partially directed "
             "graph, or a cycle",
-            "for bidirected edges, pass coding='mutual'",
-            command="for bidirected edges, pass --coding mutual",
+            "for bidirected edges, pass coding='mutual', and for undirected ones kind='pdag'",
+            command="for bidirected edges, pass --coding mutual, and for undirected ones "
+            "--class pdag",
         )
-    for coding, known in _ALL_CODES.items():
-        if known.issuperset(codes):
+    for coding, known in _END_CODES.items():
+        if known.keys() >= set(codes):
             return GraphError(
                 f"{start}, which is a cycle unless these are codes for the ends of an edge",
                 f"if they are, pass coding={coding!r}",

@@ -19,7 +19,7 @@ SKIPPED = r"(?>(?:[\s\ufeff\u200b]++|(?:(?<![\w.])\#|//)[^\r\n]*+|/\*.*?\*/)*)"
 _LETTER = rf"[{LETTERS}.]"
 _QUOTED = r'"[^"\\]*(?:\\.[^"\\]*)*"|“[^”\n]*”'
 # The circle of "A o-> B" would otherwise pass for a node called o.
-_CIRCLED = r'(?<=[\w."”}])[ \t]+o-+(?:>|o\b)?|<-+o(?=[ \t]+[\w"“{])'
+_CIRCLED = r'(?<=[\w."”}])[ \t]+o-+(?:>|o\b)?|[<-]-+o(?=[ \t]+[\w"“{])'
 
 # There are no keywords, so a node may have any name. A header is read as names before a group.
 # Large files are mostly bare edges, which are faster to take as one token, PLAIN.
@@ -49,6 +49,11 @@ _ARROWS = {
 }
 # Editors add a selector that picks the plain or the emoji form of an arrow.
 _ARROWS |= {a + form: to for a, to in _ARROWS.items() if len(a) == 1 for form in "\ufe0e\ufe0f"}
+_PARTIAL_ARROWS = {
+    written: arrow
+    for arrow in ("--", "@->", "<-@", "@-@", "@--", "--@")
+    for written in (arrow, arrow.replace("@", "o"))
+} | {"---": "--"}
 _BRACKETED_BODY = re.compile(r"\s*(dag|digraph)\b[ \w]*+\s*([\[(])", re.IGNORECASE)
 _QUOTE_HINT = 'a name with spaces or punctuation needs double quotes, as in "IL-6"'
 
@@ -106,8 +111,8 @@ def placed(error: SymidError, token: Token | UnexpectedCharacters) -> SymidError
     return error.at(f"line {token.line}, column {token.column}")
 
 
-def parse_statements(text: str) -> list[Statement]:
-    """Split text into its statements."""
+def parse_statements(text: str, partial: bool = False) -> list[Statement]:
+    """Split text into its statements. Only a `partial` graph has circles and undirected edges."""
     parser = _parser().parse_interactive(text)
     unclosed: list[Token] = []
     previous = None
@@ -115,7 +120,9 @@ def parse_statements(text: str) -> list[Statement]:
         for token in parser.lexer_thread.lex(parser.parser_state):
             kind = token.type
             if kind == "ARROW" and token not in _ARROWS:
-                raise placed(_bad_arrow(token), token)
+                if not (partial and token.strip() in _PARTIAL_ARROWS):
+                    raise placed(_bad_arrow(token), token)
+                token = token.update(value=_PARTIAL_ARROWS[token.strip()])
             parser.feed_token(token)
             previous = token
             if kind in ("OPEN", "LSQB"):
@@ -137,7 +144,7 @@ class _Statements(Transformer):
         end = len(children)
         while isinstance(children[end - 1], list):
             end -= 1
-        arrows = [_ARROWS[arrow] for arrow in children[1:end:2]]
+        arrows = [_ARROWS.get(arrow) or str(arrow) for arrow in children[1:end:2]]
         return Chain(children[:end:2], arrows, [pair for part in children[end:] for pair in part])
 
     def plain(self, children: list[Token]) -> Chain:

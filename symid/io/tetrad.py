@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from symid.errors import ParseError, SymidError, unknown_name
 from symid.graph import Graph
+from symid.graph.partial import KINDS, PartialGraph
 from symid.io.attributes import unsupported_class
 from symid.io.builder import GraphBuilder
 from symid.io.lines import on_line, plain_text, shown
@@ -18,7 +19,11 @@ _HEADING = re.compile(
 )
 _NUMBERING = re.compile(r"[0-9]++\.\s++")
 _ARROW = re.compile(r"(?<=\s)(?:[-<o]-[->o]|\.\.\.|…)(?=\s)|-->|<--|<->|---")
-_DIRECTED = {"-->": "->", "<--": "<-", "<->": "<->"}
+ARROWS = {"-->": "->", "<--": "<-", "<->": "<->", "---": "--"} | {
+    arrow: arrow.replace("o", "@") for arrow in ("o->", "<-o", "o-o", "o--", "--o")
+}
+"""Each of Tetrad's arrows, with dagitty's."""
+_CLASS = re.compile(rf"class:\s*({'|'.join(['dag', *KINDS])})", re.I)
 _ABSENT = {"...", "…"}
 _MARKS = {"()": "latent", "[]": "selected"}
 _PROPERTIES = {"dd", "nl", "pd", "pl"}
@@ -33,18 +38,19 @@ def recognises(text: str) -> bool:
     return start is not None and not set('{"') & set(head[: start.start()])
 
 
-def parse(text: str) -> Graph:
+def parse(text: str, kind: str | None = None) -> Graph | PartialGraph:
     r"""Read the sections ``Graph Nodes:`` and ``Graph Edges:``.
 
-    ``(U)`` is a latent node and ``[S]`` a selection node. ``X ... Y`` is no edge. Edges with a
-    circle, or with no arrowhead, are refused.
+    ``(U)`` is a latent node and ``[S]`` a selection node. ``X ... Y`` is no edge. Unless the
+    class is stated, a graph with bidirected edges is a MAG if it can be one.
 
     Examples
     --------
     >>> parse("Graph Nodes:\nX;Y;(U)\n\nGraph Edges:\n1. U --> X\n2. X <-> Y")
     Graph('U -> X; X <-> Y; U [latent]')
     """
-    builder, seen, section = GraphBuilder(), set(), ""
+    builder, seen, section = GraphBuilder(kind), set(), ""
+    may_be_confounded = False
     for number, line in enumerate(plain_text(text).split("\n"), 1):
         line = line.strip()
         try:
@@ -60,7 +66,9 @@ def parse(text: str) -> Graph:
             if section == "graph nodes":
                 _declare(builder, line)
             elif section == "graph edges":
-                _connect(builder, line)
+                may_be_confounded |= _connect(builder, line)
+            elif section == "graph attributes" and (stated := _CLASS.fullmatch(line)):
+                builder.show_class(stated[1].lower(), f"its class is given as {stated[1]}")
             elif section.endswith("triples"):
                 raise unsupported_class(f"{section} belong to a partially directed graph")
             elif _ARROW.search(line) and section != "graph edge attributes":
@@ -70,7 +78,12 @@ def parse(text: str) -> Graph:
     for heading_text in ("Graph Nodes", "Graph Edges"):
         if heading_text.lower() not in seen:
             raise ParseError(f"Tetrad text needs the line '{heading_text}:'")
-    return builder.build()
+    graph = builder.build_any(ancestral=builder.has_bidirected or may_be_confounded)
+    if may_be_confounded and isinstance(graph, Graph):
+        raise unsupported_class(
+            "'pl' leaves open whether an edge is confounded, as in a partially directed graph (PAG)"
+        )
+    return graph
 
 
 def _bare(name: str) -> str:
@@ -95,22 +108,24 @@ def _mark(builder: GraphBuilder, name: str, written: str) -> None:
         builder.describe([name], [(_MARKS[written[0] + written[-1]], "")])
 
 
-def _connect(builder: GraphBuilder, line: str) -> None:
+def _connect(builder: GraphBuilder, line: str) -> bool:
+    """Add an edge, and return whether it is said to be possibly confounded."""
     if numbering := _NUMBERING.match(line):
         line = line[numbering.end() :]
     frequencies = list(_FREQUENCY.finditer(line))
     left, arrow, right, properties = _edge(builder, _FREQUENCY.sub(" ", line).strip())
     if arrow in _ABSENT:
-        return
+        return False
     edge = f"{quote(left)} {arrow} {quote(right)}"
     # The properties of the bootstrap's other outcomes belong to other edges.
     same = {f"{left} {arrow} {right}", f"{right} {_reversed(arrow)} {left}", arrow}
     for frequency in frequencies:
         properties += _properties(frequency[1], same)
-    if arrow not in _DIRECTED:
+    if builder.kind == "dag" and arrow not in ("-->", "<--", "<->"):
         kind = "has an end that is not oriented" if "o" in arrow else "is undirected"
         raise unsupported_class(f"{edge} {kind}, so the graph is partially directed")
-    if "pl" in properties and arrow != "<->":
+    may_be_confounded = "pl" in properties and arrow != "<->"
+    if may_be_confounded and builder.kind == "dag":
         raise unsupported_class(
             f"'pl' leaves open whether {edge} is confounded, as in a partially directed graph (PAG)"
         )
@@ -118,7 +133,8 @@ def _connect(builder: GraphBuilder, line: str) -> None:
         "frequencies": "".join(frequency[0] for frequency in frequencies),
         "properties": " ".join(dict.fromkeys(properties)),
     }
-    builder.connect([left], _DIRECTED[arrow], [right], [item for item in kept.items() if item[1]])
+    builder.connect([left], ARROWS[arrow], [right], [item for item in kept.items() if item[1]])
+    return may_be_confounded
 
 
 def _reversed(arrow: str) -> str:

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from symid.errors import QueryError, SymidError
 from symid.files import write_bytes
-from symid.graph import Graph, require_graph
+from symid.graph import Graph
+from symid.graph.partial import PartialGraph
+from symid.graph.partial.graph import any_member
 
 if TYPE_CHECKING:
     import sympy
@@ -39,7 +41,7 @@ class Report:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Graph | PartialGraph,
         query: "str | sympy.Expr | Identification | None",
         title: str,
         limit: int | None,
@@ -82,7 +84,7 @@ class Report:
 
 
 def report(
-    graph: "Graph | Identification",
+    graph: "Graph | PartialGraph | Identification",
     query: "str | sympy.Expr | None" = None,
     *,
     data: Any = None,
@@ -97,7 +99,7 @@ def report(
 
     Parameters
     ----------
-    graph : Graph or Identification
+    graph : Graph, PartialGraph or Identification
         A result stands for its graph and its query, with the formula and the proof that it has.
     query : str or sympy.Expr, optional
         As for `identify`. With neither a query nor marks, the report is on the graph alone.
@@ -123,7 +125,7 @@ def report(
         if not (query is data is missing is states is budget is None):
             raise QueryError("a result has its own query, data and states", "give the result alone")
         result, graph = graph, graph.graph
-    require_graph(graph)
+    any_member(graph)
     if not graph.nodes:
         raise QueryError("the graph is empty, so there is nothing to report")
     if limit is not None and (not isinstance(limit, int) or limit < 1):

@@ -12,6 +12,7 @@ from sympy import S
 
 from symid.formula.nodes.base import Pairs
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 
 TARGET = ""
 """The name of the target population, which no node can have."""
@@ -20,7 +21,7 @@ _markers: ContextVar[frozenset[str]] = ContextVar("markers", default=frozenset()
 
 
 @contextmanager
-def naming_populations(graph: Graph | None) -> Iterator[None]:
+def naming_populations(graph: Graph | PartialGraph | None) -> Iterator[None]:
     """Within this block, a term about one of the graph's populations prints with its name."""
     token = _markers.set(_markers.get() if graph is None else graph.populations)
     try:

@@ -7,11 +7,16 @@ from symid.criteria.roles import effect_masks
 from symid.errors import QueryError
 from symid.formula import Probability, Summation
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.names import Names, format_set
 
 
 def adjustment_formula(
-    graph: Graph, treatments: Names, outcomes: Names, covariates: Names, external: Names = ()
+    graph: Graph | PartialGraph,
+    treatments: Names,
+    outcomes: Names,
+    covariates: Names,
+    external: Names = (),
 ) -> sympy.Expr:
     """P(outcomes | do(treatments)) by adjustment; an invalid set raises `QueryError`.
 
@@ -21,7 +26,7 @@ def adjustment_formula(
     Σ_C P(Y | A, C) P(C)
     """
     problem = adjustment.AdjustmentProblem(graph, treatments, outcomes, external=external)
-    nodes = problem.covariates(covariates)
+    graph, nodes = problem.graph, problem.covariates(covariates)
     x, y, z = map(graph.bits.names, (problem.x, problem.y, nodes))
     if reason := problem.why_invalid(nodes):
         raise QueryError(f"{format_set(z)} is not an adjustment set: {reason}")

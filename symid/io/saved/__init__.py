@@ -5,6 +5,7 @@ from typing import Any
 from symid.errors import ParseError, SymidError
 from symid.files import ENCODING, Path, located
 from symid.graph import Graph, require_graph
+from symid.graph.partial import PartialGraph
 from symid.io.saved.fields import record, typed, word
 from symid.io.saved.graphs import graph_fields, read_graph
 from symid.io.saved.text import MAX_CHARACTERS, TOO_LONG, decode, encode
@@ -70,7 +71,7 @@ def load(path: Path) -> Any:
         return from_json(stream.read(MAX_CHARACTERS + 1))
 
 
-def parse(text: str) -> Graph:
+def parse(text: str) -> Graph | PartialGraph:
     """Read the graph of any saved document."""
     _, _, graph = _split(decode(text))
     if graph is None:
@@ -85,7 +86,7 @@ def to_document(
     if graph is not None:
         require_graph(graph)
     head = {"format": FORMAT, "version": VERSION}
-    if isinstance(obj, Graph):
+    if isinstance(obj, Graph | PartialGraph):
         return head | {"kind": "graph", "graph": graph_fields(obj)}
     from symid.io.saved.bodies import write_body  # It imports sympy, which graphs do without.
 
@@ -116,7 +117,7 @@ def from_document(document: Any) -> Any:
         raise ParseError("the document nests too deeply") from None
 
 
-def _split(document: Any) -> tuple[str, dict[str, Any], Graph | None]:
+def _split(document: Any) -> tuple[str, dict[str, Any], Graph | PartialGraph | None]:
     """Check the format and the version; return the kind, the other fields and the graph."""
     document = migrated(document)
     if not isinstance(document, dict) or document.get("format") != FORMAT:

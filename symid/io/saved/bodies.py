@@ -6,8 +6,9 @@ from typing import Any
 from sympy import Expr
 
 from symid.calculus import Derivation, Proof
-from symid.errors import SymidError
+from symid.errors import ParseError, SymidError
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.identification.result import Identification
 from symid.io.saved.claims import KEYS, check_claims, readable
 from symid.io.saved.expressions import TableReader, TableWriter
@@ -47,7 +48,7 @@ def write_body(obj: object, graph: Graph | None, shown: dict[str, Any] | None) -
     return {"kind": kind, **(shown or {}), **beside, **fields}
 
 
-def read_body(kind: str, body: dict[str, Any], graph: Graph | None) -> Any:
+def read_body(kind: str, body: dict[str, Any], graph: Graph | PartialGraph | None) -> Any:
     """Read what `write_body` wrote, given the kind and the graph that were taken out of it."""
     keys = {"formula": ["expression"], "derivation": ["proof"], "result": ["problem", "answer"]}
     record(
@@ -57,6 +58,8 @@ def read_body(kind: str, body: dict[str, Any], graph: Graph | None) -> Any:
     if kind == "formula":
         return table.get(body["expression"], "the formula")
     if kind == "derivation":
+        if isinstance(graph, PartialGraph):
+            raise ParseError("a proof is about one causal diagram, and not a class")
         return read_proof(body["proof"], table, graph)
     assert graph is not None
     result = read_result(body, table, graph)

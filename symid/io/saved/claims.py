@@ -28,7 +28,7 @@ _CHECKED = (
 )
 _UNCHECKED = (
     *("values", "active", "reference", "definition", "linear", "counterexample", "alternatives"),
-    "notes",
+    *("notes", "deciding_edges", "possibilities"),
 )
 KEYS = (*_CHECKED, *_UNCHECKED, "effect", "printing")
 

@@ -1,17 +1,22 @@
 """A result as plain data: its problem, and its answer."""
 
+from dataclasses import replace
 from typing import Any
 
 from symid.errors import ParseError
 from symid.formula.nodes.base import read_pairs
 from symid.formula.problem import EXPERIMENTS, Problem, read_problem
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
+from symid.identification.classes.agreement import deciding_edges, effects_of
+from symid.identification.classes.disagreement import Disagreement
 from symid.identification.obstructions import Conflict, Doubt, Hedge, Lack, Unsupplied
 from symid.identification.paths import PathQuery
 from symid.identification.result import Identification
 from symid.identification.unproved import Unproved
 from symid.io.saved.expressions import TableReader, TableWriter
 from symid.io.saved.fields import names, read_sets, record, row, set_fields, typed, word
+from symid.io.saved.graphs import graph_fields, read_diagram
 from symid.io.saved.paths import copies_of, read_selection
 from symid.io.saved.proofs import proof_fields, read_proof
 from symid.names import sort_names
@@ -19,7 +24,15 @@ from symid.names import sort_names
 _HEDGE = ("forest", "subforest", "treatments", "outcomes")
 _FACTOR = ("district", "parents")
 _LACKS = ("holds", "fixes", "confounds")
-_ANSWERS = ("proof", "hedge", "conflict", "unsupplied", "not established", "unproved")
+_ANSWERS = (
+    "proof",
+    "hedge",
+    "conflict",
+    "unsupplied",
+    "disagreement",
+    "not established",
+    "unproved",
+)
 
 
 def result_fields(result: Identification, table: TableWriter) -> dict[str, Any]:
@@ -30,8 +43,18 @@ def result_fields(result: Identification, table: TableWriter) -> dict[str, Any]:
     return {"problem": problem, "answer": _answer_fields(result, table)}
 
 
-def read_result(body: dict[str, Any], table: TableReader, graph: Graph) -> Identification:
+def read_result(
+    body: dict[str, Any], table: TableReader, graph: Graph | PartialGraph
+) -> Identification:
     """Read what `result_fields` wrote."""
+    if isinstance(graph, PartialGraph):
+        fields = record(body["problem"], "the problem", ["query", "member"], ["states"])
+        problem = replace(
+            _read_problem(fields, table, read_diagram(fields["member"])), partial=graph
+        )
+        if set(problem.graph.nodes) != set(graph.nodes):
+            raise ParseError("the problem's member has other nodes than the graph")
+        return Identification(problem, _read_answer(body["answer"], table, problem))
     optional = "sources", "missing", "states", "paths"
     fields = record(body["problem"], "the problem", ["query"], optional)
     problem, paths = _read_problem(fields, table, graph), None
@@ -45,6 +68,8 @@ def read_result(body: dict[str, Any], table: TableReader, graph: Graph) -> Ident
 
 def _problem_fields(problem: Problem, table: TableWriter) -> dict[str, Any]:
     fields: dict[str, Any] = {"query": table.add(problem.label)}
+    if problem.partial is not None:
+        fields["member"] = graph_fields(problem.graph)
     if problem.data is not None:
         sources = map(table.add, problem.sources)
         fields["sources"] = EXPERIMENTS if problem.has_experiments else list(sources)
@@ -94,6 +119,8 @@ def _answer_fields(result: Identification, table: TableWriter) -> dict[str, Any]
         case Conflict(district, variable, witness):
             fields = {"district": sort_names(district), "variable": variable, "witness": witness}
             return {"type": "conflict", **fields}
+        case Disagreement(first, second):
+            return {"type": "disagreement", "members": [graph_fields(first), graph_fields(second)]}
         case Unsupplied() as factor:
             lacks = [{"kind": kind, "nodes": sort_names(nodes)} for kind, nodes in factor.lacks]
             return {"type": "unsupplied", **set_fields(factor, _FACTOR), "lacks": lacks}
@@ -122,6 +149,12 @@ def _read_answer(fields: Any, table: TableReader, problem: Problem) -> Any:
             typed(rest["variable"], str, "the conflict's variable"),
             None if rest["witness"] is None else typed(rest["witness"], str, "the witness"),
         )
+    if kind == "disagreement":
+        members = row(record(rest, "the disagreement", ["members"])["members"], 2, "the members")
+        if problem.partial is None:
+            raise ParseError("two DAGs can disagree only in a class of graphs")
+        edges = tuple(deciding_edges(problem.partial, effects_of(problem)))
+        return Disagreement(read_diagram(members[0]), read_diagram(members[1]), edges)
     if kind == "unsupplied":
         return _read_unsupplied(rest, problem)
     if kind == "unproved" and "formula" in rest:

@@ -7,13 +7,15 @@ from typing import Any
 from symid.errors import SymidError, unknown_name
 from symid.files import Path, located, write_bytes
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.io.saved import to_json
-from symid.io.writing.graphs import to_dagitty, to_dot, to_gml
+from symid.io.writing.graphs import to_dagitty, to_dot, to_gml, to_tetrad
 
 WRITERS: dict[str, Callable[[Any], str]] = {
     "dagitty": to_dagitty,
     "dot": to_dot,
     "gml": to_gml,
+    "tetrad": to_tetrad,
     "json": to_json,
 }
 _EXTENSIONS = {f".{name}": name for name in WRITERS} | {".dag": "dagitty", ".gv": "dot"}
@@ -26,9 +28,9 @@ def write(
 
     Parameters
     ----------
-    obj : Graph, sympy.Expr, Derivation, Proof or Identification
+    obj : Graph, PartialGraph, sympy.Expr, Derivation, Proof or Identification
     path : str or path-like
-    format : {"dagitty", "dot", "gml", "json"}, optional
+    format : {"dagitty", "dot", "gml", "tetrad", "json"}, optional
         By default, the extension decides.
     graph : Graph, optional
         Saved beside a formula or a `Derivation`.
@@ -46,7 +48,7 @@ def write(
             raise SymidError(f"name a format, or end the name in one of {', '.join(_EXTENSIONS)}")
         if (format := str(format).lower()) not in WRITERS:
             raise SymidError(unknown_name(format, WRITERS, "format to write"))
-        if format != "json" and not isinstance(obj, Graph):
+        if format != "json" and not isinstance(obj, Graph | PartialGraph):
             raise SymidError(f"{format} holds only graphs; save {type(obj).__name__} as .json")
         text = to_json(obj, graph) if format == "json" else WRITERS[format](obj)
         if any(character == "\r" or "\ud800" <= character <= "\udfff" for character in set(text)):

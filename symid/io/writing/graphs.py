@@ -1,4 +1,4 @@
-"""Write graphs as dagitty, DOT and GML text that reads back to the same graph."""
+"""Write graphs as dagitty, DOT, GML and Tetrad text that reads back to the same graph."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -8,7 +8,8 @@ from typing import Any
 
 from symid.errors import GraphError, ParseError, SymidError
 from symid.graph import Graph, require_graph
-from symid.graph.graph import MARKS
+from symid.graph.graph import MARKS, needs_diagram
+from symid.graph.partial import PartialGraph
 from symid.io.attributes import read_position
 
 _BARE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -19,7 +20,7 @@ _GML_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _GML_NODE_KEYS, _GML_EDGE_KEYS = {"id", "label"}, {"source", "target", "key"}
 
 
-def to_dagitty(graph: Graph) -> str:
+def to_dagitty(graph: Graph | PartialGraph) -> str:
     """Write a graph for dagitty.net and the R package.
 
     Examples
@@ -34,7 +35,8 @@ def to_dagitty(graph: Graph) -> str:
     """
     from symid.io.dagitty import parse
 
-    require_graph(graph)
+    if not isinstance(graph, PartialGraph):
+        require_graph(graph)
     if bends := {e: found for e, found in graph.edge_attributes.items() if "pos" in found}:
         fixed = {edge: {**found, "pos": _bend(found["pos"])} for edge, found in bends.items()}
         graph = graph.replace(edge_attributes={**graph.edge_attributes, **fixed})
@@ -55,6 +57,7 @@ def to_dot(graph: Graph) -> str:
     """
     from symid.io.dot import parse
 
+    _require_diagram(graph, "DOT")
     text = _braced(graph, dot=True)
     if "\0" in text:
         raise GraphError("DOT cannot hold a null character; save this graph as JSON")
@@ -75,7 +78,7 @@ def to_gml(graph: Graph) -> str:
 
     from symid.io.gml import parse
 
-    require_graph(graph)
+    _require_diagram(graph, "GML")
     if graph.node_attributes or graph.edge_attributes:
         graph = graph.replace(
             node_attributes={
@@ -93,6 +96,61 @@ def to_gml(graph: Graph) -> str:
     return _verified(graph, "\n".join(nx.generate_gml(network)) + "\n", "GML", parse)
 
 
+def to_tetrad(graph: Graph | PartialGraph) -> str:
+    """Write the nodes, the edges and the class of a graph for Tetrad and causal-learn.
+
+    Examples
+    --------
+    >>> print(to_tetrad(PartialGraph("pag { X @-@ Y }")), end="")
+    Graph Nodes:
+    X;Y
+    <BLANKLINE>
+    Graph Edges:
+    1. X o-o Y
+    <BLANKLINE>
+    Graph Attributes:
+    Class: pag
+    """
+    from symid.io.tetrad import ARROWS, parse
+
+    if not isinstance(graph, PartialGraph):
+        require_graph(graph)
+    names = (
+        f"({node})" if node in graph.latent else f"[{node}]" if node in graph.selected else node
+        for node in graph.nodes
+    )
+    arrows = {own: tetrad for tetrad, own in ARROWS.items()}
+    edges = (f"{i}. {u} {arrows[a]} {v}\n" for i, (u, a, v) in enumerate(_edges(graph), 1))
+    text = (
+        f"Graph Nodes:\n{';'.join(names)}\n\nGraph Edges:\n{''.join(edges)}\n"
+        f"Graph Attributes:\nClass: {_kind(graph)}\n"
+    )
+    with suppress(SymidError):
+        if parse(text) == graph and not graph.populations:
+            return text
+    raise GraphError(
+        "Tetrad's text cannot hold a population, or a name with a separator, brackets or an arrow",
+        "write this graph as dagitty text or JSON",
+    )
+
+
+def _require_diagram(graph: Graph, language: str) -> None:
+    if isinstance(graph, PartialGraph):
+        problem = needs_diagram(graph.kind, language).problem
+        raise GraphError(problem, "write it as dagitty or Tetrad text, or as JSON")
+    require_graph(graph)
+
+
+def _kind(graph: Graph | PartialGraph) -> str:
+    return graph.kind if isinstance(graph, PartialGraph) else "dag"
+
+
+def _edges(graph: Graph | PartialGraph) -> list[tuple[str, str, str]]:
+    if isinstance(graph, PartialGraph):
+        return list(graph.edges)
+    return [(u, "->", v) for u, v in graph.directed] + [(u, "<->", v) for u, v in graph.bidirected]
+
+
 def _gml_attributes(attributes: Mapping[str, str], reserved: set[str]) -> dict[str, str]:
     renamed = {}
     for key, value in sorted(attributes.items()):
@@ -105,8 +163,7 @@ def _gml_attributes(attributes: Mapping[str, str], reserved: set[str]) -> dict[s
     return renamed
 
 
-def _braced(graph: Graph, dot: bool) -> str:
-    require_graph(graph)
+def _braced(graph: Graph | PartialGraph, dot: bool) -> str:
     statements = []
     for node in graph.nodes:
         marks = [
@@ -115,13 +172,12 @@ def _braced(graph: Graph, dot: bool) -> str:
         if node in graph.positions:
             marks.append(f'pos="{_position(graph.positions[node])}"')
         statements.append(_word(node) + _brackets(marks, graph.node_attributes.get(node, {})))
-    for arrow, edges in (("->", graph.directed), ("<->", graph.bidirected)):
+    for u, arrow, v in _edges(graph):
         written, first = ("->", ["dir=both"]) if dot and arrow == "<->" else (arrow, [])
-        for u, v in edges:
-            brackets = _brackets(first, graph.edge_attributes.get((u, arrow, v), {}))
-            statements.append(f"{_word(u)} {written} {_word(v)}{brackets}")
+        brackets = _brackets(first, graph.edge_attributes.get((u, arrow, v), {}))
+        statements.append(f"{_word(u)} {written} {_word(v)}{brackets}")
     body = "".join(f"  {statement}{';' * dot}\n" for statement in statements)
-    return f"{'digraph' if dot else 'dag'} {{\n{body}}}\n"
+    return f"{'digraph' if dot else _kind(graph)} {{\n{body}}}\n"
 
 
 def _brackets(first: list[str], attributes: Mapping[str, str]) -> str:
@@ -148,7 +204,12 @@ def _bend(written: str) -> str:
     return written
 
 
-def _verified(graph: Graph, text: str, language: str, parse: Callable[[str], Graph]) -> str:
+def _verified(
+    graph: Graph | PartialGraph,
+    text: str,
+    language: str,
+    parse: Callable[[str], Graph | PartialGraph],
+) -> str:
     """Refuse an attribute that is plain text in the graph, but would mean something in the file."""
     if not (graph.node_attributes or graph.edge_attributes):
         return text

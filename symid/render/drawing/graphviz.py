@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from symid.errors import MissingExtra
 from symid.extras import needs_extra
+from symid.graph.partial.marks import CIRCLE, ENDS, TAIL
 from symid.render.drawing.shapes import (
     FONT_SIZE,
     INK,
@@ -120,15 +121,20 @@ def _look(node: Node) -> str:
 
 
 def _stroke(scene: Scene, edge: Edge) -> str:
-    both = edge.key[1] == "<->"
+    ends = edge.ends or ENDS[edge.key[1]]
+    first, last = (mark != TAIL for mark in ends)
     gap, head = (2, 7) if edge.bold else (1, 6)
-    tips = scene.visible_part(edge, gap if both else 0.5, gap)
-    shaft = tips.shortened(head * both, head)
-    points = [f"s,{_point(tips.start)}"] * both + [f"e,{_point(tips.end)}", *map(_point, shaft)]
-    style = "dashed" if both else "dotted" if edge.cut else "solid"
+    tips = scene.visible_part(edge, gap if first else 0.5, gap if last else 0.5)
+    shaft = tips.shortened(head * first, head * last)
+    points = [f"s,{_point(tips.start)}"] * first + [f"e,{_point(tips.end)}"] * last
+    points += map(_point, shaft)
+    direction = (("none", "forward"), ("back", "both"))[first][last]
+    for key, mark in zip(("arrowtail", "arrowhead"), ends, strict=True):
+        direction += f", {key}=odot" * (mark == CIRCLE)
+    style = "dashed" if ends == ENDS["<->"] else "dotted" if edge.cut else "solid"
     label = f', label={_text(edge.label)}, lp="{_point(edge.label_place)}"' if edge.label else ""
     return (
-        f'pos="{" ".join(points)}", dir={"both" if both else "forward"}, style={style}, '
+        f'pos="{" ".join(points)}", dir={direction}, style={style}, '
         f'color="#{edge.colour}", penwidth={1.9 if edge.bold else 0.8}, '
         f"arrowsize={head / 10}{label}"
     )

@@ -11,6 +11,7 @@ from symid.criteria.unfolding import Level
 from symid.errors import QueryError
 from symid.graph import Graph
 from symid.graph.fields import EdgeKey, ordered_pair
+from symid.graph.partial import PartialGraph
 from symid.names import Names, quote
 
 if TYPE_CHECKING:
@@ -47,6 +48,24 @@ def resolve(graph: Graph, subject: Any) -> Highlight:
         u, arrow, v = min(missing)
         raise QueryError(f"the graph has no edge {quote(u)} {arrow} {quote(v)} to highlight")
     return found
+
+
+def nodes_to_stress(graph: PartialGraph, subject: Any) -> Any:
+    """A class shows only nodes: a set, or the covariates of a result. Paths belong to members."""
+    if subject is None or (
+        isinstance(subject, Iterable) and not isinstance(subject, PathSelection)
+    ):
+        return subject
+    from symid.identification import Identification
+
+    if not isinstance(subject, Identification):
+        raise QueryError(
+            f"a picture of a {graph.kind.upper()} cannot highlight {type(subject).__name__}",
+            "give a set of nodes, or a result",
+        )
+    if subject.graph != graph:
+        raise QueryError("the result belongs to another graph")
+    return subject.covariates
 
 
 def _dispatch(graph: Graph, subject: Any) -> Highlight:

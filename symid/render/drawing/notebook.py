@@ -5,6 +5,7 @@ import html
 from typing import TYPE_CHECKING
 
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.render.drawing.picture import draw
 
 if TYPE_CHECKING:
@@ -15,11 +16,12 @@ MAX_NODES = 50
 MAX_EDGES = 120
 
 
-def graph_bundle(graph: Graph, highlight: object = None) -> dict[str, str]:
+def graph_bundle(graph: Graph | PartialGraph, highlight: object = None) -> dict[str, str]:
     """The picture, if there can be one."""
     if not 0 < len(graph.nodes) <= MAX_NODES:
         return {}
-    if len(graph.directed) + len(graph.bidirected) > MAX_EDGES:
+    edges = graph.edges if isinstance(graph, PartialGraph) else graph.directed + graph.bidirected
+    if len(edges) > MAX_EDGES:
         return {}
     try:
         return {"image/svg+xml": draw(graph, highlight).svg()}

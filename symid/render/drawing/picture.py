@@ -10,10 +10,11 @@ from symid.errors import GraphError, SymidError
 from symid.files import located, write_bytes
 from symid.graph import Graph
 from symid.graph.graph import require_graph
+from symid.graph.partial import PartialGraph
 from symid.render.drawing import graphviz, tikz
-from symid.render.drawing.highlights import resolve
-from symid.render.drawing.scene import compose, label_of
-from symid.render.drawing.shapes import Scene, text_width
+from symid.render.drawing.highlights import nodes_to_stress, resolve
+from symid.render.drawing.scene import compose, label_of, skeleton, with_marks
+from symid.render.drawing.shapes import Measure, Scene, text_width
 
 MAX_NODES = 150
 MAX_EDGES = 400
@@ -26,22 +27,28 @@ class Drawing:
 
     Attributes
     ----------
-    graph : Graph
+    graph : Graph or PartialGraph
     TIKZ_PREAMBLE : str
         What a LaTeX document needs for `tikz`.
     """
 
     TIKZ_PREAMBLE = tikz.PREAMBLE
 
-    def __init__(self, graph: Graph, highlight: Any = None) -> None:
+    def __init__(self, graph: Graph | PartialGraph, highlight: Any = None) -> None:
+        self.graph = graph
+        if isinstance(graph, PartialGraph):
+            graph, highlight = skeleton(graph), nodes_to_stress(graph, highlight)
         require_graph(graph)
         _check_size(graph)
-        self.graph = graph
-        self._highlight = resolve(graph, highlight)
+        self._laid_out, self._highlight = graph, resolve(graph, highlight)
+
+    def _composed(self, measure: Measure) -> Scene:
+        scene = compose(self._laid_out, self._highlight, measure)
+        return with_marks(scene, self.graph) if isinstance(self.graph, PartialGraph) else scene
 
     @cached_property
     def _scene(self) -> Scene:
-        return compose(self.graph, self._highlight, text_width)
+        return self._composed(text_width)
 
     def dot(self) -> str:
         """The picture as Graphviz source. For the graph itself as DOT, see `symid.write`."""
@@ -70,7 +77,7 @@ class Drawing:
         """The picture as a ``tikzpicture``, scaled down if wider than `max_width` centimetres."""
         if max_width is not None:
             max_width = real_number("max_width", max_width, above=0)
-        return tikz.to_tikz(compose(self.graph, self._highlight, tikz.tex_width), max_width)
+        return tikz.to_tikz(self._composed(tikz.tex_width), max_width)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture in the format that the extension names: svg, png, pdf or tex."""
@@ -105,7 +112,7 @@ def draw(graph: Any, highlight: Any = None) -> Drawing:
 
     Parameters
     ----------
-    graph : Graph, result or PathSelection
+    graph : Graph, PartialGraph, result or PathSelection
         A result or a selection stands for its graph, with itself as the highlight.
     highlight : optional
         An adjustment set (a name or names), a `Path`, a `PathSelection`, a `Hedge`, a `Conflict`,
@@ -128,7 +135,7 @@ def draw(graph: Any, highlight: Any = None) -> Drawing:
     >>> picture.tikz().count(r"\draw")
     3
     """
-    if isinstance(getattr(graph, "graph", None), Graph):
+    if isinstance(getattr(graph, "graph", None), Graph | PartialGraph):
         return Drawing(graph.graph, graph if highlight is None else highlight)
     return Drawing(graph, highlight)
 

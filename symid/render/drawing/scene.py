@@ -7,6 +7,7 @@ from symid.errors import ParseError
 from symid.graph import Graph
 from symid.graph.fields import EdgeKey
 from symid.graph.networks import WorldGraph, unused_name
+from symid.graph.partial import PartialGraph
 from symid.io.attributes import read_position
 from symid.names import sort_names
 from symid.render.drawing import shapes, worlds
@@ -61,6 +62,27 @@ def compose(graph: Graph, highlight: Highlight, measure: Measure) -> Scene:
         spot = curve.at(0.5) + side * (8 + abs(side.real) * measure(label) / 2)
         edges.append(Edge(key, curve, colour, bold, cut, label, spot))
     return Scene(nodes, centres, sorted(edges, key=lambda edge: edge.bold), splits)
+
+
+def skeleton(graph: PartialGraph) -> Graph:
+    """A diagram with an edge in the place of each of the graph's, by which to lay it out."""
+    member, marks = graph.member, graph.marks
+    rank = {node: place for place, node in enumerate(member.topological_order)}
+    keys = {}
+    for u, arrow, v in graph.edges:
+        first, second = sorted((u, v), key=rank.__getitem__)
+        keys[u, arrow, v] = (u, arrow, v) if arrow == "<->" else (first, "->", second)
+    return member.subgraph(marks).replace(
+        directed=[(u, v) for u, arrow, v in keys.values() if arrow == "->"],
+        edge_attributes={keys[edge]: own for edge, own in graph.edge_attributes.items()},
+    )
+
+
+def with_marks(scene: Scene, graph: PartialGraph) -> Scene:
+    """The scene of the `skeleton`, with the graph's own marks at the ends of the edges."""
+    marks = graph.marks
+    edges = [replace(edge, ends=marks.ends(edge.key[0], edge.key[2])) for edge in scene.edges]
+    return scene._replace(edges=edges)
 
 
 def _node(graph: Graph, name: str, highlight: Highlight, measure: Measure) -> Node:

@@ -99,6 +99,8 @@ class Edge:
     cut: bool
     label: str
     label_place: complex
+    ends: tuple[str, str] | None = None
+    """In a `PartialGraph`, the marks at its two ends, whatever the arrow of the `key`."""
 
 
 class Split(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 
+from symid.graph.partial.marks import ARROW, CIRCLE, ENDS
 from symid.latex_names import name_to_latex, text_to_latex
 from symid.render.drawing.shapes import INK, WHITE, Edge, Node, Scene, text_width
 
@@ -69,6 +70,13 @@ def to_tikz(scene: Scene, max_width: float | None) -> str:
         lines.append(
             rf"\draw[{_stroke(edge)}] ({ids[edge.key[0]]}) {way}{cross} ({ids[edge.key[2]]});"
         )
+        if edge.ends and CIRCLE in edge.ends:
+            inner = scene.visible_part(edge, 3.5, 3.5)
+            lines += [
+                rf"\path[draw, fill=white] {at(centre)} circle[radius={2.4 * unit:.1f}pt];"
+                for mark, centre in zip(edge.ends, (inner.start, inner.end), strict=True)
+                if mark == CIRCLE
+            ]
         if edge.label:
             lines.append(rf"\node at {at(edge.label_place)} {{${name_to_latex(edge.label)}$}};")
     scaling = f" scale={scale / unit:.4f}, transform shape," * (scale < unit)
@@ -100,6 +108,8 @@ def _look(node: Node, scale: float) -> str:
 
 
 def _stroke(edge: Edge) -> str:
-    options = ["bidirected" if edge.key[1] == "<->" else "->, densely dotted" if edge.cut else "->"]
+    start, end = (mark == ARROW for mark in edge.ends or ENDS[edge.key[1]])
+    arrow = "<" * start + "-" + ">" * end + ", densely dotted" * edge.cut
+    options = ["bidirected" if start and end else arrow]
     options += ["stressed"] * edge.bold + [f"symid{edge.colour}"] * (edge.colour != INK)
     return ", ".join(options)

@@ -78,8 +78,18 @@ class Sets:
 
     @property
     def is_selected(self) -> bool:
-        """Whether the sample is selected, for which there is no front door or ranking."""
+        """Whether the sample is selected."""
         return bool(self.effect.graph.selected)
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether there is a theory of the most efficient sets."""
+        return not self.is_selected and getattr(self.effect.graph, "kind", "pdag") == "pdag"
+
+    @property
+    def has_front_doors(self) -> bool:
+        """Whether front doors are sought."""
+        return not self.is_selected and isinstance(self.effect.graph, Graph)
 
     @cached_property
     def why_none(self) -> str | None:
@@ -92,7 +102,7 @@ class Sets:
 
     @cached_property
     def front_doors(self) -> Listing[Nodes]:
-        if self.is_selected:
+        if not self.has_front_doors:
             return Listing([], False)
         search = front_door.minimal_sets if self.only_minimal else front_door.all_sets
         return first(search(*self.effect, excluded=self.excluded), self.limit)
@@ -100,14 +110,14 @@ class Sets:
     @cached_property
     def optimal(self) -> Nodes | NoOptimalSet | None:
         try:
-            return None if self.is_selected else self._ask(efficiency.optimal)
+            return self._ask(efficiency.optimal) if self.is_ranked else None
         except NoOptimalSet as error:
             return error
 
     @cached_property
     def best(self) -> dict[str, Nodes | None]:
         """The most efficient set in each sense."""
-        if self.is_selected and self.costs is None:
+        if not self.is_ranked and self.costs is None:
             return dict.fromkeys(("optimal", "optimal_minimal", "optimal_minimum"))
         best = {
             "optimal": None if isinstance(self.optimal, NoOptimalSet) else self.optimal,
@@ -154,7 +164,7 @@ def adjustment_sets(sets: Sets) -> Iterator[Block]:
     sample = [", from the sample selected on ", *listed(graph.selected)] * sets.is_selected
     yield Paragraph([f"{kind} adjustment sets for ", *sets.effect.words, *sample, ":"])
     yield Items([_row(sets, kind, nodes) for nodes in sets.valid.found], sets.valid.is_cut)
-    if sets.is_selected and sets.costs is None:
+    if not sets.is_ranked and sets.costs is None:
         return
     if isinstance(error := sets.optimal, NoOptimalSet):
         cause = [*sentence(error.problem, graph), f". {_AMONG}"]
@@ -166,7 +176,7 @@ def adjustment_sets(sets: Sets) -> Iterator[Block]:
 
 
 def front_door_sets(sets: Sets) -> Iterator[Block]:
-    if sets.is_selected:
+    if not sets.has_front_doors:
         return
     if not sets.front_doors.found:
         reason = front_door.why_none(*sets.effect, excluded=sets.excluded)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from symid.errors import QueryError
 from symid.identification import Identification
+from symid.identification.classes.disagreement import Disagreement
 from symid.latex_names import name_to_latex
 from symid.models.parity import Bit, Equation, Gated
 from symid.render.blocks import (
@@ -21,6 +22,7 @@ from symid.render.blocks import (
     Wording,
     braced,
     joined,
+    walk,
 )
 from symid.render.sections.model_pair import ModelPair
 from symid.render.sections.values import axis, side_by_side, state
@@ -32,6 +34,16 @@ _MOST_IDLE = 8
 
 def counterexample(result: Identification, most_rows: int) -> Iterator[Block]:
     """The models' equations, with their joint and their effects where those have few rows."""
+    if isinstance(found := result.obstruction, Disagreement):
+        result.check()
+        yield Paragraph("A linear model gives the query different values in two DAGs of the class.")
+        for word, own, other in (
+            ("first", found.first, found.second),
+            ("second", found.second, found.first),
+        ):
+            edges = (walk(edge, ["->"]) for edge in own.directed if edge not in other.directed)
+            yield Paragraph([f"Only the {word} has ", *joined(edges, ", "), "."])
+        return
     try:
         pair = ModelPair(result)
     except QueryError:

@@ -25,7 +25,7 @@ class ModelPair:
     def __init__(self, result: Identification) -> None:
         if result.problem.has_policies and result.obstruction is not None:
             result = refuted_case(result.problem) or result
-        self.graph, (self.query, self.models) = result.graph, models_of(result)
+        self.graph, (self.query, self.models) = result.problem.graph, models_of(result)
         self.has_experiments = result.problem.has_experiments
         equations = self.models[0].equations
         self.causes = sort_names(equations.keys() - set(self.graph.nodes))

@@ -28,6 +28,7 @@ from symid.render.blocks import (
     Paragraph,
     Steps,
     Wording,
+    edge_list,
     first,
     joined,
     sentence,
@@ -97,6 +98,8 @@ def _sources(result: Identification) -> Iterator[Block]:
 def assumptions(result: Identification) -> Iterator[Block]:
     """What the verdict rests on, beyond the graph and the joint of its observed nodes."""
     problem = result.problem
+    if problem.partial and result.identifiable:
+        yield Paragraph(f"The formula holds in every member of the {problem.partial.kind.upper()}.")
     if problem.has_experiments:
         yield Paragraph("The data may come from any experiment on the observed nodes.")
     elif not problem.is_observational:
@@ -113,7 +116,9 @@ def assumptions(result: Identification) -> Iterator[Block]:
 
 
 def remedies(result: Identification) -> Iterator[Block]:
-    """What further knowledge would give a formula to a counterfactual that has none."""
+    """What further knowledge would give a formula to a query that has none."""
+    if result.deciding_edges and result.graph.kind == "pdag":
+        yield from _possibilities(result)
     if result.identifiable or result.paths or not _is_counterfactual(result):
         return
     problem, states = result.problem, result.problem.states
@@ -138,6 +143,18 @@ def remedies(result: Identification) -> Iterator[Block]:
         if Identification.of(other).identifiable:
             yield Paragraph(["There is a formula if ", *words, Wording(f" ({option})"), "."])
             return
+
+
+def _possibilities(result: Identification) -> Iterator[Block]:
+    others = first(result.possibilities(), MOST_ROWS)
+    yield Paragraph("The possible formulas:")
+    for other in others.found:
+        directed = set(other.graph.directed)
+        both_ways = dict.fromkeys(e for edge in result.deciding_edges for e in (edge, edge[::-1]))
+        edges = (walk(edge, ["->"]) for edge in both_ways if edge in directed)
+        yield Items([Paragraph(["if ", *joined(edges, ", "), ":"]), Items([Equation(other)])])
+    if others.is_cut:
+        yield Paragraph("There are more.")
 
 
 def _is_counterfactual(result: Identification) -> bool:
@@ -167,6 +184,10 @@ def proof(result: Identification, most_steps: int | None = None) -> Iterator[Blo
     """The derivation of the formula, once the checker has accepted it."""
     derivation = checked(result.derivation, result.problem)
     steps = [step for chain in (*derivation.lemmas, derivation) for step in chain.steps]
+    if result.problem.partial:
+        result.check()
+        edges = joined((edge.line for edge in edge_list(result.problem.graph)), ", ")
+        yield Paragraph(["The members agree on the query, so it is proved in one: ", *edges, "."])
     if result.problem.asked is not None:
         sides: list[Inline] = [Formula(result.label), " is ", Formula(result.query), "."]
         yield Caption(["By the definition of a policy, ", *sides])

@@ -13,6 +13,7 @@ from symid.criteria.instruments import instruments, why_no_instruments
 from symid.errors import GraphError
 from symid.formula.nodes.terms import settings_of
 from symid.graph import Graph
+from symid.graph.partial import PartialGraph
 from symid.identification import Hedge, Identification
 from symid.identification.constraints import search_constraints
 from symid.identification.interventional.writing import terms_of
@@ -49,7 +50,7 @@ _HEADINGS = {True: "The formula", False: "Why there is no formula", None: "Why n
 
 
 def study(
-    graph: Graph, result: Identification | None, limit: int | None, tests: Any = None
+    graph: Graph | PartialGraph, result: Identification | None, limit: int | None, tests: Any = None
 ) -> Iterator[Block]:
     """All that a report says of a graph and, if there is one, of a result."""
     if result is None:
@@ -61,6 +62,9 @@ def study(
         yield from _graph(_marked(effect) if effect else graph, result, limit)
         yield from _result(result, limit)
         yield from _sets(result, effect, limit)
+    if isinstance(graph, PartialGraph):
+        yield from () if graph.member.selected else _implications(graph.member, limit)
+        return
     yield from _implications(graph, limit)
     constraints, is_cut = search_constraints(graph, limit)
     if constraints:
@@ -90,8 +94,27 @@ def _marked(effect: Effect) -> Graph:
     return graph.replace(exposures=x, outcomes=y, adjusted=graph.adjusted.difference(x, y))
 
 
-def _graph(graph: Graph, result: Identification | None, limit: int | None) -> Iterator[Block]:
+def _class(graph: PartialGraph, limit: int | None) -> Iterator[Block]:
+    size = f"{counted(len(graph.nodes), 'node')} and {counted(len(graph.edges), 'edge')}"
+    yield Paragraph(
+        f"The graph is a {graph.kind.upper()} with {size}. It stands for a class of causal "
+        "diagrams, its members, which imply the same independencies."
+    )
+    try:
+        yield Picture(draw(graph))
+    except GraphError:
+        marks = graph.marks
+        edges = (Paragraph(marks.text(u, v)) for u, _, v in graph.edges)
+        yield Items(*first(edges, limit))
+
+
+def _graph(
+    graph: Graph | PartialGraph, result: Identification | None, limit: int | None
+) -> Iterator[Block]:
     yield Heading("The graph")
+    if isinstance(graph, PartialGraph):
+        yield from _class(graph, limit)
+        return
     size = (
         f"{counted(len(graph.nodes), 'node')} and {counted(len(graph.directed), 'directed edge')}"
     )
@@ -165,7 +188,8 @@ def _sets(result: Identification, effect: Effect | None, limit: int | None) -> I
         yield Paragraph(f"The effect is of {kind}, or on one, so no sets are listed.")
         return
     # Within one population, a marker confounds nothing.
-    effect = effect._replace(graph=graph.subgraph(set(graph.nodes) - markers))
+    if markers:
+        effect = effect._replace(graph=graph.subgraph(set(graph.nodes) - markers))
     terms = terms_of(result.problem.label)
     if result.problem.asked is not None:
         yield Paragraph("This section is about the total effect, and not about the policy.")
@@ -176,7 +200,7 @@ def _sets(result: Identification, effect: Effect | None, limit: int | None) -> I
     if result.problem.missing or not isinstance(result.problem.data, str | None):
         yield Paragraph("These sets are for one table of the observed nodes, whatever the sources.")
     yield from adjustment_sets(sets := Sets(effect, limit))
-    if not sets.why_none or sets.is_selected:
+    if not sets.why_none or not sets.has_front_doors:
         return
     yield Heading("Front-door sets")
     yield from front_door_sets(sets)

@@ -23,6 +23,7 @@ MODULES = [
 # Each topic's heading, its page, and the modules that define its names; the longest match wins.
 TOPICS = [
     ("Graphs", "graphs.md", "graph"),
+    ("CPDAGs, MAGs and PAGs", "partial-graphs.md", "graph.partial"),
     ("Reading and writing", "reading.md", "io"),
     ("Pictures and reports", "pictures.md", "render"),
     ("Separation", "separation.md", "criteria"),

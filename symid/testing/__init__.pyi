@@ -4,6 +4,9 @@ from .assertions import assert_formulas_agree as assert_formulas_agree
 from .assertions import assert_identifies as assert_identifies
 from .assertions import on_networkx as on_networkx
 from .choices import examples as examples
+from .classes import cpdags as cpdags
+from .classes import mags as mags
+from .classes import pags as pags
 from .counterfactuals import CounterfactualQuery as CounterfactualQuery
 from .counterfactuals import counterfactual_queries as counterfactual_queries
 from .enumeration import all_admgs as all_admgs

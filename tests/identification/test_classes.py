@@ -83,7 +83,7 @@ class Binary:
         hidden = tuple(i for i, n in enumerate(self.nodes) if n not in kept)
         table = result.evaluate(symid.Table(self.joint.sum(hidden), kept))
         values = np.transpose(
-            np.asarray(table.array), [table.variables.index(n) for n in [*y, *x, *z]]
+            table.to_numpy(), [table.variables.index(n) for n in [*y, *x, *z]]
         )
         return tuple(np.round(values[1].ravel(), 9))
 

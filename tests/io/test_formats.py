@@ -144,7 +144,7 @@ def test_every_wild_file(corpus, load):
     for name, expected in records.items():
         if expected.get("undirected") or expected.get("graph_type") == "pdag":
             with pytest.raises(GraphError, match="graph class is not supported"):
-                load(corpus / "wild" / name)
+                Graph((corpus / "wild" / name).read_text(encoding="utf-8"))
             continue
         graph = load(corpus / "wild" / name)
         for field in ("nodes", "latent", "exposures", "outcomes", "adjusted"):

@@ -118,7 +118,9 @@ def test_refusals_name_the_cause(load, text, cause):
     ],
 )
 def test_codings(coding, cells):
-    assert from_adjacency(np.array(cells), coding=coding) == Graph("X1 -> X2; X2 <-> X3")
+    graph = Graph("X1 -> X2; X2 <-> X3")
+    assert from_adjacency(np.array(cells), coding=coding, kind="dag") == graph
+    assert from_adjacency(cells, coding=coding) == (graph if coding == "mutual" else graph.mag())
 
 
 def test_arrays_and_frames():

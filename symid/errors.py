@@ -38,7 +38,7 @@ def _joined(problem: str, remedy: str) -> str:
 
 
 class GraphError(SymidError):
-    """The graph is malformed, too large, or of a class that is not supported."""
+    """The graph is malformed, too large, not of its class, or of one that will not do."""
 
 
 class ParseError(SymidError):

@@ -86,6 +86,7 @@ def local_independencies(graph: Graph | PartialGraph) -> Iterator[Independence]:
 
 def one_for_each_pair(graph: Graph) -> Iterator[Independence]:
     """List lazily one statement for each pair of observed nodes that has any."""
+    graph = any_member(graph, "a list of independencies")
     for u, v in combinations(sort_names(graph.named(_observed(graph))), 2):
         if (given := minimal_separator(graph, u, v)) is not None:
             yield Independence(frozenset([u]), frozenset([v]), given)

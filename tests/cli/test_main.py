@@ -45,8 +45,8 @@ def test_a_mistyped_file_is_not_a_graph(symid, name):
         ("diagraph { A -> B }", "line 1, column 1"),
         ("digraph [ A -> B ]", "line 1, column 9"),
         ("A -> ", "line 1, column 5"),
-        ("A -- B.1", "not supported"),
-        ("A o-o B", "not supported"),
+        ("dag { A -- B.1 }", "not supported"),
+        ("digraph { A o-o B }", "not supported"),
         ("", "empty"),
     ],
 )

@@ -82,9 +82,7 @@ class Binary:
         kept = result.graph.nodes
         hidden = tuple(i for i, n in enumerate(self.nodes) if n not in kept)
         table = result.evaluate(symid.Table(self.joint.sum(hidden), kept))
-        values = np.transpose(
-            table.to_numpy(), [table.variables.index(n) for n in [*y, *x, *z]]
-        )
+        values = np.transpose(table.to_numpy(), [table.variables.index(n) for n in [*y, *x, *z]])
         return tuple(np.round(values[1].ravel(), 9))
 
 
@@ -219,4 +217,4 @@ def test_from_discovery_to_an_estimate(search):
     result = symid.average_treatment_effect(graph, "X", "Y")
     assert estimate(result, frame).value == pytest.approx(effect.value)
     with pytest.raises(symid.NotIdentifiable):
-        estimate(graph, frame, "A", "Y")
+        estimate(graph, frame, "W", "Y")

@@ -161,7 +161,7 @@ def test_errors_give_the_place_and_the_cause(text, line, column, words):
 )
 def test_other_graph_classes_are_refused(text):
     with pytest.raises(GraphError, match="graph class is not supported"):
-        parse_graph(text)
+        parse_graph(text, kind="dag")
 
 
 @pytest.mark.parametrize("text", ["A -> B -> C -> A", "A -> A"])

@@ -81,8 +81,7 @@ def test_further_columns_are_honoured_or_kept(load):
         ("from,to\nA,B,C", "expected 2 cells"),
         ('from,to\nA,"B\nB,C', "quote"),
         ("from,to\nA,B\nfrom,to", "repeats the header"),
-        ("from,to,type\nA,B,Undirected", "partially directed"),
-        ("from,to,mark\nA,B,o->", "partially directed"),
+        ("from,to,type\nA,B,Undirected\nB,C,<->", "kind='mag'"),
         ("from,to,type\nA,B,maybe", "edge type"),
         ("from,to,directed\nA,B,no", "may change what the edge means"),
         ("from,to,weight\nA,B,0", "no edge"),
@@ -141,7 +140,7 @@ def test_arrays_and_frames():
         ([[0, None], [0, 0]], {}, "numbers"),
         ([[0, 1], [0, 0]], {"names": ["A"]}, "expected 2 names"),
         ([[0, 1], [0, 0]], {"coding": "row"}, "coding must be one of"),
-        ([[0, -1], [-1, 0]], {"coding": "causal-learn"}, "partially directed"),
+        ([[0, -1], [-1, 0]], {"coding": "causal-learn", "kind": "dag"}, "partially directed"),
     ],
 )
 def test_bad_arrays(cells, options, cause):
@@ -203,7 +202,7 @@ def test_files_from_the_wild(corpus):
         facts, path = expected[name], corpus / "wild" / name
         if facts.get("undirected"):
             with pytest.raises(SymidError, match="partially directed"):
-                symid.read(path)
+                symid.read(path, kind="dag")
         else:
             fields = {key: facts[key] for key in ("nodes", "directed", "bidirected", "latent")}
             assert symid.read(path) == Graph(**fields)

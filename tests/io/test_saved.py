@@ -225,7 +225,7 @@ def test_a_false_claim_fails_the_check(name, change, cause):
         ("missing", lambda d: d["problem"].update(missing={"Y": "Q"}), "'Q'"),
         # What a later release may add is refused by name, and never passed over.
         ("hedge", lambda d: d["problem"].update(assumptions=[]), "'assumptions'.*upgrade symid"),
-        ("hedge", lambda d: d["graph"].update({"class": "mag"}), "'class'.*upgrade symid"),
+        ("hedge", lambda d: d["graph"].update({"lags": 1}), "'lags'.*upgrade symid"),
         ("hedge", lambda d: d["answer"].update(type="interval"), "'interval'.*upgrade symid"),
         ("hedge", lambda d: d["expressions"].append(["policy"]), "'policy'.*upgrade symid"),
         ("hedge", lambda d: d.update(kind="bounds"), "'bounds'.*upgrade symid"),

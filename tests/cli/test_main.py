@@ -46,7 +46,7 @@ def test_a_mistyped_file_is_not_a_graph(symid, name):
         ("digraph [ A -> B ]", "line 1, column 9"),
         ("A -> ", "line 1, column 5"),
         ("dag { A -- B.1 }", "not supported"),
-        ("digraph { A o-o B }", "not supported"),
+        ("dag { A o-o B }", "not supported"),
         ("", "empty"),
     ],
 )

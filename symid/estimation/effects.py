@@ -171,7 +171,8 @@ def _effect(
     """Estimate a query that the graph identifies, and keep each row's part in its means."""
     graph, estimator = graph_of(source), replace(estimator, learners=learners)
     question = read_question(source, data, treatment, outcome, active, reference, state)
-    routes = find_routes(question, data, covariates, mediators)
+    may_count = estimator.method != "weighting" and estimator.learners.are_default
+    routes = find_routes(question, data, covariates, mediators, may_count)
     data = data.complete(question.nodes.union(*(r.nodes for r in routes.values())), missing)
     found = estimator.run(routes, data)
     notes = [*found.notes, *question.notes]

@@ -1,4 +1,4 @@
-"""Runs the score functions: on all rows by cells, over folds, or over bootstrap resamples."""
+"""Runs the estimator: on all rows by cells, over folds, or over bootstrap resamples."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -6,16 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symid.data import Design
+from symid.data.column import strata_of
 from symid.estimation.learners import CellMeans, Learners, assign_folds, cells_of
-from symid.estimation.scores import (
-    Rows,
-    Scores,
-    adjustment_scores,
-    arm_scores,
-    front_door_scores,
-    mediation_scores,
-)
+from symid.estimation.scores import Arms, Course, Labels, Nuisances, Scores, Split, Step, all_arms
 from symid.extras import needs_extra
 
 with needs_extra("estimation"):
@@ -23,40 +16,43 @@ with needs_extra("estimation"):
     from sklearn.dummy import DummyClassifier, DummyRegressor
     from threadpoolctl import ThreadpoolController
 
-_SCORES = {
-    "adjustment": adjustment_scores,
-    "one arm": arm_scores,
-    "front door": front_door_scores,
-    "mediation": mediation_scores,
-}
 _THREADS = ThreadpoolController()
 _ROWS_PER_CELL = 20
 _MOST_SPARSE = 0.02
 
 
 class Need(NamedTuple):
-    """Wherever in `design` the rows `visitors` lie, some rows must have the treatment `level`.
+    """Wherever in the split's past the `visitors` lie, some `holders` of the arm `level` must.
 
-    `stage` is 0 for the covariates, and 1 if the design has the mediators too.
+    Both say how much each row counts. `index` is the arm's place in the `chances` of `Scores`.
     """
 
-    design: Design
+    split: Split
+    labels: Labels
     level: int
     visitors: np.ndarray
-    stage: int
+    holders: np.ndarray
+    index: int
+    between_arms: bool
 
 
 class Job(NamedTuple):
-    """The name and the arguments of a score function."""
+    """Means that share their rows, their outcome and their models."""
 
-    strategy: str
-    rows: Rows
-    levels: Sequence[int]
+    courses: Sequence[Course]
+    outcome: np.ndarray
+
+    @property
+    def last(self) -> Split:
+        """The split of the outcome's regression."""
+        fitted = self.courses[0][0][-1].fitted
+        assert fitted is not None
+        return fitted.split
 
     def scores(self, learners: Learners, train: Any, test: Any) -> list[Scores]:
         """Fit on the rows `train`, and score the rows `test`."""
-        rows = self.rows.take(train), self.rows.take(test)
-        return _SCORES[self.strategy](*rows, learners, self.levels)
+        models = Nuisances(self.courses, self.outcome, learners, train, test)
+        return [models.scores(course) for course in self.courses]
 
     def folds(self, count: int, learners: Learners) -> np.ndarray:
         """Spread each arm over the folds, and within it each level of the covariate with most.
@@ -64,45 +60,69 @@ class Job(NamedTuple):
         A lone input is dealt out in order, which leaves nothing to the seed. A user's learner may
         fit so closely that it would learn a row's arm from that pattern.
         """
-        design, strata = self.rows.covariates, self.rows.treatment
-        if learners.are_default and len((inputs := self.rows.inputs).features) == 1:
+        splits = list(dict.fromkeys(split for split, _ in all_arms(self.courses)))
+        design = next((split.past for split in splits if split.labels), self.last.past)
+        strata = strata_of((s.arms + 1 for s in (*splits, self.last)), len(self.outcome))[1]
+        if learners.are_default and len((inputs := self.last.past).features) == 1:
             return assign_folds(strata * len(strata) + cells_of(inputs), count, 0)
         if widths := [len(feature.categories or feature.levels) for feature in design.features]:
             levels = np.unique(design.values[:, np.argmax(widths)], return_inverse=True)[1]
             strata = strata * len(strata) + levels * (max(widths) > 0)
         return assign_folds(strata, count, learners.seed)
 
-    def needs(self) -> Iterator[Need]:
-        """What positivity asks of the rows."""
-        arms = self.rows.treatment
-        if self.strategy == "one arm":
-            yield Need(self.rows.covariates, self.levels[0], arms == self.levels[1], 0)
-            return
-        for level in self.levels:
-            yield Need(self.rows.covariates, level, np.ones(len(arms), bool), 0)
-        if self.strategy == "mediation":
-            yield Need(self.rows.inputs, self.levels[0], arms == self.levels[1], 1)
-        elif self.strategy == "front door":
-            for level in range(arms.max() + 1):
-                others = [other for other in self.levels if other != level]
-                if others:
-                    yield Need(self.rows.inputs, level, np.isin(arms, others), 1)
+    def needs(self) -> list[Need]:
+        """What positivity asks of the rows, earlier steps first."""
+        places, found = all_arms(self.courses), {}
+        for course in self.courses:
+            for branch in course:
+                for depth, arms, source, followers in _visits(branch, len(course) == 1):
+                    split, own = arms.split, arms.own(slice(None))
+                    arrive = followers & (
+                        split.arms >= 0 if source is None else split.arms == source
+                    )
+                    shares = np.broadcast_to(arms.shares_of(slice(None)), own.shape)
+                    for level, share, holders in zip(
+                        arms.levels, shares, own & followers, strict=True
+                    ):
+                        visitors, index = arrive * share, places.index((split, level))
+                        if not split.labels or (depth and source == level) or not visitors.any():
+                            continue
+                        if (key := (depth, index, followers.tobytes())) in found:
+                            visitors = np.maximum(visitors, found[key].visitors)
+                        shifted = source is not None and bool(split.labels.remedy)
+                        found[key] = Need(
+                            split, split.labels, level, visitors, holders, index, shifted
+                        )
+        return [found[key] for key in sorted(found, key=lambda key: key[0])]
 
     def cell_sizes(self, counts: np.ndarray) -> np.ndarray | None:
         """The size of each row's cell, if the cells are well filled, so that means serve."""
-        cells, arms = CellMeans(counts=counts), self.rows.treatment
-        if (
-            not all(f.categories or f.levels for f in self.rows.inputs.features)
-            and counts.max() == 1
-        ):
+        cells, last = CellMeans(counts=counts), self.last
+        if not all(f.categories or f.levels for f in last.past.features) and counts.max() == 1:
             return None
-        for design, level, visitors, _ in self.needs():
-            (sizes,) = cells.totals(design, arms, [level])
+        for need in self.needs():
+            design, visitors = need.split.past, need.visitors > 0
+            (sizes,) = cells.totals(design, need.holders, [1])
             sparse = np.average(sizes[visitors] < _ROWS_PER_CELL, weights=counts[visitors])
             if design.features and (not sizes[visitors].all() or sparse > _MOST_SPARSE):
                 return None
-        sizes = cells.totals(self.rows.inputs, arms, range(arms.max() + 1))
-        return sizes[arms, np.arange(len(arms))]
+        sizes = cells.totals(last.past, last.arms, range(last.arms.max() + 1))
+        return np.where(last.arms < 0, 1, sizes[last.arms, np.arange(len(counts))])
+
+
+def _visits(
+    branch: Sequence[Step], is_alone: bool
+) -> Iterator[tuple[int, Arms, int | None, np.ndarray]]:
+    """Each step's depth, arms and source, and the rows that have followed the policies so far."""
+    first, last = branch[0].taken, branch[-1].taken
+    followers = np.ones(len(first.split.arms), bool)
+    if is_alone and last.split is not first.split and last.split.arms is first.split.arms:
+        # A gap among the covariates is blamed on them, and not on the mediators.
+        yield 0, Arms(first.split, last.levels), None, followers
+    for depth, (taken, _, source) in enumerate(branch):
+        yield depth, taken, source, followers
+        if taken.shares is not None:
+            followers = followers & (taken.shares * taken.own(slice(None))).any(0)
 
 
 def cross_fit(

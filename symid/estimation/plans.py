@@ -18,12 +18,20 @@ Nodes = frozenset[str]
 
 
 class Part(NamedTuple):
-    """A score function and its sets. `choice` says how an adjustment set was chosen."""
+    """A kind of formula and its sets. `choice` says how an adjustment set was chosen.
+
+    `blocks` orders the mediators, if they do not all see the same value of the treatment.
+    """
 
     strategy: str
     covariates: Nodes
     mediators: Nodes = frozenset()
     choice: str = ""
+    blocks: tuple[Nodes, ...] = ()
+
+    @property
+    def mediator_blocks(self) -> tuple[Nodes, ...]:
+        return self.blocks or (self.mediators,) * bool(self.mediators)
 
 
 class Planner(NamedTuple):
@@ -56,7 +64,8 @@ class Planner(NamedTuple):
     def world(self, paths: PathSelection) -> tuple[Part, tuple[bool, ...]] | None:
         """The mean outcome with the treatment active along these paths alone.
 
-        With the part come the levels of its score function, true for the active value.
+        With the part come the levels that the outcome and, going back, each block of mediators
+        see: true for the active value.
         """
         if not paths or not ~paths:
             part = self.total()
@@ -82,6 +91,32 @@ class Planner(NamedTuple):
                     and split.d_separated(mediators, twin, given=given | {x})
                 ):
                     return Part("mediation", given, mediators), (level, not level)
+        return self.chain(paths)
+
+    def chain(self, paths: PathSelection) -> tuple[Part, tuple[bool, ...]] | None:
+        """Like `world`, with the mediators in a few blocks that see the two values in turn."""
+        graph, x, y = self[:3]
+        active = {copy.variable for copy in paths.copies if copy.do.get(x) is Level.ACTIVE}
+        if len({copy.variable for copy in paths.copies}) < len(paths.copies):
+            return None  # A recanting witness.
+        halves = x, max(graph.nodes, key=len) + "'"
+        split = Graph(
+            nodes=[*graph.nodes, halves[1]],
+            directed=[
+                (halves[v in active] if u == x else u, v) for u, v in graph.directed if v != x
+            ],
+            bidirected=[edge for edge in graph.bidirected if x not in edge],
+        )
+        between = self.between() | {y}
+        for given in self.baselines():
+            if adjustment.is_valid(graph, x, between, given):
+                tried = (_blocks(split, halves, between, given, level) for level in (False, True))
+                if found := min(filter(None, tried), key=len, default=None):
+                    blocks, levels = zip(*found, strict=True)
+                    # The mediators in the outcome's own block are averaged over by its regression.
+                    mediators = frozenset().union(*blocks[:-1])
+                    kind = "mediation" if mediators else "adjustment"
+                    return Part(kind, given, mediators, blocks=blocks[:-1]), levels[::-1]
         return None
 
     def between(self) -> Nodes:
@@ -170,6 +205,30 @@ class Planner(NamedTuple):
         if plain and not covariates and not subgroup and front_door.is_valid(graph, x, y, plain):
             return Part("front door", frozenset(), plain)
         return None
+
+
+def _blocks(
+    split: Graph, halves: tuple[str, str], nodes: Nodes, covariates: Nodes, level: bool
+) -> list[tuple[Nodes, bool]] | None:
+    """A node joins a block if, given all before it, it ignores the treatment's other half."""
+    left, blocks = set(nodes), []
+    while left:
+        block = set()
+        while ready := [
+            node
+            for node in sort_names(left)
+            if split.ancestors([node]) & left == {node}
+            and split.d_separated(
+                [node], [halves[not level]], given=covariates | (nodes - left) | {halves[level]}
+            )
+        ]:
+            block.add(ready[0])
+            left.remove(ready[0])
+        if not block:
+            return None
+        blocks.append((frozenset(block), level))
+        level = not level
+    return blocks
 
 
 def first_edges(paths: PathSelection) -> dict[str, bool]:

@@ -6,7 +6,7 @@ rows for each row with the treatment, and one more. A smaller one counts if it h
 though the rows beside it have plenty.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -17,21 +17,14 @@ from symid.errors import PositivityError
 from symid.estimation.fitting import Job, Need
 from symid.estimation.learners import cells_of
 from symid.estimation.regions import Region, best_region, level_text
-from symid.names import format_set, quote
+from symid.estimation.scores import Labels
+from symid.names import quote
 
 # So many rows of a treatment are not absent by luck: at its overall rate, from the end of a
 # column; at the rate of the rows next to them; and at its overall rate, from one of many strata.
 _EXPECTED_AT_AN_END, _EXPECTED_BESIDE, _EXPECTED_IN_A_STRATUM = 8, 12, 30
 _LEAST_CHANCES = (0.0, 0.03, 0.06, 0.12, 0.2)
 _LEAST_ARM = 10
-
-
-class Labels(NamedTuple):
-    """How messages name the treatment, its values and the outcome."""
-
-    treatment: str
-    values: Sequence[object]
-    outcome: str
 
 
 class _Check(NamedTuple):
@@ -133,67 +126,55 @@ class _Check(NamedTuple):
                 yield Region(rows, " and ".join(sorted(texts)))
 
 
-def find_gap(
-    job: Job, counts: np.ndarray, chances: np.ndarray | None, labels: Labels
-) -> PositivityError | None:
+def find_gap(job: Job, counts: np.ndarray, chances: np.ndarray | None) -> PositivityError | None:
     """Say where the job's rows lack a treatment that it needs, and what they could answer.
 
     `chances` are those of cross-fitted `Scores`; without them, only single columns and strata are
     looked at.
     """
-    needs, total = list(job.needs()), counts.sum()
-    checks = [_check(need, job.rows.treatment, counts, chances) for need in needs]
+    needs = job.needs()
+    checks = [_check(need, counts, chances) for need in needs]
     found = [
         (need, check, gap, _described(check, gap))
         for need, check in zip(needs, checks, strict=True)
         if (gap := check.gap())
     ]
     if found:
-        # Of the covariates' gaps, or else the mediators', take one that words can describe.
-        need, check, gap, region = min(found, key=lambda f: (f[0].stage, not f[3].is_exact))
+        # Of the gaps at the earliest step, take one that words can describe.
+        earliest = [own for own in found if own[0].split.past is found[0][0].split.past]
+        need, check, gap, region = min(earliest, key=lambda own: not own[3].is_exact)
+        labels, present = need.labels, counts * (need.split.arms >= 0)
         x, y, value = quote(labels.treatment), quote(labels.outcome), labels.values[need.level]
-        held, size = int(check.holders @ region.rows), int(counts @ region.rows)
-        problem = f"{x} is never {value!r} where {region.text} ({size:,} of {total:,} rows)"
+        held, size = int(check.holders @ region.rows), int(present @ region.rows)
+        problem = f"{x} is never {value!r} where {region.text} ({size:,} of {present.sum():,} rows)"
         if held:
             problem = f"{x} is {value!r} in only {held:,} of {size:,} rows where {region.text}"
         problem += f", so the data cannot tell what {y} would be there with {x} = {value!r}"
-        if not need.stage:
-            own = [c for n, c in zip(needs, checks, strict=True) if not n.stage]
-            remedy = _subpopulation(own, counts, gap, region, labels)
-            remedy += _on_one_arm(job, need.level, counts, chances, labels)
-            return PositivityError(problem, remedy)
-        if job.strategy == "mediation":
-            return PositivityError(problem, f"estimate the total effect of {x} on {y} instead")
-        names = format_set(feature.name for feature in job.rows.mediators.features)
-        return PositivityError(problem, f"estimate the effect of {x} on {names} instead")
+        if labels.remedy:
+            return PositivityError(problem, labels.remedy)
+        own = [c for n, c in zip(needs, checks, strict=True) if n.split is need.split]
+        remedy = _subpopulation(own, present, gap, region, labels)
+        return PositivityError(problem, remedy + _on_one_arm(job, need, counts, chances))
     return None
 
 
-def _check(need: Need, arms: np.ndarray, counts: np.ndarray, chances: np.ndarray | None) -> _Check:
-    chance = None if chances is None else chances[need.stage, need.level]
+def _check(need: Need, counts: np.ndarray, chances: np.ndarray | None) -> _Check:
+    chance = None if chances is None else chances[need.index]
     # The visitors of a mediator's value are one arm, or about half of the rows in its stratum.
-    leniency = np.sqrt(2) if need.stage else 1.0
-    return _Check(
-        need.design,
-        counts * need.visitors,
-        counts * (arms == need.level),
-        chance,
-        leniency,
-        bool(need.stage),
-    )
+    leniency = np.sqrt(2) if need.between_arms else 1.0
+    visitors, holders = counts * need.visitors, counts * need.holders
+    return _Check(need.split.past, visitors, holders, chance, leniency, need.between_arms)
 
 
-def _on_one_arm(
-    job: Job, level: int, counts: np.ndarray, chances: np.ndarray | None, labels: Labels
-) -> str:
+def _on_one_arm(job: Job, need: Need, counts: np.ndarray, chances: np.ndarray | None) -> str:
     """Offer the effect on the rows that have the scarce treatment, if the others cover them."""
-    if job.strategy != "adjustment" or len(job.levels) != 2:
+    others = [own for own in job.needs() if own.level != need.level]
+    if need.split is not job.last or len(job.courses) != 2 or len(others) != 1:
         return ""
-    (other,) = set(job.levels) - {level}
-    (need,) = job._replace(strategy="one arm", levels=(other, level)).needs()
-    if _check(need, job.rows.treatment, counts, chances).gap():
+    if _check(others[0]._replace(visitors=need.holders), counts, chances).gap():
         return ""
-    active, reference = labels.values[level], labels.values[other]
+    labels = need.labels
+    active, reference = labels.values[need.level], labels.values[others[0].level]
     return (
         f"; or estimate the effect on those with {quote(labels.treatment)} = {active!r}, which in "
         f"Python is effect_on_treated(..., {active=}, {reference=})"

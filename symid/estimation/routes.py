@@ -25,6 +25,8 @@ from symid.graph.potentials import Potential
 from symid.identification import Identification, is_identifiable
 from symid.names import Names, format_set, quote, sort_names
 
+_FEW_CELLS, _ROWS_PER_CELL = 32, 30
+
 
 class Setting(NamedTuple):
     """What the means that share their models have in common. `state` is None for a plain mean."""
@@ -37,9 +39,10 @@ class Setting(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A mean that a score function gives, at these values of the treatment.
+    """A mean that nested regressions give, at these values of the treatment.
 
-    A second value is the one that the mediators see or, for adjustment, that people in fact had.
+    Further values are those that the blocks of mediators see, going back from the outcome; or, for
+    adjustment, the one that people in fact had.
     """
 
     setting: Setting
@@ -64,8 +67,9 @@ class Scored(NamedTuple):
         mean = Expectation(y, inputs) if state is None else Probability({y: state}, inputs)
         if is_door:
             mean = Summation(mean * Probability(x, given), [x])
-        if mediators:
-            mean *= Probability(mediators, [(x, self.values[-1]), *given])
+        for block, value in zip(part.mediator_blocks, self.values[::-1], strict=False):
+            mean *= Probability(sort_names(block), [(x, value), *given])
+            given += sort_names(block)
         had = [(x, value) for value in self.values[1:] if not mediators]
         if had and self.values[0] == self.values[1]:
             return type(mean)(mean.parts[0], [*had, *subgroup])
@@ -108,9 +112,17 @@ Route = Scored | Counted
 
 
 def find_routes(
-    question: Question, data: Dataset, covariates: Names | None, mediators: Names | None
+    question: Question,
+    data: Dataset,
+    covariates: Names | None,
+    mediators: Names | None,
+    may_count: bool,
 ) -> dict[sympy.Expr, Route]:
-    """A route for each mean or, if only their combination is identifiable, for the whole query."""
+    """A route for each mean or, if only their combination is identifiable, for the whole query.
+
+    With `may_count`, a long formula is taken from its cells if they are few.
+    """
+    may_count &= covariates is None
     graph = question.graph
     given = [s if s is None else graph.named(graph.bits.mask(s)) for s in (covariates, mediators)]
     data.require(frozenset().union(*filter(None, given)) - graph.latent)
@@ -118,7 +130,8 @@ def find_routes(
     for mean in question.means:
         asked = replace(question.problem, query=mean)
         along = question.along.get(mean) or _as_paths(mean, graph)
-        if route := _scored(along or mean, graph, data.absent, *given):
+        route = _scored(along or mean, graph, data.absent, *given)
+        if route and not (may_count and route.setting.part.blocks and _has_few_cells(route, data)):
             routes[mean] = route
         elif given != [None, None]:
             raise QueryError("no formula was found with the given nodes", "leave the choice open")
@@ -127,6 +140,14 @@ def find_routes(
         else:
             return {question.query: counted_route(question.problem, data)}
     return routes
+
+
+def _has_few_cells(route: Scored, data: Dataset) -> bool:
+    nodes = route.nodes - {route.setting.y}
+    rows = data.complete(nodes, "drop")
+    if any(column.is_continuous for column in rows.columns(nodes)):
+        return False
+    return len(rows.strata(nodes).weights) <= max(_FEW_CELLS, rows.counts().sum() / _ROWS_PER_CELL)
 
 
 def _as_paths(mean: Any, graph: Graph) -> Along | None:

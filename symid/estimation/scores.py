@@ -1,10 +1,14 @@
-"""Influence scores: nuisances are fitted on some rows, and the scores taken on others.
+"""The one estimator: nested regressions, each corrected by the inverse propensities so far.
 
-Each function estimates mean outcomes under intervention, as a plug-in value and a few corrections.
-A correction is an inverse weight times the residual of one regression.
+A mean is written as E[... E[E[Y | past 3, arm 3] | past 2, arm 2] | past 1, arm 1], where each past
+holds the one before it. The regressions are fitted on some rows from the last step back, and scored
+on others. A step's weights carry the rows of its arm to the distribution that the earlier steps
+give to its past. By Bayes' rule they need the arms' probabilities alone, and no density (Bang and
+Robins 2005; Tchetgen Tchetgen and Shpitser 2012; Zhou 2022).
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,23 +18,66 @@ from symid.errors import PositivityError
 from symid.estimation.learners import Learners
 
 
-class Rows(NamedTuple):
-    """The treatment as codes 0, 1, ..., the outcome as numbers, and two designs."""
+class Labels(NamedTuple):
+    """How messages name a treatment, its values and the outcome.
 
-    treatment: np.ndarray
-    outcome: np.ndarray
-    covariates: Design
-    mediators: Design
+    `remedy` is the advice on a gap, where it would be wrong to leave out the rows in it.
+    """
 
-    def take(self, rows: Any) -> "Rows":
-        """The rows at these positions, or where a mask is true."""
-        designs = self.covariates[rows], self.mediators[rows]
-        return Rows(self.treatment[rows], self.outcome[rows], *designs)
+    treatment: str
+    values: Sequence[object]
+    outcome: str
+    remedy: str = ""
 
-    @property
-    def inputs(self) -> Design:
-        """The mediators and the covariates together."""
-        return self.mediators.join(self.covariates)
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The rows' past, and their arms as codes from 0 up, or -1 for a row that takes no part.
+
+    Without `labels`, the arms only tell whom a mean is about, and overlap is not in question.
+    """
+
+    past: Design
+    arms: np.ndarray
+    labels: Labels | None = None
+
+
+class Arms(NamedTuple):
+    """One arm of a split; or several, with each row's chance of each in `shares`."""
+
+    split: Split
+    levels: tuple[int, ...]
+    shares: np.ndarray | None = None
+
+    def shares_of(self, rows: Any) -> Any:
+        """A row for each level, or 1 if there is one level."""
+        return 1.0 if self.shares is None else self.shares[:, rows]
+
+    def own(self, rows: Any) -> np.ndarray:
+        """A mask with a row for each level, of the rows that have it."""
+        return self.split.arms[rows] == np.array(self.levels)[:, None]
+
+
+class Step(NamedTuple):
+    """Of the rows that arrive, those in the arms `taken` go on.
+
+    Attributes
+    ----------
+    taken : Arms
+    fitted : Arms or None
+        The same arms in the split over which the regression is fitted, which may hold more rows.
+        None if the next step has the same past, so that there is nothing to average over.
+    source : int or None
+        The arm in which the rows arrive, if they do not arrive in all.
+    """
+
+    taken: Arms
+    fitted: Arms | None
+    source: int | None = None
+
+
+Course = Sequence[Sequence[Step]]
+"""A mean, as a sum of branches of equal length. Only the front door needs more than one."""
 
 
 class Scores(NamedTuple):
@@ -44,7 +91,7 @@ class Scores(NamedTuple):
         For each regression, the outcome's first: the inverse weights, whose expectation is 1;
         what is regressed; and its fitted value.
     chances : array
-        Each arm's fitted probability given the covariates; then, if any, given the mediators too.
+        The fitted probability of each arm that `all_arms` lists.
     propensity : array
         The least of those that positivity needs.
     """
@@ -55,18 +102,6 @@ class Scores(NamedTuple):
     fits: np.ndarray
     chances: np.ndarray
     propensity: np.ndarray
-
-    @classmethod
-    def of(
-        cls,
-        plug_in: np.ndarray,
-        corrections: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
-        chances: Sequence[np.ndarray],
-        propensity: np.ndarray,
-    ) -> "Scores":
-        """Gather corrections, each given as its weights, targets and fits."""
-        weights, targets, fits = map(np.array, zip(*corrections, strict=True))
-        return cls(plug_in, weights, targets, fits, np.array(chances), propensity)
 
     @classmethod
     def of_folds(cls, pieces: Sequence["Scores"], folds: np.ndarray) -> "Scores":
@@ -89,119 +124,135 @@ class Scores(NamedTuple):
         return self.weights[0]
 
 
-def adjustment_scores(
-    train: Rows, test: Rows, learners: Learners, levels: Sequence[int] = (1, 0)
-) -> list[Scores]:
-    """The augmented-weighting scores of E[Y | do(level)], for each level.
+def steps_of(courses: Sequence[Course]) -> list[Step]:
+    return [step for course in courses for branch in course for step in branch]
+
+
+def all_arms(courses: Sequence[Course]) -> list[tuple[Split, int]]:
+    """Each split at which a step is taken, with each of its levels."""
+    splits = dict.fromkeys(step.taken.split for step in steps_of(courses))
+    return [(split, level) for split in splits for level in range(split.arms.max() + 1)]
+
+
+class Nuisances:
+    """The models of some means, fitted on the rows `train`, to score the rows `test`.
 
     Examples
     --------
-    >>> none = Design.of([], 4)
-    >>> rows = Rows(np.array([0, 0, 1, 1]), np.array([1.0, 3, 6, 8]), none, none)
-    >>> active, reference = adjustment_scores(rows, rows, Learners())
-    >>> float((active.one_step - reference.one_step).mean())
-    5.0
+    >>> arms = [Arms(Split(Design.of([], 4), np.array([0, 0, 1, 1])), (1,))] * 2
+    >>> course, every = [[Step(*arms)]], slice(None)
+    >>> models = Nuisances([course], np.array([1.0, 3, 6, 8]), Learners(), every, every)
+    >>> float(models.scores(course).one_step.mean())
+    7.0
     """
-    count = count_arms(train, test, levels)
-    chances = learners.probabilities(train.covariates, train.treatment, count)(test.covariates)
-    fit = learners.means(train.covariates, train.outcome, train.treatment, levels)
-    scores = []
-    for level, mean in zip(levels, fit(test.covariates), strict=True):
-        weight = arm_weight(train, test, learners, level, 1.0, chances[level])
-        scores.append(Scores.of(mean, [(weight, test.outcome, mean)], [chances], chances[level]))
-    return scores
 
+    def __init__(
+        self,
+        courses: Sequence[Course],
+        outcome: np.ndarray,
+        learners: Learners,
+        train: Any,
+        test: Any,
+    ) -> None:
+        self.outcome, self.learners, self.train, self.test = outcome, learners, train, test
+        self._chances: dict[Split, np.ndarray] = {}
+        self._levels: dict[Split, list[int]] = {}
+        for taken, fitted, _ in steps_of(courses):
+            if not taken.own(train).any(1).all():
+                raise PositivityError(
+                    "a value of the treatment does not occur in the rows to fit on"
+                )
+            if (split := taken.split) not in self._chances:
+                given = split.past[train], split.arms[train], split.arms.max() + 1
+                self._chances[split] = learners.probabilities(*given)(split.past[test])
+            if fitted:
+                levels = self._levels.setdefault(fitted.split, [])
+                levels += [level for level in fitted.levels if level not in levels]
+        self._all = np.vstack(list(self._chances.values()))
+        self._fits: dict[Any, tuple[np.ndarray | None, np.ndarray]] = {}
 
-def front_door_scores(
-    train: Rows, test: Rows, learners: Learners, levels: Sequence[int] = (1, 0)
-) -> list[Scores]:
-    """The scores of E[Y | do(level)] by the front door, given any covariates.
+    def scores(self, course: Course) -> Scores:
+        """The plug-in value, and a correction for each regression."""
+        plug_in, branches = 0.0, []
+        for branch in course:
+            first, (start, fits) = branch[0], self._regressions(branch)
+            arms = first.taken.split.arms[self.test]
+            plug_in = plug_in + (start if first.source is None else start * (arms == first.source))
+            branches.append([(*a, *b) for a, b in zip(self._weights(branch), fits, strict=True)])
+        corrections = [self._merged(parts) for parts in zip(*branches, strict=True)]
+        weights, targets, fitted = map(np.array, zip(*corrections[::-1], strict=True))
+        targets[0] = self.outcome[self.test]
+        return Scores(np.asarray(plug_in), weights, targets, fitted, self._all, self._least(course))
 
-    Bayes' rule turns the ratio of the mediators' densities into one of treatment probabilities
-    (Fulcher, Shpitser, Marealle and Tchetgen Tchetgen 2020).
-    """
-    arms = range(max(train.treatment.max(), test.treatment.max(), *levels) + 1)
-    before, after = _chances(train, test, learners, count_arms(train, test, arms))
-    fit = learners.means(train.inputs, train.outcome, train.treatment, arms)
-    means, size = fit(test.inputs), len(train.outcome)
-    nested_fits = (
-        learners.means(train.covariates, y, train.treatment, levels, outcome=train.outcome)
-        for y in fit(train.inputs)
-    )
-    nested_means = [nested(test.covariates) for nested in nested_fits]
-    own, least = (test.treatment, np.arange(len(test.outcome))), np.minimum(before, after).min(0)
-    scores = []
-    for level, nested in zip(levels, np.stack(nested_means, 1), strict=True):
-        weight = _ratio(after[level] * before[own], after[own] * before[level])
-        corrections = [
-            (np.minimum(weight, learners.heaviest_weight(size, size)), test.outcome, means[own]),
-            (
-                arm_weight(train, test, learners, level, 1.0, before[level]),
-                (means * before).sum(0),
-                (nested * before).sum(0),
-            ),
-        ]
-        scores.append(Scores.of(nested[own], corrections, [before, after], least))
-    return scores
+    def _regressions(self, branch: Sequence[Step]) -> tuple[np.ndarray, list[tuple]]:
+        """The first step's fit under its arms, and each step's target and fit in the row's arm."""
+        train, test, found = self.train, self.test, []
+        regressions = [step.fitted for step in branch if step.fitted]
+        known, target, key = self.outcome[train], self.outcome[test], ()
+        for arms in reversed(regressions):
+            split, levels = arms.split, self._levels[arms.split]
+            if (split, key) not in self._fits:
+                outcome = self.outcome[train] if key else None
+                fit = self.learners.means(
+                    split.past[train], known, split.arms[train], levels, outcome=outcome
+                )
+                is_first = arms is regressions[0]
+                on_train = None if is_first else fit(split.past[train])
+                self._fits[split, key] = on_train, fit(split.past[test])
+            on_train, on_test = self._fits[split, key]
+            chosen = [levels.index(level) for level in arms.levels]
+            own = on_test[chosen] * (1.0 if arms.shares is None else arms.own(test))
+            found.append((target, own.sum(0)))
+            target = (on_test[chosen] * arms.shares_of(test)).sum(0)
+            if on_train is not None:
+                known = (on_train[chosen] * arms.shares_of(train)).sum(0)
+            key = (key, split, arms.levels, id(arms.shares))  # type: ignore[assignment]
+        return target, found[::-1]
 
+    def _weights(self, branch: Sequence[Step]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each regression, the test rows' weights, and which rows to fit on have any."""
+        top, bottom, found = np.ones(1), np.ones(1), []
+        followers = np.ones(len(self.outcome), bool)
+        for taken, fitted, source in branch:
+            chances, own = self._chances[taken.split], taken.own(slice(None))
+            chance = chances[list(taken.levels)]
+            if source is not None:
+                top = top * chances[source]
+            if taken.shares is not None:
+                share = (taken.shares * own).sum(0)
+                top, chance = top * share[self.test], chance * own[:, self.test]
+                followers = followers & (share > 0)
+            bottom, holders = bottom * chance.sum(0), own.any(0) & followers
+            if fitted:
+                found.append((_ratio(top * holders[self.test], bottom), holders[self.train]))
+        return found
 
-def mediation_scores(
-    train: Rows, test: Rows, learners: Learners, levels: Sequence[int] = (1, 0)
-) -> list[Scores]:
-    """The multiply robust score of E[Y(a, M(b))], where `levels` is (a, b).
+    def _merged(self, parts: Sequence[tuple]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """One correction for a step's regressions in all the branches."""
+        weights, holders, targets, fits = map(np.array, zip(*parts, strict=True))
+        total = weights.sum(0)
+        shares = 1.0 if len(parts) == 1 else weights / np.where(total, total, 1)
+        cap = self.learners.heaviest_weight(holders.shape[1], max(holders.any(0).sum(), 1))
+        return np.minimum(total, cap), (shares * targets).sum(0), (shares * fits).sum(0)
 
-    After Tchetgen Tchetgen and Shpitser (2012), with Bayes' rule in place of densities.
-    """
-    late, early = levels
-    before, after = _chances(train, test, learners, count_arms(train, test, levels))
-    fit = learners.means(train.inputs, train.outcome, train.treatment, [late])
-    (mean,), (fitted,) = fit(test.inputs), fit(train.inputs)
-    fit = learners.means(train.covariates, fitted, train.treatment, [early], outcome=train.outcome)
-    (nested,) = fit(test.covariates)
-    weight = arm_weight(train, test, learners, late, after[early], after[late] * before[early])
-    corrections = [
-        (weight, test.outcome, mean),
-        (arm_weight(train, test, learners, early, 1.0, before[early]), mean, nested),
-    ]
-    return [Scores.of(nested, corrections, [before, after], np.minimum(after[late], before[early]))]
-
-
-def arm_scores(
-    train: Rows, test: Rows, learners: Learners, levels: Sequence[int] = (0, 1)
-) -> list[Scores]:
-    """The score of E[Y(a) | treatment = b], where `levels` is (a, b), for rows without mediators.
-
-    The covariates are distributed as in the arm b, which is just what mediation asks of mediators.
-    """
-    swapped = (r._replace(covariates=r.mediators, mediators=r.covariates) for r in (train, test))
-    (own,) = mediation_scores(next(swapped), next(swapped), learners, levels)
-    return [own._replace(chances=own.chances[1:], propensity=own.chances[1, levels[0]])]
-
-
-def _chances(
-    train: Rows, test: Rows, learners: Learners, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The treatment's probabilities given the covariates, and given the mediators too."""
-    return (
-        learners.probabilities(train.covariates, train.treatment, count)(test.covariates),
-        learners.probabilities(train.inputs, train.treatment, count)(test.inputs),
-    )
-
-
-def count_arms(train: Rows, test: Rows, levels: Sequence[int]) -> int:
-    """How many arms there are. Each of `levels` must occur in the rows to fit on."""
-    sizes = np.bincount(train.treatment, minlength=max(*levels, test.treatment.max()) + 1)
-    if not sizes[list(levels)].all():
-        raise PositivityError("a value of the treatment does not occur in the rows to fit on")
-    return len(sizes)
-
-
-def arm_weight(
-    train: Rows, test: Rows, learners: Learners, level: int, top: Any, bottom: np.ndarray
-) -> np.ndarray:
-    """The weight `top` / `bottom` for the test rows of one arm, and 0 for the others."""
-    cap = learners.heaviest_weight(len(train.outcome), int((train.treatment == level).sum()))
-    return np.minimum(_ratio((test.treatment == level) * top, bottom), cap)
+    def _least(self, course: Course) -> np.ndarray:
+        """Each row's least chance of the arms that it needs. Those taken in turn multiply."""
+        least = np.ones(self._all.shape[1])
+        for branch in course:
+            so_far, arrives = np.ones_like(least), np.ones(len(least), bool)
+            for taken, _, source in branch:
+                chances, arms = self._chances[taken.split], taken.split.arms[self.test]
+                if len(course) > 1:
+                    least = np.minimum(least, chances.min(0))
+                elif taken.split.labels:
+                    shares = taken.shares_of(self.test)
+                    odds = chances[list(taken.levels)] / np.maximum(shares, 1e-300)
+                    chance = np.where(shares > 0, odds, 1.0).min(0)
+                    so_far = chance * so_far if source is None else chance
+                    least = np.where(arrives & (arms >= 0), np.minimum(least, so_far), least)
+                    if taken.shares is not None:
+                        arrives &= (shares * taken.own(self.test)).any(0)
+        return least
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

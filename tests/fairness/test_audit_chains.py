@@ -12,16 +12,15 @@ from symid.criteria.selection import select_paths
 from symid.errors import NotIdentifiable
 from symid.estimation.plans import Planner
 from symid.fairness import audit
-from symid.fairness.audits.sequence import find_chain
 from symid.models import DiscreteSCM
 
 NODES = "CAKLMY"
 
 
-def nested_mean(frame, chain):
+def nested_mean(frame, chain, levels):
     """Regress backward through the blocks, on a frame of all cells with their counts."""
     values = frame.Y * 1.0
-    for k, level in reversed(list(enumerate(chain.levels))):
+    for k, level in reversed(list(enumerate(levels[::-1]))):
         past = sorted(chain.covariates.union(*chain.blocks[:k]))
         keys = [frame[node] for node in past] or [frame.A * 0]
         weight = frame.w * (level == frame.A)
@@ -52,7 +51,7 @@ def test_cells_and_chains_give_the_true_switched_mean():
             model.path_effect("A", "Y", paths).item(), abs=1e-7
         )
         planner = Planner(graph, "A", "Y", frozenset(), None, None)
-        if paths and ~paths and (chain := find_chain(planner, paths)):
-            assert nested_mean(frame, chain) == pytest.approx(true, abs=1e-7)
-            lengths.append(len(chain.blocks))
+        if paths and ~paths and (chain := planner.chain(paths)):
+            assert nested_mean(frame, *chain) == pytest.approx(true, abs=1e-7)
+            lengths.append(len(chain[0].blocks))
     assert {1, 2} <= set(lengths)

@@ -54,8 +54,9 @@ def _least_rate(chances: np.ndarray, has_arm: np.ndarray) -> float:
 class Learners:
     """How to fit the outcome's mean and the treatment's probabilities.
 
-    The treatment comes as `arms`, a code from 0 up for each row. Each fit returns a function of a
-    `Design`, whose result has a row for each arm and a column for each row of the design.
+    The treatment comes as `arms`: a code from 0 up for each row, or -1 to leave the row out. Each
+    fit returns a function of a `Design`, whose result has a row for each arm and a column for each
+    row of the design.
 
     Parameters
     ----------
@@ -121,6 +122,8 @@ class Learners:
         The default fits all arms together, and the user's learner each arm apart. If `y` is itself
         a prediction, which no classifier can fit, `outcome` is what it predicts.
         """
+        if not (kept := arms >= 0).all():
+            design, y, arms = design[kept], y[kept], arms[kept]
         is_default = self.outcome is None or (outcome is not None and self._classifies_outcome)
         if not is_default or not design.features or not np.ptp(y):
             fits = [self._arm_mean(design[arms == k], y[arms == k]) for k in levels]
@@ -147,6 +150,8 @@ class Learners:
 
     def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
         """Fit P(arm | design) for the arms 0 to `count` - 1. One that does not occur gets 0."""
+        if not (kept := arms >= 0).all():
+            design, arms = design[kept], arms[kept]
         shares = np.bincount(arms, minlength=count) / len(arms)
         present = np.flatnonzero(shares)
         if not design.features or len(present) == 1:
@@ -215,7 +220,7 @@ class CellMeans(Learners):
 
     def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
         sizes = self.totals(design, arms, range(count))
-        return lambda _: sizes / sizes.sum(0)
+        return lambda _: sizes / np.maximum(sizes.sum(0), 1)
 
     def heaviest_weight(self, size: int, weighted: int) -> float:
         return np.inf

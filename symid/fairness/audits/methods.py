@@ -14,9 +14,7 @@ from symid.estimation import routes
 from symid.estimation.estimator import Estimator, Findings, require_overlap
 from symid.estimation.intervals import combine
 from symid.estimation.plans import Nodes, Part, Planner
-from symid.estimation.positivity import Labels, find_gap
 from symid.estimation.result import Overlap
-from symid.fairness.audits.sequence import Chain, ChainJob, find_chain
 from symid.fairness.audits.setting import Setting
 from symid.formula.problem import Problem
 from symid.identification import path_specific
@@ -43,10 +41,9 @@ class Means(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    """The means that a score function gives. If there is a chain, it gives the mixed one."""
+    """The means that nested regressions give."""
 
     scored: dict[sympy.Expr, routes.Route]
-    chain: Chain | None
     strategy: str
     nodes: Nodes
 
@@ -75,12 +72,12 @@ def without_model(setting: Setting, method: str, estimator: Estimator) -> Means:
         )
     try:
         if estimator.learners.outcome is None:
-            _require_overlap(mixed, data, plan)
+            require_overlap(dict(reversed(plan.scored.items())), data)
         if method == "auto" and not continuous and _filled(data, plan.nodes | {setting.attribute}):
             with suppress(PositivityError):  # Learners can bridge a small empty cell.
                 return _by_cells(setting, data, estimator)
         if method != "cells":
-            return _by_learners(setting, data, plan, estimator)
+            return _by_learners(data, plan, estimator)
     except PositivityError as error:
         raise _or_linear(PositivityError, error.problem, error.remedy) from None
     return _by_cells(setting, data, estimator)
@@ -128,38 +125,23 @@ def _observed(setting: Setting) -> dict[sympy.Expr, routes.Route]:
 
 def _plan(setting: Setting) -> _Plan | None:
     """Adjust all the means for the same covariates, or imbalance would pass for an effect."""
-    scored, chain, parts, covariates = _observed(setting), None, [], None
+    scored, parts, covariates = _observed(setting), [], None
     for name, paths in reversed(_worlds(setting).items()):
         ends = paths.treatment, paths.outcome
         planner = Planner(paths.graph, *ends, setting.data.absent, covariates, None)
-        if found := planner.world(paths):
-            part, levels = found
-            scored[name] = _scored(paths, part, *(setting.compared[not k] for k in levels))
-        elif name == MIXED and paths and ~paths and (chain := find_chain(planner, paths)):
-            part = Part("mediation", chain.covariates, frozenset().union(*chain.blocks))
-        else:
+        if not (found := planner.world(paths)):
             return None
+        part, levels = found
+        scored[name] = _scored(paths, part, *(setting.compared[not k] for k in levels))
         parts.append(part)
         covariates = part.covariates if part.strategy == "mediation" else covariates
     nodes = frozenset().union(*(part.covariates | part.mediators for part in parts))
-    return _Plan(scored, chain, parts[0].strategy, nodes)
+    return _Plan(scored, parts[0].strategy, nodes)
 
 
 def _filled(data: Dataset, nodes: Nodes) -> bool:
     cells = len(data.strata(nodes).weights)
     return cells <= max(_FEW_CELLS, data.counts().sum() / _ROWS_PER_CELL)
-
-
-def _labels(setting: Setting) -> Labels:
-    return Labels(setting.attribute, setting.compared[::-1], setting.outcome)
-
-
-def _require_overlap(mixed: Setting, data: Dataset, plan: _Plan) -> None:
-    require_overlap(dict(reversed(plan.scored.items())), data)
-    if plan.chain:
-        job = ChainJob.of(plan.chain, mixed, data)
-        if error := find_gap(job, data.counts(), None, _labels(mixed)):
-            raise error
 
 
 def _by_cells(setting: Setting, data: Dataset, estimator: Estimator) -> Means:
@@ -176,11 +158,8 @@ def _by_cells(setting: Setting, data: Dataset, estimator: Estimator) -> Means:
     return Means(partial(_combined, found, "cells"), "cells", basis, None, (*found.notes,))
 
 
-def _by_learners(setting: Setting, data: Dataset, plan: _Plan, estimator: Estimator) -> Means:
-    mixed, data = setting.switched or setting, data.repeated() if plan.chain else data
+def _by_learners(data: Dataset, plan: _Plan, estimator: Estimator) -> Means:
     found = estimator.run(plan.scored, data)
-    if plan.chain:
-        estimator.add(MIXED, ChainJob.of(plan.chain, mixed, data), _labels(mixed), found)
     basis = (
         f"one-step, by {plan.strategy} with {format_set(plan.nodes)}; {found.basis}; "
         + "; ".join(dict.fromkeys(found.learners.values()))

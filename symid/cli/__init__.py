@@ -16,6 +16,7 @@ from typing import NoReturn
 from symid import __version__
 from symid.cli import (
     adjust,
+    bounds,
     check,
     convert,
     draw,
@@ -35,6 +36,7 @@ from symid.errors import SymidError
 
 COMMANDS = [
     identify,
+    bounds,
     pse,
     adjust,
     dsep,

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from symid.cli.arguments import load_graph
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.errors import InvalidDerivation, ParseError, SymidError
-from symid.render.blocks import Block, Paragraph
+from symid.render.blocks import Block, Paragraph, counted
 
 if TYPE_CHECKING:
     from symid.graph import Graph
     from symid.identification import Identification
+    from symid.identification.bounds.result import Bounds
 
 NAME = "check"
 SUMMARY = "check a saved proof, step by step"
@@ -49,23 +50,58 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     from symid.formula.problem import Problem
     from symid.identification import Identification
+    from symid.identification.bounds.result import Bounds
 
+    if isinstance(saved, Bounds):
+        return _checked_bounds(saved, graph)
     is_result = isinstance(saved, Identification)
     result = saved if is_result else Identification(Problem(graph, saved.query), saved)
     try:
         is_complete = _check(result, graph, arguments.partial)
         unchecked = result.claims(graph) if result.claims else []
     except InvalidDerivation as error:
-        fault = error.for_command()
-        lines = [Paragraph(f"invalid: {fault}"), Paragraph(f"graph: {graph}")]
-        return printed(
-            lines, lambda: {"valid": False, "graph": str(graph), "error": fault}, _INVALID
-        )
+        return _invalid(error, graph)
     except RecursionError:
         raise ParseError(f"{arguments.file}: the proof nests too deeply to check") from None
     if is_result and not is_complete:
         unchecked = sorted([*unchecked, "identifiable"])
     return _valid(result, graph, is_complete, unchecked)
+
+
+def _invalid(error: InvalidDerivation, graph: "Graph") -> Answer:
+    fault = error.for_command()
+    lines = [Paragraph(f"invalid: {fault}"), Paragraph(f"graph: {graph}")]
+    return printed(lines, lambda: {"valid": False, "graph": str(graph), "error": fault}, _INVALID)
+
+
+def _scope(graph: "Graph", what: str, unchecked: list[str]) -> Iterator[Block]:
+    yield from [Paragraph(f"graph: {graph}"), Paragraph(f"checked: {what}")]
+    if unchecked:
+        yield Paragraph(f"not checked: the file's {', '.join(map(repr, unchecked))}")
+
+
+def _checked_bounds(bounds: "Bounds", graph: "Graph") -> Answer:
+    from symid.io.saved.bounds import readable
+    from symid.render.sections.bounds import formulas
+
+    try:
+        bounds.check(graph)
+    except InvalidDerivation as error:
+        return _invalid(error, graph)
+    unchecked = bounds.claims(graph) if bounds.claims else []
+    count = sum(len(own.claims) for own in bounds.certificates)
+    what = f"the bounds, derived again; {counted(count, 'certificate')}; each term's proof"
+    is_own = graph == bounds.graph
+    blocks = [Paragraph("valid:"), *formulas(bounds, is_own), *_scope(graph, what, unchecked)]
+
+    def json() -> dict[str, Any]:
+        shown = readable(bounds)
+        keys = "query", "bounds", "assumptions", "sources", "missing", "states"
+        claims = {key: shown[key] for key in keys} | {"sharp": bounds.sharp and is_own}
+        rest = {"certificates": count, "unchecked": unchecked}
+        return {"valid": True, "graph": str(graph), **claims, **rest}
+
+    return printed(blocks, json, layout=Layout.DISPLAYS, graph=graph)
 
 
 def _check(result: "Identification", graph: "Graph", partial: bool) -> bool:
@@ -98,9 +134,7 @@ def _valid(
 
     def blocks() -> Iterator[Block]:
         yield from [*verdict(result, lead="valid: "), *assumptions(result)]
-        yield from [Paragraph(f"graph: {graph}"), Paragraph(f"checked: {what}")]
-        if unchecked:
-            yield Paragraph(f"not checked: the file's {', '.join(map(repr, unchecked))}")
+        yield from _scope(graph, what, unchecked)
 
     def json() -> dict[str, Any]:
         shown = readable(result) | ({} if is_complete else {"identifiable": None})

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from symid.cli import results
 from symid.cli.arguments import add_graph_argument, load_any_graph
-from symid.cli.data import add_evaluation_arguments, check_data_arguments, data_options, note_hidden
+from symid.cli.data import add_evaluation_arguments, data_options, note_hidden
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.cli.policies import add_policy_argument, read_rules
-from symid.errors import SymidError
 from symid.render.blocks import Block, Gap, Listing, first
 
 if TYPE_CHECKING:
@@ -58,10 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Answer:
-    if not (files := results.source_files(arguments)):
-        check_data_arguments(arguments, "policy")
-    elif arguments.data is not None:
-        raise SymidError("--data cannot be mixed with files in --source", "give each its own file")
+    files = results.data_files(arguments, "policy")
     graph = load_any_graph(arguments.graph)
 
     # Imported only now, so that a bad graph is reported without waiting for sympy.
@@ -71,8 +67,8 @@ def run(arguments: argparse.Namespace) -> Answer:
 
     result = identify(graph, arguments.query, **results.problem_options(arguments, graph))
     table = others = None
-    if result.identifiable and (files or arguments.data is not None):
-        result, data = result.on_data(files or arguments.data, **data_options(arguments, graph))
+    if result.identifiable and files is not None:
+        result, data = result.on_data(files, **data_options(arguments, graph))
         note_hidden(graph, result.problem.graph)
         rules = read_rules(arguments.policy or [], result)
         table = result.evaluate(data, exact=arguments.exact, policies=rules)

@@ -32,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "query", metavar="QUERY", nargs="?", help="as for identify; by default, the graph's marks"
     )
     results.add_problem_arguments(parser)
+    parser.add_argument("--bounds", action="store_true", help="add a section with bounds")
+    results.add_assume_argument(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -58,7 +60,14 @@ def run(arguments: argparse.Namespace) -> Answer:
     known = results.problem_options(arguments, graph)
     check_data_arguments(arguments)
     tests = None if arguments.data is None else _tests(arguments, graph, known)
-    made = report(graph, arguments.query, **known, tests=tests, title=title, limit=arguments.limit)
+    options = {"tests": tests, "title": title, "limit": arguments.limit}
+    if arguments.bounds or arguments.assume:
+        from symid.identification.bounds.result import bounds
+
+        found = bounds(graph, arguments.query, **known, assume=arguments.assume or ())
+        made = report(found, **options)
+    else:
+        made = report(graph, arguments.query, **known, **options)
     if path is not None:
         made.save(path, fragment=fragment)
         return wrote(path)

@@ -9,7 +9,8 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symid.cli.arguments import parse_nodes
-from symid.errors import QueryError
+from symid.cli.data import check_data_arguments
+from symid.errors import QueryError, SymidError
 from symid.names import sort_names
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=_source,
         help='a distribution that can be estimated, such as "P(Y, Z | do(X))"; repeat it for each. '
-        "For identify, =FILE.csv after it gives its data",
+        "For identify and bounds, =FILE.csv after it gives its data",
     )
     sources.add_argument(
         "--experiments",
@@ -62,6 +63,16 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_assume_argument(parser: argparse.ArgumentParser) -> None:
+    """Add ``--assume``."""
+    parser.add_argument(
+        "--assume",
+        metavar="RELATION",
+        action="append",
+        help='for bounds, what holds in every unit, such as "Y[X=1] >= Y[X=0]"; repeat it for each',
+    )
+
+
 class _Source(NamedTuple):
     term: str
     file: str | None
@@ -79,6 +90,15 @@ def source_files(arguments: argparse.Namespace) -> list[str | None]:
     """The file of each source, or nothing if none has one."""
     files = [source.file for source in getattr(arguments, "source", None) or ()]
     return files if any(files) else []
+
+
+def data_files(arguments: argparse.Namespace, *others: str) -> Any:
+    """The files of the sources, or that of ``--data``, or None. The `others` need data too."""
+    if not (files := source_files(arguments)):
+        check_data_arguments(arguments, *others)
+    elif arguments.data is not None:
+        raise SymidError("--data cannot be mixed with files in --source", "give each its own file")
+    return files or arguments.data
 
 
 def problem_options(arguments: argparse.Namespace, graph: "Graph") -> dict[str, Any]:
@@ -134,13 +154,11 @@ def _state(cell: str) -> int | float | str:
     return cell
 
 
-def add_result_arguments(parser: argparse.ArgumentParser) -> None:
+def add_result_arguments(parser: argparse.ArgumentParser, proof: bool = True) -> None:
     """Add ``--proof``, ``--save`` and ``--width``."""
-    parser.add_argument(
-        "--proof",
-        action="store_true",
-        help="add a checked proof, or two models that no data can tell apart",
-    )
+    if proof:
+        meaning = "add a checked proof, or two models that no data can tell apart"
+        parser.add_argument("--proof", action="store_true", help=meaning)
     parser.add_argument(
         "--save", metavar="FILE.json", help="save the answer with its proof, for symid check"
     )

@@ -116,6 +116,14 @@ class Equation:
 
 
 @dataclass(frozen=True)
+class Relations:
+    """Inequalities and equations, of which those after the `leading` ones define their terms."""
+
+    statements: Sequence[tuple["Expr", str, "Expr"]]
+    leading: int
+
+
+@dataclass(frozen=True)
 class Steps:
     """A proof, with its lemmas."""
 
@@ -156,7 +164,9 @@ class Picture:
         return Items(list(edge_list(self.drawing.graph)))
 
 
-Block: TypeAlias = Heading | Gap | Paragraph | Equation | Steps | Items | Columns | Picture
+Block: TypeAlias = (
+    Heading | Gap | Paragraph | Equation | Relations | Steps | Items | Columns | Picture
+)
 
 Found = TypeVar("Found")
 

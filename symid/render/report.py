@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from symid.estimation.falsification.result import Falsification
     from symid.formula.problem import Budget
     from symid.identification import Identification
+    from symid.identification.bounds.result import Bounds
 
 __all__ = ["Report", "report"]
 
@@ -42,20 +43,24 @@ class Report:
     def __init__(
         self,
         graph: Graph | PartialGraph,
-        query: "str | sympy.Expr | Identification | None",
+        query: "str | sympy.Expr | Identification | Bounds | None",
         title: str,
         limit: int | None,
         tests: "Falsification | None" = None,
     ) -> None:
         from symid.identification import Identification, identify
+        from symid.identification.bounds.result import Bounds
         from symid.render.sections.study import study
 
+        bounds = query if isinstance(query, Bounds) else None
+        if bounds:
+            query = bounds.identified or Identification.of(bounds.problem)
         is_asked = query is not None or (graph.exposures and graph.outcomes)
         if is_asked and not isinstance(query, Identification):
             query = identify(graph, query)
         self.title, self._graph = title, graph
         self._blocks = list(
-            study(graph, query if isinstance(query, Identification) else None, limit, tests)
+            study(graph, query if isinstance(query, Identification) else None, limit, tests, bounds)
         )
 
     def latex(self, *, fragment: bool = False) -> str:
@@ -84,7 +89,7 @@ class Report:
 
 
 def report(
-    graph: "Graph | PartialGraph | Identification",
+    graph: "Graph | PartialGraph | Identification | Bounds",
     query: "str | sympy.Expr | None" = None,
     *,
     data: Any = None,
@@ -99,8 +104,9 @@ def report(
 
     Parameters
     ----------
-    graph : Graph, PartialGraph or Identification
+    graph : Graph, PartialGraph, Identification or Bounds
         A result stands for its graph and its query, with the formula and the proof that it has.
+        Bounds also get a section of their own.
     query : str or sympy.Expr, optional
         As for `identify`. With neither a query nor marks, the report is on the graph alone.
     data, missing, states, budget : optional
@@ -119,9 +125,10 @@ def report(
     \documentclass{article}
     """
     from symid.identification import Identification, identify
+    from symid.identification.bounds.result import Bounds
 
-    result: Identification | None = None
-    if isinstance(graph, Identification):
+    result: Identification | Bounds | None = None
+    if isinstance(graph, Identification | Bounds):
         if not (query is data is missing is states is budget is None):
             raise QueryError("a result has its own query, data and states", "give the result alone")
         result, graph = graph, graph.graph
@@ -139,6 +146,9 @@ def report(
             raise QueryError("the tests are of another graph")
     if result is None and not (data is missing is states is budget is None):
         result = identify(graph, query, data=data, missing=missing, states=states, budget=budget)
+    elif isinstance(result, Bounds):
+        if result.is_symbolic:
+            result.check()
     elif result is not None and result.identifiable is not None:
         result.check()  # It may come from a file.
     limit = limit and min(limit, 2**31)

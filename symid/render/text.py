@@ -27,6 +27,10 @@ def _block(block: Block) -> list[str]:
             return [text] if (text := line_text(line)) else []
         case blocks.Equation(result, lead):
             return f"{lead}{result}".split("\n")
+        case blocks.Relations(statements, leading):
+            from symid.identification.bounds.printing import text_lines
+
+            return "\n".join(text_lines(statements, leading)).split("\n")
         case blocks.Steps(derivation):
             return derivation.text().split("\n")
         case blocks.Items(items, is_cut, is_indented):

@@ -1,6 +1,6 @@
 """Bounds as text and as LaTeX. A long Max or Min lists its terms one below the other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
@@ -10,8 +10,8 @@ from sympy import Expr, Function
 from symid.formula import to_latex, to_text
 from symid.formula.nodes import Bound
 from symid.formula.nodes.base import own_symbol
-from symid.formula.printing.layout import broken_rows
-from symid.formula.printing.widths import fits
+from symid.formula.printing.layout import aligned, broken_rows
+from symid.formula.printing.widths import DEFAULT_WIDTH, check_width, fits
 from symid.names import name_key
 
 _LONGEST_INLINE = 60
@@ -65,7 +65,7 @@ def with_named_terms(bounds: list[Statement], taken: set[str]) -> Iterator[State
     yield from definitions
 
 
-def text_lines(statements: list[Statement], leading: int) -> Iterator[str]:
+def text_lines(statements: Sequence[Statement], leading: int) -> Iterator[str]:
     for number, (left, relation, right) in enumerate(statements):
         if number == leading:
             yield "where"
@@ -75,7 +75,7 @@ def text_lines(statements: list[Statement], leading: int) -> Iterator[str]:
 
 
 def latex_rows(
-    statements: list[Statement], leading: int, width: float, unicode: bool
+    statements: Sequence[Statement], leading: int, width: float, unicode: bool
 ) -> Iterator[str]:
     for number, (left, relation, right) in enumerate(statements):
         if number == leading:
@@ -85,3 +85,10 @@ def latex_rows(
             yield line
         else:
             yield from broken_rows(left, right, width, unicode=unicode, relation=_LATEX[relation])
+
+
+def latex_display(statements: Sequence[Statement], leading: int, width: float | None) -> str:
+    """The rows for text mode, where they may run over pages."""
+    check_width(width := DEFAULT_WIDTH if width is None else width)
+    rows = list(latex_rows(statements, leading, width, False))
+    return f"{{\\allowdisplaybreaks\n{aligned(rows, 'align*')}}}"

@@ -1,22 +1,22 @@
 """Lower and upper bounds on a query, as formulas with certificates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import sympy
 from sympy import Basic, Expr, Symbol
 from sympy.core.symbol import Str
 
+from symid.arguments import one_of
 from symid.data import Weights
 from symid.data.states import plain
 from symid.errors import QueryError
-from symid.formula import Table
 from symid.formula.printing.layout import aligned
+from symid.formula.printing.populations import naming_populations
 from symid.formula.printing.widths import DEFAULT_WIDTH, check_width
 from symid.formula.problem import Budget, Problem, read_problem
 from symid.graph import Graph
@@ -29,6 +29,9 @@ from symid.identification.engine import read_query
 from symid.identification.result import Identification
 from symid.identification.values import axes_of
 from symid.names import format_set
+
+if TYPE_CHECKING:
+    from symid.models import FunctionalSCM
 
 _MOST_CASES = 256
 
@@ -75,11 +78,14 @@ class Bounds:
     assumptions : tuple of Assumption
     identified : Identification or None
         The result of `identify`, if the query has a formula without the assumptions.
+    claims : callable or None
+        For bounds from a file, what `check` calls last, as for `Identification`.
     """
 
     def __init__(self, problem: Problem, assumptions: tuple[Assumption, ...] = ()) -> None:
         self.problem, self.graph, self.query = problem, problem.graph, problem.query
         self.assumptions = assumptions
+        self.claims: Callable[[Graph], list[str]] | None = None
         self.identified = Identification.of(problem) if has_formula(problem) else None
         self.axes: dict[Symbol, tuple[str, tuple[Basic, ...]]] = {}
         """For each free symbol of the query, its variable and the states that it runs over."""
@@ -140,6 +146,16 @@ class Bounds:
         return all(case.numeric.is_sharp for case in self.cases.values())
 
     @property
+    def is_symbolic(self) -> bool:
+        """Whether the bounds have few enough terms to be written out."""
+        return all(case.is_symbolic for case in self.cases.values())
+
+    def require_formulas(self) -> None:
+        """Raise `QueryError`, with the limit, if the bounds cannot be written out."""
+        for case in self.cases.values():
+            case.symbolic  # noqa: B018
+
+    @property
     def is_point(self) -> bool:
         """Whether the two bounds are one formula, as the assumptions may make them."""
         return all(case.numeric.is_point for case in self.cases.values())
@@ -181,18 +197,25 @@ class Bounds:
         for case in self.cases.values():
             for result in case.proofs():
                 result.check(graph)
+        if self.claims:
+            self.claims(self.graph if graph is None else graph)
 
     # Numbers
 
-    def on_data(self, table: Any, weights: Weights = None) -> tuple["Bounds", Any]:
+    def on_data(
+        self, table: Any, weights: Weights = None, categorical: Collection[str] = ()
+    ) -> tuple["Bounds", Any]:
         """Read the data. Returns the bounds for their states and columns, and the data."""
-        case = next(iter(self.cases.values()), None)
-        tables = values.read(case, table, weights) if case else {}
+        if self.identified:
+            result, data = self.identified.on_data(table, weights, categorical)
+            is_same = result is self.identified
+            return self if is_same else Bounds(result.problem, self.assumptions), data
+        tables = values.read(next(iter(self.cases.values())), table, weights, categorical)
         problem = values.fitted_to(self.problem, self.states, self.assumptions, tables)
         if problem is self.problem:
             return self, values.widened(tables, self.states)
         other = Bounds(problem, self.assumptions)
-        return other.on_data(table, weights) if other.cases else (other, table)
+        return other.on_data(table, weights, categorical)
 
     def evaluate(
         self, table: Any, *, exact: bool = False, weights: Weights = None
@@ -215,34 +238,82 @@ class Bounds:
             return own.evaluate(table, exact=exact, weights=weights)
         pairs = []
         for case in own.cases.values():
-            values.require_fit(case, tables)
+            with naming_populations(self.graph):
+                values.require_fit(case, tables)
             outlines = case.symbolic if exact or case.is_brief else case.numeric
             low, high = (values.value(case, outline, tables, exact) for outline in outlines[:2])
             pairs.append((min(low, high), high))  # They may cross by rounding.
-        if not own.axes:
-            return pairs[0]
-        axes = {symbol.name: tuple(map(plain, states)) for symbol, (_, states) in own.axes.items()}
-        array = np.array(pairs).T.reshape(2, *map(len, axes.values()))
-        return Table.computed(array[0], axes), Table.computed(array[1], axes)
+        return values.as_pair(pairs, own.free_states)
+
+    @property
+    def free_states(self) -> dict[str, tuple[Any, ...]]:
+        """The states of each of the query's free variables."""
+        return {symbol.name: tuple(map(plain, states)) for symbol, (_, states) in self.axes.items()}
+
+    def interval(
+        self, data: Any, level: float = 0.95, *, seed: Any = 0, weights: Weights = None
+    ) -> tuple[Any, Any]:
+        """A confidence interval for all that lies between the bounds, from counts or rows.
+
+        The data are given as for `evaluate`, and several sources are independent samples.
+
+        Raises
+        ------
+        ImpossibleData
+            If the data break one of the `inequalities` by more than chance explains.
+        """
+        from symid.identification.bounds.confidence import Confidence
+
+        confidence = Confidence(level, seed, self.query)
+        own, tables = self.on_data(data, weights)
+        if own.identified:
+            return confidence.of_formula(own.identified, tables)
+        with naming_populations(self.graph):
+            pairs = [confidence.of_case(case, tables) for case in own.cases.values()]
+        return values.as_pair(pairs, own.free_states)
+
+    def model(self, table: Any, side: str, *, weights: Weights = None) -> "FunctionalSCM":
+        """A model in which the query equals its "lower" or its "upper" bound, if those are sharp.
+
+        It agrees with the data on the variables of the bounds. Its graph is that of the bounds,
+        unless a warning says otherwise.
+        """
+        from symid.identification.bounds.attaining import attaining
+
+        is_upper = one_of("side", side, ("lower", "upper")) == "upper"
+        own, tables = self.on_data(table, weights)
+        if own.identified:
+            raise QueryError(f"{self.query} is identifiable, so any model of the data attains it")
+        if own.axes:
+            free = format_set(own.free_states)
+            raise QueryError("no one model need attain several bounds", f"give values to {free}")
+        if not own.sharp:
+            raise QueryError("the bounds are not known to be sharp, so no model may attain them")
+        return attaining(own.cases[()], tables, own.evaluate(tables)[is_upper])
 
     # Printing
 
     @property
-    def notes(self) -> list[str]:
-        """In sentences, what the bounds assume and how tight they are."""
-        assumed = "; ".join(map(str, self.assumptions))
+    def verdict(self) -> str:
+        """In a sentence, how tight the bounds are."""
         if self.identified:
-            return ["The query is identifiable, so both bounds are its formula."]
+            return "The query is identifiable, so both bounds are its formula."
+        if self.is_point and self.assumptions:
+            return "The assumptions identify the query."
         if self.is_point:
-            by = f"The assumptions identify the query: {assumed}."
-            point = by if assumed else "For these states, the query is identifiable."
-            return [point, *self._for_any()]
-        tight = (
-            "The bounds are sharp."
-            if self.sharp
-            else "The bounds are valid, but not known to be sharp."
-        )
-        return [tight, *self._for_any(), *[f"They assume that {assumed}."] * bool(assumed)]
+            return "For these states, the query is identifiable."
+        if self.sharp:
+            return "The bounds are sharp."
+        return "The bounds are valid, but not known to be sharp."
+
+    @property
+    def notes(self) -> list[str]:
+        """In sentences, how tight the bounds are and what they assume."""
+        if self.identified:
+            return [self.verdict]
+        spare, assumed = format_set(self.arbitrary)[1:-1], "; ".join(map(str, self.assumptions))
+        notes = [f"Any value of {spare} will do."] * bool(spare)
+        return [self.verdict, *notes, *[f"It is assumed that {assumed}."] * bool(assumed)]
 
     @property
     def arbitrary(self) -> frozenset[str]:
@@ -257,10 +328,9 @@ class Bounds:
             for symbol in formula.free_symbols - term.free_symbols
         )
 
-    def _for_any(self) -> list[str]:
-        return [f"Any value of {format_set(self.arbitrary)[1:-1]} will do."] * bool(self.arbitrary)
+    def statements(self) -> tuple[list[Statement], int]:
+        """The bounds, then the terms that they name; and how many come before those."""
 
-    def _statements(self) -> tuple[list[Statement], int]:
         def each() -> Iterator[Statement]:
             for case in self.cases.values():
                 query, (low, high, _) = case.problem.query, case.symbolic
@@ -280,7 +350,8 @@ class Bounds:
         check_width(width)
         if self.identified:
             return self.identified.fitted(width, unicode=unicode, environment=environment)
-        rows = list(latex_rows(*self._statements(), width, unicode))
+        with naming_populations(self.graph):
+            rows = list(latex_rows(*self.statements(), width, unicode))
         rows += [rf"\text{{assuming }} {own.latex()}" for own in self.assumptions]
         return aligned(rows, environment)
 
@@ -288,14 +359,14 @@ class Bounds:
         if self.identified:
             return "\n".join([str(self.identified), *self.notes])
         try:
-            lines = list(text_lines(*self._statements()))
+            with naming_populations(self.graph):
+                lines = list(text_lines(*self.statements()))
         except QueryError as error:
             lines = [f"For {self.query}, {error}."]
         return "\n".join([*lines, *self.notes])
 
     def _repr_latex_(self) -> str | None:
-        is_written = all(case.is_symbolic for case in self.cases.values())
-        return rf"$\displaystyle {self.latex(unicode=True)}$" if is_written else None
+        return rf"$\displaystyle {self.latex(unicode=True)}$" if self.is_symbolic else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Bounds, (self.problem, self.assumptions)

@@ -1,6 +1,6 @@
 """Bounds on data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,15 +23,16 @@ from symid.identification.interventional.writing import terms_of
 from symid.identification.samples import Tables, read_tables, tables_by_source
 from symid.names import sort_names
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
+_REMEDY = "unless that is sampling error, an edge is missing or an assumption is false"
 
 
-def read(case: Case, table: Any, weights: Weights) -> Tables:
+def read(case: Case, table: Any, weights: Weights, categorical: Collection[str]) -> Tables:
     """The data of each source, read once. Even bounds without terms depend on their states."""
     tables = tables_by_source(case.needs or case.solved(S.One), table)
     if all(isinstance(own, Table) for own in tables.values()) and not weights:
         return tables
-    return read_tables(case.problem, tables, weights)
+    return read_tables(case.problem, tables, weights, categorical)
 
 
 def widened(tables: Tables, states: Mapping[str, tuple[Basic, ...]]) -> Tables:
@@ -81,7 +82,7 @@ def fitted_to(
         # A source at one value, such as a trial's treated arm, shows only some of the states.
         if _places(name, tuple(map(plain, assumed[name])), tuple(dict.fromkeys(found))) is not None:
             continue
-        values = {meaning(value): value for value in (read_pairs({name: s})[0][1] for s in found)}
+        values = {meaning(value): value for value in states_in(problem, tables, name)}
         named = {
             meaning(v): v
             for own in problem.sources
@@ -99,6 +100,13 @@ def fitted_to(
     return problem if is_same else replace(problem, graph=graph, states=states)
 
 
+def states_in(problem: Problem, tables: Tables, name: str) -> tuple[Basic, ...]:
+    """The states of a variable that any of the tables shows."""
+    sources = (read_source(table, problem.graph.nodes) for table in tables.values())
+    found = (state for own in sources if name in own.variables for state in _states(own, name))
+    return tuple({meaning(v): v for v in (read_pairs({name: s})[0][1] for s in found)}.values())
+
+
 def _states(source: Source, name: str) -> States:
     """A column with gaps has states too."""
     return source.data.column(name).states if isinstance(source, RowSource) else source.states(name)
@@ -110,18 +118,26 @@ def value(case: Case, outline: Expr, tables: Tables, exact: bool) -> Any:
     return case.solved(outline).evaluate(tables, exact=exact).item()
 
 
-def require_fit(case: Case, tables: Tables) -> None:
+def as_pair(pairs: Sequence[Any], axes: Mapping[str, States]) -> tuple[Any, Any]:
+    """Two ends for each combination of states, as two tables; without axes, as two numbers."""
+    if not axes:
+        return tuple(pairs[0])
+    array = np.array(pairs).T.reshape(2, *map(len, axes.values()))
+    return Table.computed(array[0], axes), Table.computed(array[1], axes)
+
+
+def require_fit(case: Case, tables: Tables, remedy: str = _REMEDY) -> None:
     """Raise `ImpossibleData` if the data break an inequality, since no model then gives them."""
     numeric = not case.is_brief
     blamed = "the graph and the assumptions" if case.setting.assumptions else "the graph"
     for piece in case.pieces:
         sides = piece.misfit(numeric)
-        if value(case, piece.averaged(Max(S.Zero, *sides)), tables, False) <= _ROUNDING * (
+        if value(case, piece.averaged(Max(S.Zero, *sides)), tables, False) <= ROUNDING * (
             1 + 100 * numeric
         ):
             continue
         if numeric:
-            raise ImpossibleData(f"no model of {blamed} gives these data", _REMEDY)
+            raise ImpossibleData(f"no model of {blamed} gives these data", remedy)
         excess = {
             own: value(case, piece.averaged(Max(S.Zero, own)), tables, False) for own in sides
         }
@@ -131,11 +147,8 @@ def require_fit(case: Case, tables: Tables) -> None:
         raise ImpossibleData(
             f"by {blamed}, {to_text(left)} <= {to_text(right)}, but the data exceed that by "
             f"{excess[worst]:.3g}{where}",
-            _REMEDY,
+            remedy,
         )
-
-
-_REMEDY = "unless that is sampling error, an edge is missing or an assumption is false"
 
 
 def inequality_sides(expr: Expr) -> tuple[Expr, Expr]:

@@ -14,7 +14,13 @@ from symid.io.saved.version1 import migrated
 FORMAT = "symid"
 VERSION = 2
 
-_NEEDS_GRAPH = {"graph": True, "formula": False, "derivation": False, "result": True}
+_NEEDS_GRAPH = {
+    "graph": True,
+    "formula": False,
+    "derivation": False,
+    "result": True,
+    "bounds": True,
+}
 
 
 def to_json(obj: object, graph: Graph | None = None) -> str:
@@ -22,7 +28,7 @@ def to_json(obj: object, graph: Graph | None = None) -> str:
 
     Parameters
     ----------
-    obj : Graph, sympy.Expr, Derivation, Proof or Identification
+    obj : Graph, sympy.Expr, Derivation, Proof, Identification or Bounds
     graph : Graph, optional
         Saved beside a formula or a `Derivation`, which have none of their own.
 
@@ -44,7 +50,7 @@ def from_json(text: str) -> Any:
 
     Returns
     -------
-    Graph, sympy.Expr, Derivation or Identification
+    Graph, sympy.Expr, Derivation, Identification or Bounds
 
     Examples
     --------

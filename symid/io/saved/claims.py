@@ -1,7 +1,9 @@
 """The keys of a result that people read: how they are written, and held to its proof."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,7 +14,7 @@ from symid.calculus import Derivation
 from symid.criteria.selection import path_text
 from symid.errors import InvalidDerivation, ParseError, SymidError
 from symid.formula import parse, to_text
-from symid.formula.problem import EXPERIMENTS
+from symid.formula.problem import EXPERIMENTS, Problem
 from symid.graph import Graph
 from symid.identification.result import Identification
 from symid.io.saved.fields import set_fields
@@ -34,7 +36,7 @@ KEYS = (*_CHECKED, *_UNCHECKED, "effect", "printing")
 
 _WORDING = ("latex", "reason", "explanation")
 """What another release may put in another way, and that cannot be read back."""
-_EXPRESSIONS = ("query", "formula", "before", "after")
+_EXPRESSIONS = ("query", "formula", "before", "after", "lower", "upper")
 # Release 0.1.0 printed a state such as "f" without quotes.
 _QUOTED_WORD = re.compile(r'="([^\W\d]\w*)"')
 
@@ -45,8 +47,7 @@ def readable(
     """The readable keys of a result; with `proof`, its derivation too."""
     found, hedge, problem = result.identifiable, result.hedge, result.problem
     options: dict[str, Any] = {"width": width}
-    is_plain = problem.is_observational and problem.data is None
-    sources = EXPERIMENTS if problem.has_experiments else list(map(str, problem.sources))
+    known = problem_keys(problem)
     shown: dict[str, Any] = {
         "identifiable": found,
         "query": str(result.label),
@@ -54,9 +55,9 @@ def readable(
         "latex": result.latex(**options) if found else None,
         "arbitrary": sort_names(result.arbitrary),
         "cross_world": result.cross_world if found and not result.unproved else None,
-        "sources": None if is_plain else sources,
-        "sources_used": list(map(str, result.sources_used)) if found and not is_plain else None,
-        "missing": dict(problem.missing),
+        "sources": known["sources"],
+        "sources_used": list(map(str, result.sources_used)) if found and known["sources"] else None,
+        "missing": known["missing"],
         "states": {n: list(map(str, problem.states[n])) for n in sort_names(problem.states)},
         "reason": result.reason,
         "hedge": hedge and set_fields(hedge, ("forest", "subforest")) | {"explanation": str(hedge)},
@@ -73,28 +74,45 @@ def readable(
     return shown | {"printing": {"symid": __version__, "width": width}}
 
 
+def problem_keys(problem: Problem) -> dict[str, Any]:
+    """The readable keys that say which data there are."""
+    is_plain = problem.is_observational and problem.data is None
+    sources = EXPERIMENTS if problem.has_experiments else list(map(str, problem.sources))
+    return {"sources": None if is_plain else sources, "missing": dict(problem.missing)}
+
+
 def _step_text(chain: Derivation, expr: Expr) -> str:
     return to_text(expr, beside=chain.query, where=False)
 
 
 def check_claims(shown: dict[str, Any], result: Identification, graph: Graph) -> list[str]:
     """Raise `InvalidDerivation` unless the keys agree with the answer. Return the unchecked."""
+    unchecked = [key for key in _UNCHECKED if shown.get(key) is not None]
+    written = partial(readable, result, proof="derivation" in shown)
+    unchecked += compare_keys(shown, _CHECKED, written, result.graph)
+    if "effect" in shown:
+        unchecked += _check_effect(shown["effect"], result, graph)
+    return sorted(unchecked)
+
+
+def compare_keys(
+    shown: dict[str, Any], keys: Iterable[str], written: Callable[[Any], Any], graph: Graph
+) -> list[str]:
+    """Hold some keys to what `written(width)` gives. Return those that differ in wording alone."""
     match shown.get("printing", {"symid": __version__, "width": None}):
         case {"symid": str(release), "width": None | float() | int() as width}:
-            comparison = _Comparison(result.graph, release)
+            comparison = _Comparison(graph, release)
         case _:
             raise ParseError("the file's 'printing' must give the release and the width")
-    unchecked = [key for key in _UNCHECKED if shown.get(key) is not None]
-    if claimed := [key for key in _CHECKED if key in shown]:
-        expected = readable(result, width, "derivation" in shown)
+    reworded = []
+    if claimed := [key for key in keys if key in shown]:
+        expected = written(width)
         for key in claimed:
             comparison.is_reworded = False
             if not comparison.agrees(key, shown[key], expected.get(key)):
                 raise InvalidDerivation(f"the file's {key!r} is not what its saved proof says")
-            unchecked += [key] * comparison.is_reworded
-    if "effect" in shown:
-        unchecked += _check_effect(shown["effect"], result, graph)
-    return sorted(unchecked)
+            reworded += [key] * comparison.is_reworded
+    return reworded
 
 
 def _check_effect(document: Any, result: Identification, graph: Graph) -> list[str]:

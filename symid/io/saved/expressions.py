@@ -21,6 +21,7 @@ from symid.formula.nodes import (
     Summation,
     Term,
 )
+from symid.formula.nodes.extremes import Max, Min
 from symid.formula.nodes.parts import Definition
 from symid.graph.potentials import Potential
 from symid.io.saved.atoms import MAX_BITS, atom_entry, read_atom
@@ -52,9 +53,9 @@ class TableWriter:
         self.entries: list[list[Any]] = []
         self._numbers: dict[object, int] = {}
 
-    def add(self, expr: Basic) -> int:
+    def add(self, expr: Basic | Potential) -> int:
         """Enter an expression, and return its number."""
-        if not isinstance(expr, Basic):
+        if not isinstance(expr, Basic | Potential):
             raise SymidError(f"cannot save {type(expr).__name__} as part of a formula")
         return self._add(expr)
 
@@ -91,7 +92,7 @@ class TableWriter:
             return [kind.__name__.lower(), self._all(part.args)]
         if kind is Pow:
             return ["power", *self._all(part.args)]
-        if kind.__name__ in _FUNCTIONS and kind is getattr(sympy, kind.__name__):
+        if kind.__name__ in _FUNCTIONS and kind in (getattr(sympy, kind.__name__), Max, Min):
             return ["function", kind.__name__, self._all(part.args)]
         return atom_entry(part)
 

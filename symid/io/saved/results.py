@@ -37,7 +37,7 @@ _ANSWERS = (
 
 def result_fields(result: Identification, table: TableWriter) -> dict[str, Any]:
     """The keys ``problem`` and ``answer``."""
-    problem = _problem_fields(result.problem, table)
+    problem = problem_fields(result.problem, table)
     if result.paths is not None:
         problem["paths"] = _path_fields(result.paths, table)
     return {"problem": problem, "answer": _answer_fields(result, table)}
@@ -57,7 +57,7 @@ def read_result(
         return Identification(problem, _read_answer(body["answer"], table, problem))
     optional = "sources", "missing", "states", "paths"
     fields = record(body["problem"], "the problem", ["query"], optional)
-    problem, paths = _read_problem(fields, table, graph), None
+    problem, paths = read_problem_fields(fields, table, graph), None
     if "paths" in fields:
         paths = _read_paths(fields["paths"], table, graph)
         # The result prints the paths in place of the query.
@@ -66,7 +66,7 @@ def read_result(
     return Identification(problem, _read_answer(body["answer"], table, problem), paths)
 
 
-def _problem_fields(problem: Problem, table: TableWriter) -> dict[str, Any]:
+def problem_fields(problem: Problem, table: TableWriter) -> dict[str, Any]:
     fields: dict[str, Any] = {"query": table.add(problem.label)}
     if problem.partial is not None:
         fields["member"] = graph_fields(problem.graph)
@@ -80,7 +80,7 @@ def _problem_fields(problem: Problem, table: TableWriter) -> dict[str, Any]:
     return fields
 
 
-def _read_problem(fields: dict[str, Any], table: TableReader, graph: Graph) -> Problem:
+def read_problem_fields(fields: dict[str, Any], table: TableReader, graph: Graph) -> Problem:
     if isinstance(data := fields.get("sources"), str):
         word(data, [EXPERIMENTS], "a word for the sources")
     elif "sources" in fields:

@@ -28,7 +28,7 @@ def write(
 
     Parameters
     ----------
-    obj : Graph, PartialGraph, sympy.Expr, Derivation, Proof or Identification
+    obj : Graph, PartialGraph, sympy.Expr, Derivation, Proof, Identification or Bounds
     path : str or path-like
     format : {"dagitty", "dot", "gml", "tetrad", "json"}, optional
         By default, the extension decides.

@@ -25,6 +25,7 @@ from symid.render.blocks import (
 )
 from symid.render.html.formulas import name_to_html, to_html
 
+_SIGNS = {">=": "≥", "<=": "≤", "=": "="}
 # Every rule is scoped, so that a fragment leaves the page around it alone.
 _RULES = {
     "": "max-width: 50em; margin: 2em auto; padding: 0 1em; font: 17px/1.5 Georgia, serif; "
@@ -89,6 +90,10 @@ def _block(block: Block) -> str:
                 return f"<p>{note}</p>\n{_block(block.edges)}"
         case blocks.Equation(result):
             return _equation(result)
+        case blocks.Relations(statements, leading):
+            lines = [f'<p class="definition">{_relation(*own)}</p>' for own in statements]
+            where = ["<p>where</p>"] * (len(lines) > leading)
+            return "\n".join([*lines[:leading], *where, *lines[leading:]])
         case blocks.Steps(derivation):
             rule = reasons(derivation)
             return "\n".join(_chain(*section, rule) for section in sections(derivation))
@@ -98,9 +103,13 @@ def _row(tag: str, cells: Iterable[Line]) -> str:
     return "<tr>" + "".join(f"<{tag}>{_line(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
+def _relation(left: Expr, relation: str, right: Expr) -> str:
+    return f"{to_html(left, right)} {_SIGNS[relation]} {to_html(right, left)}"
+
+
 def _equation(result: Identification) -> str:
     def sides(left: Expr, right: Expr) -> str:
-        return f"{to_html(left, right)} = {to_html(right, left)}"
+        return _relation(left, "=", right)
 
     note = f", for any {_line(listed(result.arbitrary))}" if result.arbitrary else ""
     lines = [f'<p class="equation">{sides(result.problem.label, result.formula)}{note}</p>']

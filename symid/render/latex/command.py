@@ -68,6 +68,10 @@ def _block(block: Block, layout: Layout, width: Any) -> Iterator[str]:
         case blocks.Equation(result, lead):
             yield from _comment(lead.rstrip(": "))
             yield _Math(result.latex(width=width))
+        case blocks.Relations(statements, leading):
+            from symid.identification.bounds.printing import latex_display
+
+            yield latex_display(statements, leading, width)
         case blocks.Steps(derivation):
             yield derivation.latex(width=width)
         case blocks.Items(items, is_cut):

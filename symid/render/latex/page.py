@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from symid.identification.bounds.printing import latex_display
 from symid.render import blocks
 from symid.render.blocks import Block, as_sentence, pieces
 from symid.render.drawing import Drawing
@@ -61,6 +62,8 @@ def _block(block: Block, width: int, section: str) -> str:
             if display.count("\n") <= _MOST_UNBROKEN_ROWS:
                 return display
             return f"{{\\allowdisplaybreaks\n{display}}}"
+        case blocks.Relations(statements, leading):
+            return latex_display(statements, leading, width)
         case blocks.Steps(derivation):
             return derivation.latex(width=width)
 

@@ -75,13 +75,12 @@ def _reason(result: Identification) -> list[Inline]:
     return sentence(text, result.graph)
 
 
-def _sources(result: Identification) -> Iterator[Block]:
+def _sources(problem: Problem, result: Identification | None) -> Iterator[Block]:
     """The sources, by the numbers that a reason gives them, and the variables that have gaps."""
-    problem = result.problem
     if len(problem.sources) == 1:
         yield Paragraph(["The data give ", Formula(problem.sources[0]), "."])
     else:
-        used = result.sources_used if result.identifiable else None
+        used = result.sources_used if result and result.identifiable else None
         lines = []
         for number, source in enumerate(problem.sources, 1):
             use = "" if used is None else f", which is {'' if source in used else 'not '}used"
@@ -95,18 +94,23 @@ def _sources(result: Identification) -> Iterator[Block]:
         yield Paragraph([*recorded, *others, "."])
 
 
+def data_and_states(problem: Problem, result: Identification | None = None) -> Iterator[Block]:
+    """What a problem takes as known; with its `result`, also which sources that uses."""
+    if problem.has_experiments:
+        yield Paragraph("The data may come from any experiment on the observed nodes.")
+    elif not problem.is_observational:
+        yield from _sources(problem, result)
+    for name in sort_names(problem.states):
+        states = ", ".join(map(str, problem.states[name]))
+        yield Paragraph(["The states of ", Name(name), f" are taken to be just {states}."])
+
+
 def assumptions(result: Identification) -> Iterator[Block]:
     """What the verdict rests on, beyond the graph and the joint of its observed nodes."""
     problem = result.problem
     if problem.partial and result.identifiable:
         yield Paragraph(f"The formula holds in every member of the {problem.partial.kind.upper()}.")
-    if problem.has_experiments:
-        yield Paragraph("The data may come from any experiment on the observed nodes.")
-    elif not problem.is_observational:
-        yield from _sources(result)
-    for name in sort_names(problem.states):
-        states = ", ".join(map(str, problem.states[name]))
-        yield Paragraph(["The states of ", Name(name), f" are taken to be just {states}."])
+    yield from data_and_states(problem, result)
     if result.identifiable and result.cross_world:
         yield Paragraph(
             "The formula needs independence across worlds, which no experiment can test."

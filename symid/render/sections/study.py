@@ -15,6 +15,7 @@ from symid.formula.nodes.terms import settings_of
 from symid.graph import Graph
 from symid.graph.partial import PartialGraph
 from symid.identification import Hedge, Identification
+from symid.identification.bounds.result import Bounds
 from symid.identification.constraints import search_constraints
 from symid.identification.interventional.writing import terms_of
 from symid.names import sort_names
@@ -40,6 +41,7 @@ from symid.render.sections.adjustment import (
     front_door_sets,
     instrument_list,
 )
+from symid.render.sections.bounds import certificates, formulas, inequalities
 from symid.render.sections.counterexample import counterexample
 from symid.render.sections.falsification import falsification, verma_list
 from symid.render.sections.result import active_paths, assumptions, proof, remedies, verdict
@@ -50,9 +52,13 @@ _HEADINGS = {True: "The formula", False: "Why there is no formula", None: "Why n
 
 
 def study(
-    graph: Graph | PartialGraph, result: Identification | None, limit: int | None, tests: Any = None
+    graph: Graph | PartialGraph,
+    result: Identification | None,
+    limit: int | None,
+    tests: Any = None,
+    bounds: Bounds | None = None,
 ) -> Iterator[Block]:
-    """All that a report says of a graph and, if there is one, of a result."""
+    """All that a report says of a graph and, if there are any, of a result and its bounds."""
     if result is None:
         yield from _graph(graph, None, limit)
         missing = "an outcome" if graph.exposures else "an exposure"
@@ -61,6 +67,9 @@ def study(
         effect = _effect(result)
         yield from _graph(_marked(effect) if effect else graph, result, limit)
         yield from _result(result, limit)
+        if bounds and not bounds.identified:
+            yield Heading("Bounds")
+            yield from [*formulas(bounds), *certificates(bounds), *inequalities(bounds, limit)]
         yield from _sets(result, effect, limit)
     if isinstance(graph, PartialGraph):
         yield from () if graph.member.selected else _implications(graph.member, limit)

@@ -45,6 +45,8 @@ def designs():
     within = bounds(STRATA, ATE)
     yield "Five strata", within, "CZXY", 2000, lambda r: [[instrument(r) for _ in range(5)]]
     yield "Twenty strata, tied", within, "CZXY", 400, lambda _: [np.ones((20, 2, 2, 2))]
+    many = bounds(IV, ATE, states={"Z": 6})
+    yield "Six levels, tied, without formulas", many, zxy, 2000, lambda _: [np.ones((6, 2, 2))]
     both = bounds(BOW, "P(Y[X=0]=0 | X=1, Y=1)", data=["P(X, Y)", "P(Y | do(X))"])
     yield "Necessity, two sources", both, "XY", 300, necessity
 

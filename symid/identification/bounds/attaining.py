@@ -22,6 +22,7 @@ from symid.calculus.conversion import Converter
 from symid.data.states import plain
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula import Probability, Table
+from symid.formula.evaluation import variables_in
 from symid.formula.problem import in_population
 from symid.graph import Graph
 from symid.identification.bounds import values
@@ -93,10 +94,13 @@ class _Builder:
         self.base, self.strata = outer | strata, sort_names(strata)
         order = case.problem.graph.topological_order
         self.order = [node for node in order if node in self.inner | self.base]
+        self.asked = variables_in(case.problem.query)
         self.states = {node: self._states(node) for node in self.order}
         self.seen: dict[Expr, float] = {}
         """Probabilities that the model must share with the data."""
-        for cell in self._combinations(sort_names(self.base)) if self.base else ():
+        for cell in (
+            self._combinations(sort_names(self.base)) if self.base and not is_fitted else ()
+        ):
             self._observe(Probability(cell))
         converter = Converter(self.programme.problem)
         self.spelt = {n: list(map(converter.value, own)) for n, own in self.states.items()}
@@ -166,7 +170,7 @@ class _Builder:
             for end in ends:
                 parents[end].add(cause)
         measured = {node for source in self.case.problem.sources for node in source.nodes}
-        hidden = [node for node in parents if node not in {*measured, *self.order}]
+        hidden = [node for node in parents if node not in {*measured, *self.asked, *self.order}]
         for carrier in [*self.inner] * (len(self.inner) == 1) + hidden:
             heard: dict[str, set[str]] = {}
             for node, own in parents.items():
@@ -189,6 +193,9 @@ class _Builder:
             n: self._drawn(n, [p for p in known[n] if p]) for n in self.order if n in self.base
         }
 
+        spare = self.asked.intersection(graph.nodes).difference(self.order)
+        constants = {node: tuple(map(plain, self._states(node))) for node in spare}
+
         def equation(node: str, parents: Mapping[str, Any], noise: Any) -> Any:
             at = {_KIND: noise} if node == carrier else {}
             for parent, state in parents.items():
@@ -205,6 +212,8 @@ class _Builder:
             if node in self.base:
                 row = number([name for name in known[node] if name])
                 return listed[node][draws[node].responses[row, noise]]
+            if node in constants:
+                return constants[node][0]
             if node not in self.inner:
                 return number(known.get(node, []))
             unit = self.units[self.kinds.responses[number(self.strata), at[_KIND]]]
@@ -219,7 +228,7 @@ class _Builder:
         noise |= {n: own.noise.to_numpy() for n, own in (draws | {carrier: self.kinds}).items()}
         states = {n: range(prod(shape(own))) for n, own in known.items() if n in graph.nodes}
         equations = {node: partial(equation, node) for node in graph.nodes}
-        return FunctionalSCM(graph, equations, noise, states | listed)
+        return FunctionalSCM(graph, equations, noise, states | listed | constants)
 
     def _drawn(self, node: str, parents: list[str]) -> Mechanism:
         """The node's distribution given some others: the data's, or else the uniform one."""

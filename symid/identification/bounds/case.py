@@ -98,7 +98,10 @@ class Case:
     @cached_property
     def needs(self) -> Identification | None:
         """A result that has every term that the bounds and their inequalities use."""
-        outlines = [*self.numeric[:2], *(own.averaged(*own.misfit(True)) for own in self.pieces)]
+        outlines = [
+            *self.numeric[:2],
+            *(own.averaged(Add(*own.misfit(True))) for own in self.pieces),
+        ]
         return self.solved(Add(*terms)) if (terms := _terms(outlines)) else None
 
 

@@ -36,16 +36,12 @@ class Confidence:
             raise QueryError(f"symid has no confidence interval for {query}")
 
     def of_case(self, case: Case, tables: Tables) -> tuple[float, float]:
-        if not case.is_symbolic:
-            raise QueryError(
-                "a confidence interval needs the terms of the bounds, and these have too many",
-                "group the states of their variables into fewer",
-            )
+        numeric = not case.is_symbolic
         for piece in case.pieces:
-            excess = piece.averaged(Max(S.Zero, *piece.misfit(numeric=False)))
+            excess = piece.averaged(Max(S.Zero, *piece.misfit(numeric)))
             if self._ends(case, excess, tables, self.tail / 10)[0] > values.ROUNDING:
                 values.require_fit(case, tables, remedy=_REMEDY)
-        lower, upper, _ = case.symbolic
+        lower, upper, _ = case.numeric if numeric else case.symbolic
         least, most = _range(case.problem)
         low = max(self._ends(case, lower, tables, self.tail)[0], least)
         high = min(self._ends(case, upper, tables, self.tail)[1], most)

@@ -6,6 +6,7 @@ cell, with one more observation in that cell, and then one for each draw.
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cache, reduce
 from itertools import product
 from math import prod
@@ -15,19 +16,21 @@ import numpy as np
 import sympy
 from sympy import Basic, Expr
 
-from symid.data.states import States, find_state, format_stratum, numeric_states, plain
+from symid.data.states import find_state, format_stratum, numeric_states
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula.evaluation.averaging import Averaged
 from symid.formula.nodes import Expectation, Part, Summation, Term
 from symid.formula.nodes.parts import all_terms
 from symid.formula.pool import Pool
 from symid.formula.sources import RowSource, Source
+from symid.identification.bounds.optimum import Optimum
 from symid.identification.result import Identification
 from symid.identification.samples import Tables, pooled
 from symid.identification.values import axes_of
 from symid.names import sort_names
 
 _MOST_NUMBERS = 30_000_000
+_PILOT_SHARE, _PILOT_DRAWS = 0.25, 30
 _FUNCTIONS: dict[Any, Callable[[np.ndarray], np.ndarray]] = {sympy.log: np.log, sympy.exp: np.exp}
 
 At = Mapping[Basic, Any]
@@ -35,7 +38,7 @@ At = Mapping[Basic, Any]
 
 
 class Draws:
-    """The values of one result's formula, which has the same distribution as its error.
+    """Draws of one result's formula, whose quantiles are confidence limits.
 
     Where there is a maximum, the draws err on the low side, and for a minimum on the high side.
     """
@@ -50,21 +53,36 @@ class Draws:
         data = pooled(result, tables)
         self._data: Source = data if isinstance(data, Pool) else RowSource(data)
         self._variables = axes_of(result.formula)
-        self.states, self._mass = self._data.states, cache(self._sum)
-        self._sample_of, self._chance = cache(self._sample), cache(self._term)
-        self._empty: list[str] = []
+        self.states, self._sample_of = self._data.states, cache(self._sample)
 
         nodes: dict[Any, set[str]] = defaultdict(set)
         for term in all_terms(self.expr):
             nodes[self._sample_of(term)[0]] |= set(term.nodes)
         counts = {own: self._counts(own, nodes[own]) for own in sorted(nodes, key=_name)}
         self.cells = sum(array.size for _, array in counts.values())
-        self._weights, start = {}, 1
         self._require_room(self.cells)
+        if self.expr.has(Optimum):
+            # Some rows choose the terms, so the choice cannot favour the errors of the others.
+            chosen = {
+                own: (names, rng.binomial(array.astype(int), _PILOT_SHARE))
+                for own, (names, array) in counts.items()
+            }
+            counts = {
+                own: (names, array - chosen[own][1]) for own, (names, array) in counts.items()
+            }
+            self._pilot = copy(self)
+            self._pilot.draw(chosen, _PILOT_DRAWS)
+        self.draw(counts, count)
+
+    def draw(self, counts: Mapping[Any, tuple[list[str], np.ndarray]], count: int) -> None:
+        """Reweight each sample's counts, which have an axis for each of some names."""
+        self._mass, self._chance = cache(self._sum), cache(self._term)
+        self._empty: list[str] = []
+        self.count, self._weights, start = count, {}, 1
         for sample, (names, array) in counts.items():
             flat = array.reshape(-1, 1)
             more = flat + np.eye(array.size, 1 + self.cells, start)
-            drawn = rng.standard_gamma(flat, (array.size, count))
+            drawn = self.rng.standard_gamma(flat, (array.size, count))
             self._weights[sample] = names, np.hstack([more, drawn]).reshape(*array.shape, -1)
             start += array.size
 
@@ -128,7 +146,7 @@ class Draws:
         """The formula's confidence limits, each wrong with at most this chance."""
         self._tail = tail
         with np.errstate(all="ignore"):
-            row = self._value(self.expr, at)
+            row = self.value(self.expr, at)
             if np.isnan(row[0]) and self._empty:
                 raise PositivityError(
                     f"positivity fails: the bounds need the stratum {self._empty[0]}, which has "
@@ -148,27 +166,30 @@ class Draws:
         drawn = rows[..., 1 + self.cells :] + worst * self.rng.standard_exponential(self.count)
         return np.where(np.isnan(drawn), -np.inf, drawn)
 
-    def _value(self, expr: Any, at: At) -> np.ndarray:
+    def value(self, expr: Any, at: At) -> np.ndarray:
+        """The row of numbers for a part of the formula."""
         if expr.is_number or expr in at:
             return np.full(1 + self.cells + self.count, float(at.get(expr, expr)))
         if isinstance(expr, Term) and not expr.is_counterfactual:
             return self._chance(expr, tuple(at.get(value, value) for _, value in expr.assignments))
         if isinstance(expr, Part):
-            return self._value(expr.opened(), at)
+            return self.value(expr.opened(), at)
         if isinstance(expr, Summation):
             names, symbols = zip(*expr.bound, strict=True)
             every = (dict(zip(symbols, s, strict=True)) for s in product(*map(self.states, names)))
-            return reduce(np.add, (self._value(expr.body, {**at, **own}) for own in every))
+            return reduce(np.add, (self.value(expr.body, {**at, **own}) for own in every))
+        if isinstance(expr, Optimum):
+            return self._optimum(expr, at)
         if isinstance(expr, Averaged):
             return self._average(expr.args[0], expr.args[1:], at)
         if expr.is_Pow and expr.exp.is_Number:
-            base = self._value(expr.base, at)
+            base = self.value(expr.base, at)
             # A divisor that may be zero leaves the ratio without a limit.
             is_sure = (expr.exp > 0) or base * base[0] > 0
             return np.where(np.asarray(is_sure, bool), base ** float(expr.exp), np.nan)
         if not (expr.is_Add or expr.is_Mul or expr.func in _FUNCTIONS or _is_extreme(expr)):
             raise QueryError(f"symid has no confidence interval for {expr}")
-        rows = np.array([self._value(part, at) for part in expr.args])
+        rows = np.array([self.value(part, at) for part in expr.args])
         if expr.is_Add:
             return rows.sum(axis=0)
         if expr.is_Mul:
@@ -184,11 +205,20 @@ class Draws:
         names = [self._variables[symbol.name] for symbol in symbols]
         every = product(*map(self.states, names))
         rows = np.array(
-            [self._value(formula, {**at, **dict(zip(symbols, s, strict=True))}) for s in every]
+            [self.value(formula, {**at, **dict(zip(symbols, s, strict=True))}) for s in every]
         )
         is_defined = ~np.isnan(rows[:, 0])
         weights = np.asarray(self._data.mass(names, {}), float).ravel()[is_defined]
         return weights @ rows[is_defined] / weights.sum()
+
+    def _optimum(self, optimum: Optimum, at: At) -> np.ndarray:
+        """A programme is the largest of its terms, and so at least the largest of a few."""
+        cells = optimum.args[1:]
+        tried = np.nan_to_num([self._pilot.value(cell, at)[-_PILOT_DRAWS:] for cell in cells])
+        terms = np.unique(np.round(list(map(optimum.term_at, tried.T)), 12), axis=0)
+        rows = np.array([self.value(cell, at) for cell in (sympy.S.One, *cells)])
+        is_undefined = (terms != 0) @ np.isnan(rows)
+        return self._largest(np.where(is_undefined, np.nan, terms @ np.nan_to_num(rows)))
 
     def _largest(self, rows: np.ndarray) -> np.ndarray:
         """Intersection bounds (Chernozhukov, Lee and Rosen 2013), draw by draw.
@@ -199,11 +229,12 @@ class Draws:
         if not len(rows := rows[~np.isnan(rows[:, 0])]):
             return np.full(rows.shape[1], np.nan)
         drawn, best = self._lowered(rows), rows[:, 0].argmax()
-        is_near = (-self._lowered(-rows) >= drawn[best]).mean(axis=1) > self._tail / 10
-        varied = drawn[is_near & (drawn.min(axis=1) < drawn.max(axis=1))]
+        ordered, place = np.sort(drawn, axis=1), int(self._tail / 10 * self.count)
+        is_near = -np.sort(self._lowered(-rows), axis=1)[:, place] >= ordered[:, place].max()
+        is_near[best] = True
+        varied = drawn[is_near & (ordered[:, 0] < ordered[:, -1])]
         lowest = varied.argsort(axis=1).argsort(axis=1).min(axis=0, initial=self.count - 1)
-        is_kept = is_near | (drawn.min(axis=1) == drawn.max(axis=1))
-        quantiles = np.sort(drawn[is_kept], axis=1).max(axis=0)
+        quantiles = ordered.max(axis=0)
         return np.concatenate([np.full(1 + self.cells, rows[best, 0]), quantiles[lowest]])
 
 

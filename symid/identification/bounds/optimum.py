@@ -1,6 +1,7 @@
 """The value of a linear programme, as a sympy function of the cells, for bounds with no formula."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,16 @@ from symid.extras import needs_extra
 from symid.identification.bounds.linear import Linear
 from symid.identification.bounds.programme import Programme
 
-_PENALTY = 1e4
+_PENALTY, _LOW_PENALTY = 1e4, 4
 
 
 class _Handle(sympy.Atom):
-    """Carries a Python function through sympy."""
+    """Carries a programme and a combination through sympy."""
 
     __slots__ = ("solve",)
-    solve: Callable[[Sequence[float]], float]
+    solve: Callable[..., Any]
 
-    def __new__(cls, solve: Callable[[Sequence[float]], float]) -> "_Handle":
+    def __new__(cls, solve: Callable[..., Any]) -> "_Handle":
         handle = sympy.Atom.__new__(cls)
         handle.solve = solve
         return handle
@@ -36,11 +37,20 @@ class Optimum(sympy.Function):
     @classmethod
     def eval(cls, handle: _Handle, *cells: Any) -> sympy.Expr | None:
         if all(cell.is_Number for cell in cells):
-            return sympy.Float(handle.solve([1.0, *map(float, cells)]))
+            return sympy.Float(handle.solve([1.0, *map(float, cells)]).fun)
         return None
 
+    def term_at(self, cells: Sequence[float]) -> np.ndarray:
+        """The constant and the cells' weights in a term that is largest, or nearly, at these cells.
 
-def solved(programme: Programme, form: Linear | None, cells: Sequence[float]) -> Any:
+        Missing the cells has a low price here, which keeps the weights small.
+        """
+        return self.args[0].solve([1.0, *cells], _LOW_PENALTY).eqlin.marginals
+
+
+def solved(
+    programme: Programme, form: Linear | None, cells: Sequence[float], penalty: float = _PENALTY
+) -> Any:
     """The shares of the units that make a combination least, as scipy's result.
 
     Without a combination, it minimises how far the shares miss the cells. With one, it may miss
@@ -52,12 +62,12 @@ def solved(programme: Programme, form: Linear | None, cells: Sequence[float]) ->
 
     units, rank = programme.matrix.shape
     costs = np.zeros(units) if form is None else programme.values(form).astype(float)
-    price = 1 if form is None else _PENALTY * max(1, abs(costs).max())
+    price = 1 if form is None else penalty * max(1, abs(costs).max())
     slack = sparse.identity(rank)
     matrix = sparse.hstack([sparse.csr_array(programme.matrix.T), slack, -slack])
     return linprog(np.concatenate([costs, np.full(2 * rank, price)]), A_eq=matrix, b_eq=cells)
 
 
 def optimum(programme: Programme, form: Linear | None) -> sympy.Expr:
-    handle = _Handle(lambda cells: solved(programme, form, cells).fun)
+    handle = _Handle(partial(solved, programme, form))
     return Optimum(handle, *(block.term(cell) for block, cell in programme.cells))

@@ -198,5 +198,5 @@ class Piece:
     def misfit(self, numeric: bool) -> list[Expr]:
         """Expressions for one stratum, of which none is above zero if the data fit the graph."""
         if numeric:
-            return [optimum(self.programme, None)]
+            return [optimum(self.programme, None), *(own.expr for own in self.programme.excluded)]
         return [own.expr for own in self.programme.inequalities]

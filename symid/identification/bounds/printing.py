@@ -91,4 +91,6 @@ def latex_display(statements: Sequence[Statement], leading: int, width: float | 
     """The rows for text mode, where they may run over pages."""
     check_width(width := DEFAULT_WIDTH if width is None else width)
     rows = list(latex_rows(statements, leading, width, False))
-    return f"{{\\allowdisplaybreaks\n{aligned(rows, 'align*')}}}"
+    # No page ends within a statement.
+    display = aligned(rows, "align*").replace("\\\\\n& \\quad", "\\\\*\n& \\quad")
+    return f"{{\\allowdisplaybreaks\n{display}}}"

@@ -77,6 +77,12 @@ class Programme:
         self.cells = [listed[place - 1] for place in basis[1:] if place <= len(listed)]
         self.matrix = matrix[:, basis[: 1 + len(self.cells)]]
         """For each kind of unit, a 1, and whether it shows each of the cells."""
+        self.excluded = [
+            Linear(Fraction(0), ((Fraction(1), term),))
+            for term, is_shown in zip(terms[: len(listed)], matrix.any(axis=0)[1:], strict=False)
+            if not is_shown
+        ]
+        """The cells that no unit shows, as the assumptions may have it."""
         self._columns = {own: matrix[:, p] for p, own in enumerate(unknowns, 1 + len(listed))}
         self._coordinates = dict(zip(unknowns, coordinates[1 + len(listed) :], strict=True))
         self._rank = len(basis)
@@ -132,7 +138,7 @@ class Programme:
     @cached_property
     def inequalities(self) -> list[Linear]:
         """Combinations of the cells that are at most zero here, but not in every table."""
-        found = []
+        found = list(self.excluded)
         for ray in self._rays(np.zeros(len(self.units), int)):
             weights = self._by_block(list(map(Fraction, map(int, ray[1:-1]))))
             most = sum(
@@ -146,7 +152,7 @@ class Programme:
             )
             if not ray[-1] and ray[0] + most > 0:
                 found.append(shortest(Fraction(int(ray[0])), weights))
-                self._claims[Linear.total([(-1, found[-1])])] = None
+        self._claims |= {Linear.total([(-1, own)]): None for own in found}
         return found
 
     def _rays(self, values: np.ndarray) -> np.ndarray:

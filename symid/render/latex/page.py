@@ -22,6 +22,7 @@ def latex_report(content: Iterable[Block], title: str, fragment: bool) -> str:
     body = "\n\n".join(filter(None, (_block(block, width, section) for block in content)))
     # No blank line before a display, where it would add an empty one.
     body = body.replace("\n\n\\begin{align*}", "\n\\begin{align*}")
+    body = body.replace(":\n\n{\\allowdisplaybreaks", ":\n{\\allowdisplaybreaks")
     # Names cannot be hyphenated, so justified lines would run over.
     body = (
         f"\\begingroup\n\\raggedright\\setlength{{\\parskip}}{{1ex}}\n{_NO_STRAY_LINES}\n\n{body}"

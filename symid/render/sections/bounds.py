@@ -41,7 +41,9 @@ def formulas(bounds: Bounds, with_verdict: bool = True) -> Iterator[Block]:
         yield Paragraph(["Any value of ", *listed(bounds.arbitrary), " will do."])
     for own in bounds.assumptions if not bounds.identified else ():
         yield Paragraph(["In every unit, it is assumed that ", Sign(str(own), own.latex()), "."])
-    yield from data_and_states(replace(bounds.problem, states=bounds.states))
+    flags = {*bounds.graph.populations, *bounds.problem.missing.values()}
+    states = {name: own for name, own in bounds.states.items() if name not in flags}
+    yield from data_and_states(replace(bounds.problem, states=states))
 
 
 def inequalities(bounds: Bounds, limit: int | None) -> Iterator[Block]:

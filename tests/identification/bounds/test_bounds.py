@@ -79,6 +79,14 @@ def test_the_instrumental_inequality():
         found.evaluate(Table([[[9, 1], [0, 0]], [[1, 9], [0, 0]]], ["Z", "X", "Y"]))
 
 
+def test_a_cell_that_the_assumptions_exclude_must_be_empty():
+    found = bounds(IV, ATE, assume="X[Z=0] == 0")
+    found.check()
+    assert found.evaluate(VITAMIN_A) == pytest.approx((-0.19462, 0.00539), abs=5e-6)
+    with pytest.raises(ImpossibleData, match=r"P\(X=1, Y=1 \| Z=0\) <= 0"):
+        found.evaluate(Table([[[4, 4], [0, 1]], [[1, 1], [4, 4]]], ["Z", "X", "Y"]))
+
+
 def instrument_table(model):
     seen = [model.cells(Z=z) for z in range(model.sizes["Z"])]
     return seen, np.array([own @ model.shares for own in seen]) / len(seen)

@@ -47,6 +47,12 @@ def test_an_inequality_may_be_broken_by_chance_but_no_more():
         found.interval(Table(100 * counts, ZXY))
 
 
+def test_bounds_with_too_many_terms_to_write_out():
+    counts = np.random.default_rng(0).multinomial(100_000, [1 / 27] * 27).reshape(3, 3, 3)
+    low, high = bounds(IV, ATE).interval(Table(counts, ZXY))
+    assert -1.4 < low < -4 / 3 < 4 / 3 < high < 1.4
+
+
 def test_a_weak_instrument_says_nothing_of_compliers():
     found = bounds(IV, COMPLIERS, assume="X[Z=1] >= X[Z=0]")
     assert found.interval(Table([[[25, 25], [25, 25]], [[24, 25], [25, 26]]], ZXY)) == (-1, 1)
@@ -106,7 +112,6 @@ def test_with_many_rows_the_interval_closes_on_the_bounds():
         (VITAMIN_A.normalized(exact=True), {}, "whole counts"),
         (VITAMIN_A, {"level": 95}, "level"),
         (VITAMIN_A, {"seed": "one"}, "seed"),
-        (Table(np.ones((3, 3, 3), int), ZXY), {}, "too many"),
     ],
 )
 def test_bad_input(table, options, message):

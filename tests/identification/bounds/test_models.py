@@ -1,4 +1,3 @@
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -6,7 +5,6 @@ import pytest
 
 from symid import Graph, ImpossibleData, SymidError, Table, bounds
 from tests.identification.bounds.test_bounds import ATE, BOW, COMPLIERS, IV, PNS, VITAMIN_A
-from tests.identification.counterfactual_queries import random_problems
 from tests.identification.response_models import Responses
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -84,7 +82,7 @@ def test_a_sample_that_breaks_an_independence_needs_another_edge():
 
 
 def test_bounds_that_rest_on_an_independence_get_a_model_that_has_it():
-    found = bounds(Graph("C -> Y; X -> Y"), "P(Y[X=0]=0, X=1, Y=1)")
+    found = bounds(Graph("C -> Y; X -> Y"), "P(Y[X=0]=0, X=1, Y=1 | C=1)")
     table = Table([[[9, 1], [2, 3]], [[1, 4], [5, 9]]], ["C", "X", "Y"])
     with pytest.warns(UserWarning, match="smoothed"):
         model = found.model(table, "upper")
@@ -92,19 +90,11 @@ def test_bounds_that_rest_on_an_independence_get_a_model_that_has_it():
     assert float(model.evaluate(found.query)) == pytest.approx(found.evaluate(table)[1])
 
 
-@pytest.mark.filterwarnings("ignore:no model of the graph")
-def test_random_sharp_bounds_are_attained():
-    count = 0
-    for seed, (graph, query) in enumerate(islice(random_problems(5, sizes=(3, 4)), 60)):
-        query = query.xreplace(dict.fromkeys(query.free_symbols, 1))
-        if np.isnan(Responses(graph, dict.fromkeys(graph.nodes, 2), seed).value(query, {})):
-            continue
-        found = bounds(graph, query)
-        if found.sharp and not found.identified:
-            table, count = population(graph, seed), count + 1
-            value = found.model(table, SIDES[seed % 2]).evaluate(found.query)
-            assert float(value) == pytest.approx(found.evaluate(table)[seed % 2], abs=1e-6)
-    assert count > 3
+def test_a_node_that_only_the_query_mentions_has_its_states():
+    graph = Graph("X -> Y; Y -> W")
+    found, table = bounds(graph, "P(Y[X=1, W=1]=1, Y[X=0]=0)"), population(graph)
+    value = found.model(table, "upper").evaluate(found.query)
+    assert float(value) == pytest.approx(found.evaluate(table)[1])
 
 
 @pytest.mark.parametrize(

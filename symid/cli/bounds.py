@@ -78,7 +78,8 @@ def run(arguments: argparse.Namespace) -> Answer:
     def blocks() -> Iterator[Block]:
         yield from [*sections.formulas(found), *sections.inequalities(found, arguments.limit)]
         if fault:
-            yield from [Gap(), Paragraph(f"The data have no bounds: {fault}.")]
+            yield Gap()
+            yield Paragraph(f"The data have no bounds: {fault}.")
         names = {"values": "On the data, the bounds on"}
         names["intervals"] = f"The {100 * (arguments.level or 0):.10g}% confidence interval for"
         yield from sections.values(found.problem.label, {names[key]: ends[key] for key in ends})
@@ -116,7 +117,7 @@ def _on_data(
 def _rows(pair: Any, exact: bool) -> list[dict[str, Any]] | None:
     if pair is None:
         return None
-    sides = (own.items() if hasattr(own, "items") else [({}, own)] for own in pair)
+    sides: Any = (own.items() if hasattr(own, "items") else [({}, own)] for own in pair)
     return [
         {"assignment": assignment, "lower": _number(low), "upper": _number(high)}
         | ({"exact": [str(low), str(high)]} if exact else {})

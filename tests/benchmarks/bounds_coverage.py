@@ -55,7 +55,8 @@ def main(samples=300, seed=1):
     rows, rng = [], np.random.default_rng(seed)
     for name, found, axes, size, draw in designs():
         held, excess, truths = 0, [], {}
-        for _ in range(samples):
+        count = samples if found.is_symbolic else samples // 10  # Each solves many programmes.
+        for _ in range(count):
             arrays = [np.array(own) / np.sum(own) for own in draw(rng)]
             if (key := np.array(arrays).tobytes()) not in truths:
                 truths[key] = found.evaluate([Table(own, list(axes)) for own in arrays])
@@ -65,8 +66,8 @@ def main(samples=300, seed=1):
                 low, high = found.interval([Table(own, list(axes)) for own in counts], seed=rng)
                 held += low <= lower + 1e-9 and upper - 1e-9 <= high
                 excess.append(high - low - (upper - lower))
-        rows.append([name, size, held / samples, float(np.median(excess))])
-    print_table(["Design", "Rows", "Coverage", "Median width beyond the bounds"], rows)
+        rows.append([name, size, count, held / count, float(np.median(excess))])
+    print_table(["Design", "Rows", "Samples", "Coverage", "Median width beyond the bounds"], rows)
 
 
 if __name__ == "__main__":

@@ -228,7 +228,7 @@ def test_a_false_claim_fails_the_check(name, change, cause):
         ("hedge", lambda d: d["graph"].update({"lags": 1}), "'lags'.*upgrade symid"),
         ("hedge", lambda d: d["answer"].update(type="interval"), "'interval'.*upgrade symid"),
         ("hedge", lambda d: d["expressions"].append(["policy"]), "'policy'.*upgrade symid"),
-        ("hedge", lambda d: d.update(kind="bounds"), "'bounds'.*upgrade symid"),
+        ("hedge", lambda d: d.update(kind="forecast"), "'forecast'.*upgrade symid"),
     ],
 )
 def test_an_inconsistent_or_later_document_is_refused(name, change, cause):

@@ -44,12 +44,13 @@ _KIND = ""
 
 def attaining(case: Case, tables: Tables, bound: float) -> FunctionalSCM:
     """A model of the user's graph if one is found, and else the next best, with a warning."""
-    forms = [
+    forms: list[tuple[Piece, Linear | None]] = [
         (piece, Linear.total([(sign, form)]))
         for piece in case.pieces
         for form in piece.directions(piece.asked)
         for sign in (1, -1)
-    ] or [(piece, None) for piece in case.pieces]
+    ]
+    forms = forms or [(piece, None) for piece in case.pieces]
     for is_fitted in (False, True):
         builders = [_Builder(case, piece, tables, form, is_fitted) for piece, form in forms]
         for is_own, builder in product((True, False), builders):

@@ -79,7 +79,7 @@ class Programme:
         """For each kind of unit, a 1, and whether it shows each of the cells."""
         self.excluded = [
             Linear(Fraction(0), ((Fraction(1), term),))
-            for term, is_shown in zip(terms[: len(listed)], matrix.any(axis=0)[1:], strict=False)
+            for term, is_shown in zip(terms[: len(listed)], matrix[:, 1:].sum(axis=0), strict=False)
             if not is_shown
         ]
         """The cells that no unit shows, as the assumptions may have it."""

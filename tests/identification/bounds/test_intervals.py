@@ -22,7 +22,7 @@ def test_manskis_bounds_get_the_limits_of_clopper_and_pearson(counts):
 
 def test_the_vitamin_a_trial():
     found = bounds(IV, ATE)
-    assert found.interval(VITAMIN_A) == pytest.approx((-0.202, 0.007), abs=0.001)
+    assert found.interval(VITAMIN_A) == pytest.approx((-0.2025, 0.007), abs=0.001)
     assert found.interval(VITAMIN_A) == found.interval(VITAMIN_A.to_frame("n"), weights="n")
     assert found.interval(VITAMIN_A, 0.999)[0] < found.interval(VITAMIN_A, 0.8)[0]
 

@@ -146,3 +146,8 @@ def test_the_latex_compiles_and_names_stay_text(symid):
 @pytest.mark.parametrize("option", [("--level", 0.9), ("--seed", 1), ("--assume", "Y >")])
 def test_bad_options(symid, option):
     assert symid("bounds", IV, ATE, *option).status == 2
+
+
+def test_a_class_of_graphs_is_refused(symid):
+    run = symid("report", "pdag { X -- Y }", ATE, "--bounds")
+    assert run.status == 2 and "PDAG" in run.err.upper()

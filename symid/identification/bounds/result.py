@@ -19,7 +19,7 @@ from symid.formula.printing.layout import aligned
 from symid.formula.printing.populations import naming_populations
 from symid.formula.printing.widths import DEFAULT_WIDTH, check_width
 from symid.formula.problem import Budget, Problem, read_problem
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.identification.bounds import values
 from symid.identification.bounds.case import Case, has_formula
 from symid.identification.bounds.printing import Statement, latex_rows, text_lines, with_named_terms
@@ -65,6 +65,7 @@ def bounds(
     P(Y=1 | do(X=1)) <= 1 - P(X=1, Y=0)
     The bounds are sharp.
     """
+    require_graph(graph)
     problem = read_problem(graph, read_query(graph, query), data, states, missing, budget)
     return Bounds(problem, read_assumptions(graph, assume))
 

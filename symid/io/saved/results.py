@@ -50,7 +50,7 @@ def read_result(
     if isinstance(graph, PartialGraph):
         fields = record(body["problem"], "the problem", ["query", "member"], ["states"])
         problem = replace(
-            _read_problem(fields, table, read_diagram(fields["member"])), partial=graph
+            read_problem_fields(fields, table, read_diagram(fields["member"])), partial=graph
         )
         if set(problem.graph.nodes) != set(graph.nodes):
             raise ParseError("the problem's member has other nodes than the graph")

@@ -105,7 +105,7 @@ def problem_options(arguments: argparse.Namespace, graph: "Graph") -> dict[str, 
     """Those options as the keyword arguments of `identify`."""
     from symid.formula.problem import Budget
 
-    if source_files(arguments) and "data" not in arguments:
+    if source_files(arguments) and "exact" not in arguments:
         raise QueryError("this command reads no data", "leave =FILE out of --source")
     data = arguments.source and [source.term for source in arguments.source]
     return {

@@ -40,6 +40,11 @@ TOPICS = [
         "path-specific.md",
         "criteria.selection identification.effects",
     ),
+    (
+        "What would help, and sensitivity",
+        "what-would-help.md",
+        "identification.remedies models.linear.sensitivity estimation.sensitivity",
+    ),
     ("Proofs", "proofs.md", "calculus"),
     ("Formulas", "formulas.md", "formula"),
     ("Tables and evaluation", "evaluation.md", "formula.table formula.evaluation"),

@@ -100,5 +100,8 @@ from .render.report import report as report
 
 __version__: str
 from .errors import ImpossibleData as ImpossibleData
+from .identification import Remedy as Remedy
 from .identification.bounds.result import Bounds as Bounds
 from .identification.bounds.result import bounds as bounds
+from .models.linear.sensitivity import Sensitivity as Sensitivity
+from .models.linear.sensitivity import robustness_value as robustness_value

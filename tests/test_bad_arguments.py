@@ -48,6 +48,7 @@ OWN = {
     symid.load: {"path": "g.json"},
     symid.write: {"path": "out.dot"},
     symid.from_json: {"text": symid.to_json(GRAPH)},
+    symid.robustness_value: {"t": 2, "degrees_of_freedom": 10},
     symid.DiscreteSCM: {"graph": SMALL, "tables": MODEL.tables},
     symid.FunctionalSCM: {
         "graph": SMALL,
@@ -67,6 +68,7 @@ OWN = {
     LINEAR.counterfactual: {"do": {"X": 0}},
     LINEAR.intervene: {"do": {"X": 0}},
     LINEAR.latex: {"expr": LINEAR.total_effect("X", "Y")},
+    LINEAR.omitted_variable_bias: {"omitted": []},
     LINEAR.path_effect: {"paths": "X -> Y"},
     LINEAR.probability: {"above": 0},
     LINEAR.subs: {"values": {}},
@@ -102,6 +104,7 @@ _LEFT_OUT |= {
     "CounterfactualQuery",
     "Comparison",
     "ClosedForm",
+    "Sensitivity",
     "Covariance",
     "Report",
     "evaluate",

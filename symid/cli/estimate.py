@@ -68,8 +68,8 @@ def run(arguments: argparse.Namespace) -> Answer:
         found = _estimate(arguments, graph)
     except (NotIdentifiable, NotEstablished) as error:
         verdict = None if isinstance(error, NotEstablished) else False
-        fields = {"identifiable": verdict, "reason": error.for_command()}
-        return printed([Paragraph(error.for_command())], lambda: fields, Status.NOT_IDENTIFIABLE)
+        fields = {"identifiable": verdict, "reason": (reason := error.for_command())}
+        return printed(map(Paragraph, reason.split("\n")), lambda: fields, Status.NOT_IDENTIFIABLE)
     if not arguments.test_graph:
         return printed(effect_estimate(found), lambda: _json(found), layout=Layout.FORMULA)
     tests = run_tests(arguments, graph, needed_by=found, seed=arguments.seed, n_jobs=arguments.jobs)

@@ -78,8 +78,8 @@ def run(arguments: argparse.Namespace) -> Answer:
         results.save(arguments.save, result)
 
     def blocks() -> Iterator[Block]:
-        yield from [*sections.verdict(result), *sections.assumptions(result)]
-        yield from sections.remedies(result)
+        yield from [*sections.verdict(result), *sections.advice(result)]
+        yield from [*sections.assumptions(result), *sections.remedies(result)]
         if table is not None:
             yield from [Gap(), *values(table, result.label)]
         if arguments.proof:

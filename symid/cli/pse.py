@@ -137,7 +137,7 @@ def _answer(
     def blocks() -> Iterator[Block]:
         yield from sections.active_paths(selection)
         for answer in shown:
-            yield from sections.verdict(answer)
+            yield from [*sections.verdict(answer), *sections.advice(answer)]
         if result.identifiable:
             yield Paragraph(f"This is {effect.definition}.")
         yield from [*sections.assumptions(result), *part]

@@ -21,3 +21,5 @@ from .influence import rank_formulas as rank_formulas
 from .result import EffectEstimate as EffectEstimate
 from .result import Overlap as Overlap
 from .result import OverlapWarning as OverlapWarning
+from .sensitivity import EValue as EValue
+from .sensitivity import e_value as e_value

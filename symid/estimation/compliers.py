@@ -96,6 +96,7 @@ def complier_effect(
         formula=top.formula / bottom.formula,
         definition=f"among compliers, who are about {abs(bottom.value):.0%} of the population",
         strategy="instrument",
+        bias_scale=None,
         choice="" if covariates is None else top.choice,
         basis=f"{above.basis}; Anderson-Rubin interval; first-stage F = {strength:.4g}",
         assumptions=(

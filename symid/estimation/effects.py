@@ -18,6 +18,7 @@ from symid.estimation.plans import Part
 from symid.estimation.questions import Question, graph_of, in_class, read_question
 from symid.estimation.result import EffectEstimate, OverlapWarning
 from symid.estimation.routes import Route, Scored, find_routes, unheeded_marks
+from symid.estimation.sensitivity import bias_scale, is_ratio_of_arms
 from symid.graph import Graph
 from symid.graph.partial import PartialGraph
 from symid.names import Names, format_set, quote
@@ -209,6 +210,8 @@ def _result(
         for part in dict.fromkeys(parts)
         if part[:3] != main[:3]
     )
+    is_adjusted = main.strategy == "adjustment" and all(part[:3] == main[:3] for part in parts)
+    is_positive = all(mean.limits[0] >= 0 for mean in found.means.values())
     return EffectEstimate(
         combined.value,
         combined.standard_error,
@@ -228,5 +231,7 @@ def _result(
         rows=int(data.counts().sum()),
         dropped=data.dropped,
         overlap=found.overlap,
+        bias_scale=bias_scale(question.query, found.scores, data.counts()) if is_adjusted else None,
+        is_risk_ratio=is_adjusted and is_positive and is_ratio_of_arms(question.query),
         notes=(*others, *notes),
     )

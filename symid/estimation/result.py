@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symid.errors import QueryError
 from symid.models.linear.estimates import Estimate
+from symid.models.linear.sensitivity import Sensitivity
 from symid.names import format_set
 from symid.render.blocks import Formula
 from symid.render.latex.lines import mathematics
@@ -100,6 +102,10 @@ class EffectEstimate(Estimate):
         For an effect along paths or in a part of the population, which one it is.
     assumptions : tuple of str
         What an effect among compliers rests on.
+    bias_scale : float or None
+        The scale of the `sensitivity`, where that applies.
+    is_risk_ratio : bool
+        Whether `e_value` applies.
     """
 
     query: Any
@@ -117,6 +123,18 @@ class EffectEstimate(Estimate):
     notes: tuple[str, ...]
     definition: str = ""
     assumptions: tuple[str, ...] = ()
+    bias_scale: float | None = None
+    is_risk_ratio: bool = False
+
+    def sensitivity(self) -> Sensitivity:
+        """How robust a difference of two arms, estimated by adjustment, is to hidden causes."""
+        if self.bias_scale is None:
+            raise QueryError(
+                "a robustness value needs the difference of two arms' means over all the rows, "
+                "estimated by adjustment",
+                "for a ratio, use e_value",
+            )
+        return Sensitivity(self, self.bias_scale)
 
     def details(self) -> str:
         """What was used, a line each."""

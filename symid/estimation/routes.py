@@ -285,7 +285,7 @@ def _no_formula(
     is_proved = result.identifiable is not None
     return (NotIdentifiable if is_proved else NotEstablished)(
         f"the effect of {x} on {y} is not {'identifiable' if is_proved else 'established'}"
-        f"{cause * _is_identifiable(mean, mean.graph)}. {result.reason}"
+        f"{cause * _is_identifiable(mean, mean.graph)}. {result.reason}{result.advice}"
     )
 
 

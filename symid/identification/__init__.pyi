@@ -17,6 +17,7 @@ from .named import (
 from .named import probability_of_sufficiency as probability_of_sufficiency
 from .obstructions import Conflict as Conflict
 from .obstructions import Hedge as Hedge
+from .remedies.changes import Remedy as Remedy
 from .result import Identification as Identification
 from .result import PathResult as PathResult
 from .sources.transport import Population as Population

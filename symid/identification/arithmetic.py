@@ -13,6 +13,7 @@ from symid.calculus.places import powers
 from symid.calculus.probability import summed_out
 from symid.errors import InvalidDerivation, QueryError
 from symid.formula.nodes import Expectation, Probability, Summation, Term
+from symid.formula.problem import Problem
 from symid.graph import Graph
 from symid.identification.answers import Line
 from symid.identification.counterfactual.events import Rewrites, as_copies, by_cases, by_complement
@@ -25,6 +26,12 @@ Move = Callable[[Solver, Expr], Stage]
 
 _MOST_COMPLEMENTS = 16
 _MOST_CASES = 40
+
+
+def has_formula(problem: Problem) -> bool:
+    """The verdict of `identify`, without the work of proving that there is none."""
+    route = (solver := Solver(problem)).start()
+    return not solver.blocked(route.end) or way_around(solver, route) is not None
 
 
 def way_around(solver: Solver, route: Route) -> Route | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import sympy
 
+from symid.arguments import whole_number
 from symid.errors import InvalidDerivation, NotEstablished, NotIdentifiable, QueryError
 from symid.formula import Expectation, Probability, equation_latex, to_text
 from symid.formula.letters import StatesOf, with_states
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     from symid.formula import Table
     from symid.formula.evaluation.policies import Rules
     from symid.identification.paths import PathQuery
+    from symid.identification.remedies.advice import Hint
+    from symid.identification.remedies.search import Remedies
     from symid.models import DiscreteSCM
 
 
@@ -206,6 +209,36 @@ class Identification:
         if self.problem.has_policies:
             return _refuted_case(self.problem).counterexample(exact=exact)
         return counterexample(self, exact)
+
+    def remedies(self, limit: int = 1000) -> "Remedies":
+        """The smallest changes to the study that would give a formula, lazily and smallest first.
+
+        Each `Remedy` measures hidden nodes, rules out bidirected edges or adds a study, and has the
+        `result` that would follow. The search tries at most `limit` sets of changes; if it stops
+        there, its `is_cut` is true.
+        """
+        from symid.identification.remedies.search import Remedies
+        from symid.identification.remedies.trials import trials_for
+
+        if self.problem.partial is not None:
+            raise QueryError("remedies need one graph, not a class", "ask of one of its members")
+        limit = whole_number("limit", limit, error=QueryError)
+        return Remedies(self, trials_for(self.problem), limit)
+
+    @cached_property
+    def hints(self) -> "list[Hint]":
+        """The sentences under "What would help" when a refusal is printed."""
+        from symid.identification.remedies.advice import hints
+
+        return [] if self.identifiable or self.problem.partial is not None else hints(self)
+
+    @property
+    def advice(self) -> str:
+        """The `hints` under their heading, as lines to follow a reason."""
+        from symid.identification.remedies.advice import HEADING
+
+        with naming_populations(self.graph):
+            return "\n  ".join([f"\n{HEADING}", *map(str, self.hints)]) if self.hints else ""
 
     # A class of graphs
 
@@ -541,7 +574,7 @@ class Identification:
         label = to_text(self.label)
         if not self.identifiable:
             verdict = "not established" if self.identifiable is None else "not identifiable"
-            return f"{label} is {verdict}. {self.reason}"
+            return f"{label} is {verdict}. {self.reason}{self.advice}"
         first, *parts = to_text(self.formula, beside=self.label).split("\n")
         note = f", for any {format_set(self.arbitrary)[1:-1]}" * bool(self.arbitrary)
         return "\n".join([f"{label} = {first}{note}", *parts])

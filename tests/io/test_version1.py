@@ -93,7 +93,7 @@ def test_every_sample_prints_as_it_did():
     for text, sample in found:
         assert migrated(sample["document"])["version"] == 2
         saved = from_json(text)
-        assert plain(str(saved)) == plain(sample["printed"])
+        assert plain(str(saved).split("\nWhat would help:")[0]) == plain(sample["printed"])
         assert str(from_json(to_json(saved))) == str(saved)
         if sample["latex"] and not saved.latex().startswith(sample["latex"]):
             # That release could begin a difference with the term that is subtracted.

@@ -9,7 +9,6 @@ from symid.errors import QueryError
 from symid.formula.nodes import Bound, Summation, Term
 from symid.formula.nodes.base import own_symbol
 from symid.formula.problem import Problem
-from symid.identification.arithmetic import way_around
 from symid.identification.bounds.arithmetic import Bounder
 from symid.identification.bounds.cones import TooManyRays
 from symid.identification.bounds.pieces import Interval
@@ -17,15 +16,8 @@ from symid.identification.bounds.programme import LARGEST, Certificate
 from symid.identification.bounds.setting import Assumption, Setting
 from symid.identification.interventional.writing import terms_of
 from symid.identification.result import Identification
-from symid.identification.terms import Solver
 
 _BRIEF = 400
-
-
-def has_formula(problem: Problem) -> bool:
-    """The verdict of `identify`, without the work of proving that there is none."""
-    route = (solver := Solver(problem)).start()
-    return not solver.blocked(route.end) or way_around(solver, route) is not None
 
 
 class Case:

@@ -20,8 +20,9 @@ from symid.formula.printing.populations import naming_populations
 from symid.formula.printing.widths import DEFAULT_WIDTH, check_width
 from symid.formula.problem import Budget, Problem, read_problem
 from symid.graph import Graph, require_graph
+from symid.identification.arithmetic import has_formula
 from symid.identification.bounds import values
-from symid.identification.bounds.case import Case, has_formula
+from symid.identification.bounds.case import Case
 from symid.identification.bounds.printing import Statement, latex_rows, text_lines, with_named_terms
 from symid.identification.bounds.programme import Certificate
 from symid.identification.bounds.setting import Assumption, Setting, read_assumptions

@@ -145,6 +145,12 @@ class Regressions:
                 )
         return {**results, **reasons}
 
+    def bias_scale(self, target: str, result: Result) -> float:
+        """The scale of a `Sensitivity`, for a coefficient by least squares."""
+        solution = self._solve(result.regression, {}, result.indicators.intersection(self._levels))
+        shares = self._sample.shares
+        return sqrt((shares @ solution.residual**2) * (shares @ solution.weights[target] ** 2))
+
     def _may_be_codes(self, name: str) -> bool:
         return name in self._levels and self._levels[name].may_be_codes
 

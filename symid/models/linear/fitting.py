@@ -21,6 +21,7 @@ from symid.models.linear.model import LinearSCM
 from symid.models.linear.plans import Plan, Regression
 from symid.models.linear.regression import less, solve
 from symid.models.linear.routes import Route, Router, read_edge, read_paths
+from symid.models.linear.sensitivity import Sensitivity
 from symid.names import Names, format_set, quote, sort_names
 
 
@@ -177,6 +178,24 @@ class LinearFit:
     def total_effect(self, treatment: str, outcome: str) -> Estimate:
         """The effect of one unit of the treatment along all paths."""
         return self._sample.estimate(*self.linearised(select_paths(self.graph, treatment, outcome)))
+
+    def sensitivity(self, treatment: str, outcome: str) -> Sensitivity:
+        """How robust the total effect, estimated by one adjusted regression, is to a hidden cause.
+
+        Where `total_effect` multiplies coefficients, its estimate differs a little from this one.
+        """
+        self.total_effect(treatment, outcome)  # It says why, if the effect is not established.
+        regression = self._plan.total(treatment, outcome)
+        if regression is None or regression.instrumented or regression.subtracted:
+            raise QueryError(
+                f"a robustness value needs an effect by adjustment, and no set serves for that of "
+                f"{quote(treatment)} on {quote(outcome)}",
+                "fit a graph without the hidden cause, to see how strong it would have to be",
+            )
+        if isinstance(found := self._regressions.run(regression, {})[treatment], str):
+            raise NotEstablished(f"the effect is not established: {found}")
+        estimate = self._sample.estimate(found.coefficient, self._method(treatment, found))
+        return Sensitivity(estimate, self._regressions.bias_scale(treatment, found))
 
     def path_effect(
         self,

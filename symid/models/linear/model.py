@@ -340,6 +340,25 @@ class LinearSCM(LinearEquations):
         effect = propagate(self, steps, [outcome], {treatment: S.One})[outcome]
         return steps.finish(S(fit.weights[outcome][-1]) - effect, cancel=True)
 
+    def omitted_variable_bias(
+        self, treatment: str, outcome: str, omitted: Names, covariates: Names = ()
+    ) -> Expr:
+        """How far leaving some nodes out of the regression moves the treatment's coefficient.
+
+        It sums each one's coefficient for the outcome times its imbalance in the treatment.
+        """
+        left_out, given = node_list(self, omitted), node_list(self, covariates)
+        self._require_distinct(treatment, outcome, [*left_out, *given])
+        if both := set(left_out) & set(given):
+            raise QueryError(f"{min(both)!r} is both omitted and a covariate")
+        steps, short = Steps(), [*given, treatment]
+        full = moments.project(self, steps, [outcome], [*short, *left_out])
+        full.require_full_rank()
+        slopes = zip(left_out, full.weights[outcome][len(short) :], strict=True)
+        imbalance = moments.project(self, steps, left_out, short).weights
+        terms = [S(slope) * S(imbalance[node][-1]) for node, slope in slopes]
+        return steps.finish(steps.total(terms), cancel=True)
+
     def asymptotic_variance(self, treatment: str, outcome: str, covariates: Names = ()) -> Expr:
         """The limit of n times the variance of the least-squares effect, under Gaussian noise.
 

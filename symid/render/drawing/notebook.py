@@ -36,6 +36,7 @@ def failure_bundle(result: "Identification") -> dict[str, str]:
         data = base64.b64encode(bundle["image/svg+xml"].encode()).decode()
         image = f'<img alt="The graph" src="data:image/svg+xml;base64,{data}">'
         # The classes keep MathJax from reading names between dollar signs.
-        text = f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(str(result))}</p>'
+        lines = html.escape(str(result)).replace("\n", "<br>")
+        text = f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>'
         bundle["text/html"] = image + text
     return bundle

@@ -14,6 +14,7 @@ from symid.formula.problem import EXPERIMENTS, Problem
 from symid.identification import Conflict, Identification
 from symid.identification.interventional.writing import terms_of
 from symid.identification.obstructions import Unsupplied
+from symid.identification.remedies.advice import HEADING
 from symid.io.saved.claims import PATHS_SHOWN
 from symid.names import sort_names
 from symid.render.blocks import (
@@ -117,6 +118,17 @@ def assumptions(result: Identification) -> Iterator[Block]:
         )
     elif result.identifiable and not result.paths and _is_counterfactual(result):
         yield Paragraph("The formula does not need independence across worlds.")
+
+
+def advice(result: Identification) -> Iterator[Block]:
+    """What would help a query that has no formula."""
+    lines = []
+    for before, formula, after in result.hints:
+        shown = [] if formula is None else [Formula(formula), *sentence(after, result.graph)]
+        lines.append(Paragraph([*sentence(before, result.graph), *shown]))
+    if lines:
+        yield Paragraph(HEADING)
+        yield Items(lines)
 
 
 def remedies(result: Identification) -> Iterator[Block]:

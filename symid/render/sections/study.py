@@ -44,7 +44,7 @@ from symid.render.sections.adjustment import (
 from symid.render.sections.bounds import certificates, formulas, inequalities
 from symid.render.sections.counterexample import counterexample
 from symid.render.sections.falsification import falsification, verma_list
-from symid.render.sections.result import active_paths, assumptions, proof, remedies, verdict
+from symid.render.sections.result import active_paths, advice, assumptions, proof, remedies, verdict
 from symid.render.sections.separation import independencies
 
 _STEPS_ALWAYS_PRINTED = 100
@@ -173,6 +173,7 @@ def _result(result: Identification, limit: int | None) -> Iterator[Block]:
     if result.paths is not None:
         yield from active_paths(result.paths.selection, result.paths.baseline)
     yield from verdict(result)
+    yield from advice(result)
     yield from assumptions(result)
     yield from remedies(result)
     if result.identifiable:

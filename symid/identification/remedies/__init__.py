@@ -1,0 +1,1 @@
+"""What would give a formula to a query that has none."""

@@ -142,7 +142,7 @@ def in_population(graph: Graph, expr: Expr, name: str | None = None) -> Expr:
 
 
 def read_problem(
-    graph: Graph | PartialGraph,
+    graph: Graph,
     query: Expr,
     data: Any = None,
     states: Any = None,
@@ -150,10 +150,6 @@ def read_problem(
     budget: Budget | None = None,
 ) -> Problem:
     """Check the user's arguments, which are those of `identify`."""
-    if isinstance(graph, PartialGraph):
-        graph.refuse_selection("identify")
-        problem = read_problem(graph.member, query, data, states, missing, budget)
-        return replace(problem, partial=graph)
     indicators = _indicators(graph, missing)
     if isinstance(data, str) and data == EXPERIMENTS:
         if graph.populations:

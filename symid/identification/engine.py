@@ -8,7 +8,7 @@ import sympy
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability, Summation, parse
 from symid.formula.problem import Budget, Problem, in_population, read_problem
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.graph.partial import PartialGraph
 from symid.graph.partial.graph import any_member
 from symid.identification.classes.disagreement import Disagreement
@@ -57,7 +57,10 @@ def identify(
     >>> identify(Graph("X -> M -> Y; X <-> Y"), "P(Y[X=1] | X=0)")
     P(Y[X=1] | X=0) = Σ_M P(Y | M, X=0) P(M | X=1)
     """
-    problem = read_problem(graph, read_query(graph, query), data, states, missing, budget)
+    member = any_member(graph, "identify")
+    problem = read_problem(member, read_query(member, query), data, states, missing, budget)
+    if isinstance(graph, PartialGraph):
+        problem = replace(problem, partial=graph)
     return Identification(*solve(problem))
 
 
@@ -87,7 +90,7 @@ def solve(problem: Problem) -> tuple[Problem, Route | Obstruction | Disagreement
     return problem, route.then(solver.answers(route.end))
 
 
-def _verdict_on_policies(solver: Solver, route: Route) -> Obstruction | Doubt:
+def _verdict_on_policies(solver: Solver, route: Route) -> Obstruction | Disagreement | Doubt:
     from symid.identification.policies import refuted_case
 
     if (case := refuted_case(solver.problem)) and case.obstruction:
@@ -119,8 +122,8 @@ def average_treatment_effect(
     return identify(graph, means[0] - means[1])
 
 
-def read_query(graph: Graph | PartialGraph, query: str | sympy.Expr | None) -> sympy.Expr:
-    graph = any_member(graph)
+def read_query(graph: Graph, query: str | sympy.Expr | None) -> sympy.Expr:
+    require_graph(graph)
     if query is None:
         for mark, nodes in (("exposure", graph.exposures), ("outcome", graph.outcomes)):
             if not nodes:

@@ -249,7 +249,8 @@ def to_adjacency(graph: Graph | PartialGraph, coding: str) -> "NDArray[np.int64]
     place = {node: number for number, node in enumerate(graph.nodes)}
     matrix = np.zeros((len(place), len(place)), np.int64)
     for u, arrow, v in graph.edges:
-        matrix[place[v], place[u]], matrix[place[u], place[v]] = map(codes.get, ENDS[arrow])
+        at_u, at_v = (int(codes[mark]) for mark in ENDS[arrow])
+        matrix[place[v], place[u]], matrix[place[u], place[v]] = at_u, at_v
     return matrix.T if coding == "causal-learn" else matrix
 
 

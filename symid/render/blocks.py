@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from symid.graph.partial import PartialGraph
 from symid.names import quote, sort_names, unescape
 
 if TYPE_CHECKING:
@@ -232,7 +233,10 @@ def walk(nodes: Sequence[str], arrows: Iterable[str]) -> list[Inline]:
     return [Name(nodes[0]), *(p for a, node in steps for p in (" ", ARROWS[a], " ", Name(node)))]
 
 
-def edge_list(graph: "Graph") -> Iterator[Paragraph]:
+def edge_list(graph: "Graph | PartialGraph") -> Iterator[Paragraph]:
+    if isinstance(graph, PartialGraph):
+        yield from (Paragraph([Name(u), f" {arrow} ", Name(v)]) for u, arrow, v in graph.edges)
+        return
     for arrow, edges in (("->", graph.directed), ("<->", graph.bidirected)):
         yield from (Paragraph(walk(edge, [arrow])) for edge in edges)
 

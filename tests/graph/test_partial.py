@@ -132,6 +132,7 @@ def test_it_is_a_value():
         lambda graph: symid.natural_direct_effect(graph, "X", "Y"),
         lambda graph: symid.select_paths(graph, "X", "Y"),
         lambda graph: symid.LinearSCM(graph),
+        lambda graph: symid.bounds(graph, "P(Y=1 | do(X=1))"),
         lambda graph: symid.open_path(graph, "X", "Y"),
         lambda graph: graph.parents("Y"),
         lambda graph: graph.twin("X"),

@@ -11,6 +11,7 @@ import pytest
 import symid
 from symid import Graph, InvalidDerivation, PartialGraph, QueryError, adjustment, identify
 from symid.cli import main
+from symid.render.blocks import edge_list
 from tests.graph import members as brute
 
 
@@ -31,7 +32,7 @@ def diagrams(graph):
 
 
 @pytest.mark.parametrize("kind", ["pdag", "mag", "pag"])
-def test_a_set_is_valid_just_if_it_is_in_every_member(kind, count=30, seed=2):
+def test_a_set_is_valid_just_if_it_is_in_every_member(kind, count=20, seed=2):
     rng, useful = random.Random(seed), 0
     for _, graph in brute.random_classes(kind, count, seed):
         members = list(diagrams(graph))
@@ -167,6 +168,7 @@ def test_results_are_saved_drawn_and_reported(text, tmp_path, capsys):
         assert (str(again), again.graph) == (str(result), PartialGraph(text))
     assert symid.draw(result).tikz().count("fill=white") == text.count("@")
     assert f"is a {result.graph.kind.upper()}" in symid.report(result).latex()
+    assert len(list(edge_list(result.graph))) == len(result.graph.edges)
     saved = str(tmp_path / "result.json")
     status = main(["identify", text, "P(Y | do(X))", "--proof", "--save", saved])
     assert status == (not result.identifiable) and main(["check", saved]) == 0

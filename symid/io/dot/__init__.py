@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import pairwise, product
+from typing import cast
 
 from lark import Token
 
@@ -57,7 +58,7 @@ def parse(text: str) -> Graph:
 def _as_dagitty(text: str, failure: NotDot) -> Graph:
     """Read dagitty text. If it is not that either, blame the grammar that got further."""
     try:
-        graph = dagitty.parse(text)
+        graph = cast(Graph, dagitty.parse(text, "dag"))
     except SymidError as error:
         place = _PLACE.match(str(error))
         reached = line_and_column(text, failure.position)

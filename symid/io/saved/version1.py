@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from symid.errors import ParseError
 from symid.io.saved.fields import record, row, typed, word
-from symid.io.saved.graphs import read_graph
+from symid.io.saved.graphs import read_diagram
 
 _KINDS = ("graph", "formula", "derivation", "identification", "path-specific")
 _HEAD = ("format", "version", "kind")
@@ -89,7 +89,7 @@ class _Table:
     """The expressions, renumbered, since a nested outcome becomes several entries."""
 
     def __init__(self, document: dict[str, Any]) -> None:
-        self.graph = read_graph(document["graph"]) if "graph" in document else None
+        self.graph = read_diagram(document["graph"]) if "graph" in document else None
         self.old = typed(document["expressions"], list, "expressions")
         self.entries: list[Any] = []
         self._numbers: list[int] = []

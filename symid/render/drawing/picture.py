@@ -37,7 +37,8 @@ class Drawing:
     def __init__(self, graph: Graph | PartialGraph, highlight: Any = None) -> None:
         self.graph = graph
         if isinstance(graph, PartialGraph):
-            graph, highlight = skeleton(graph), nodes_to_stress(graph, highlight)
+            highlight = nodes_to_stress(graph, highlight)
+            graph = skeleton(graph)
         require_graph(graph)
         _check_size(graph)
         self._laid_out, self._highlight = graph, resolve(graph, highlight)

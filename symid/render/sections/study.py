@@ -112,9 +112,7 @@ def _class(graph: PartialGraph, limit: int | None) -> Iterator[Block]:
     try:
         yield Picture(draw(graph))
     except GraphError:
-        marks = graph.marks
-        edges = (Paragraph(marks.text(u, v)) for u, _, v in graph.edges)
-        yield Items(*first(edges, limit))
+        yield Items(*first(edge_list(graph), limit))
 
 
 def _graph(

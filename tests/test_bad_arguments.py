@@ -15,6 +15,7 @@ BAD = [None, 2, -1, 10**10, 10**400, NAN, "", "junk", b"X", object(), True]
 BAD += [[], [5], [["X"]], {"X": NAN}, {"X": []}, {"X": 10**400}, {5: 5}]
 
 GRAPH = Graph("I -> X -> M -> Y; X <- Z -> Y; X [exposure]; Y [outcome]")
+PARTIAL = GRAPH.cpdag()
 SMALL = Graph("X -> Y")
 MODEL = FunctionalSCM.random(SMALL)
 LINEAR = LinearSCM.random(SMALL)
@@ -43,6 +44,11 @@ GOOD = {
 }
 OWN = {
     symid.Graph: {"directed": [("X", "Y")]},
+    symid.PartialGraph: {"kind": "pdag", "edges": [("X", "--", "Y")]},
+    symid.markov_equivalent: {"first": SMALL, "second": PARTIAL},
+    symid.to_adjacency: {"coding": "causal-learn"},
+    PARTIAL.orient: {"edges": [("I", "X")]},
+    PARTIAL.d_separated_many: {"x": [0], "y": [1], "given": [[2]]},
     symid.Path: {"nodes": ("X", "Y"), "arrows": ("->",)},
     symid.read: {"path": "g.dot"},
     symid.load: {"path": "g.json"},
@@ -125,6 +131,8 @@ def public():
             ours = (getattr(member, "__module__", None) or "").startswith(_AREAS)
             if callable(member) and not unbound and (ours or member == GRAPH.d_separated):
                 found.setdefault(member, member.__qualname__)
+    for name in ("orient", "possible_ancestors", "possible_descendants", "d_separated_many"):
+        found[getattr(PARTIAL, name)] = f"PartialGraph.{name}"
     return found
 
 

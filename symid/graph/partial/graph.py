@@ -101,7 +101,7 @@ class PartialGraph:
         described: dict[str, Any] = dict(zip(_NODE_FIELDS, values, strict=True))
         edge_attributes = mapping("edge_attributes", edge_attributes, error=GraphError)
         if text is not None:
-            if declared or edge_attributes or any(values):
+            if declared or edge_attributes or not all(map(_is_empty, values)):
                 raise GraphError("give a graph as text or as nodes and edges, not both")
             vars(self).update(vars(_parse(text, kind)))
             return
@@ -331,6 +331,10 @@ def _refusal(name: str) -> property:
 for _name in set(dir(Graph)) - set(dir(PartialGraph)):
     if not _name.startswith(("_", "from_")):
         setattr(PartialGraph, _name, _refusal(_name))
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or not listed("a mark", value, error=GraphError)
 
 
 def _checked(edge: Any) -> EdgeKey:

@@ -143,7 +143,7 @@ def test_gzip_reads_like_the_plain_file(load, tmp_path):
     assert counted(read_data(path, "XY"), "XY") == load(text)
 
 
-@pytest.mark.parametrize("content", [b"X,Y\n0,1\n", gzip.compress(b"X,Y\n0,1\n" * 9)[:-9]])
+@pytest.mark.parametrize("content", [b"X,Y\n0,1\n", gzip.compress(b"X,Y\n0,1\n" * 9, mtime=0)[:-9]])
 def test_damaged_gzip_is_refused(tmp_path, content):
     path = tmp_path / "data.csv.gz"
     path.write_bytes(content)

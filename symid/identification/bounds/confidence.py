@@ -10,7 +10,7 @@ from sympy import AccumBounds, Expr, S
 
 from symid.arguments import real_number
 from symid.errors import ImpossibleData, QueryError
-from symid.formula.nodes import Expectation, Term
+from symid.formula.nodes import Expectation, Summation, Term
 from symid.formula.nodes.extremes import Max
 from symid.formula.problem import Problem
 from symid.identification.bounds import values
@@ -56,6 +56,8 @@ class Confidence:
 
     def of_formula(self, result: Identification, data: Any) -> tuple[Any, Any]:
         draws = Draws(result, tables_by_source(result, data), self.count, self.rng)
+        if (stated := result.with_states(draws.states)) is not result:
+            return self.of_formula(stated, data)
         symbols = {symbol.name: symbol for symbol in result.query.free_symbols}
         axes = {name: draws.states(node) for name, node in axes_of(result.query).items()}
         every = (dict(zip(map(symbols.get, axes), s, strict=True)) for s in product(*axes.values()))
@@ -75,6 +77,7 @@ def _range(problem: Problem) -> tuple[float, float]:
         states = problem.states.get(term.variable, (-S.Infinity, S.Infinity))
         return AccumBounds(min(states), max(states))
 
-    query = problem.query
+    if (query := problem.query).has(Summation):
+        return -inf, inf
     found = query.xreplace({term: of_term(term) for term in terms_of(query)})
     return (float(found.min), float(found.max)) if isinstance(found, AccumBounds) else (-inf, inf)

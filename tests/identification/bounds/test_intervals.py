@@ -91,6 +91,21 @@ def test_free_variables_give_tables():
         assert [own[{"X": 0, "Y": 1}] for own in found] == pytest.approx(ends, abs=0.005)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "P(Y=1 | do(X=f))",
+        "sum_X P(Y=1 | X) P(X)",
+        "(P(Y=1 | X=f) - P(Y=1 | X=m)) * (P(Y=0 | X=f) - P(Y=0 | X=m))",
+    ],
+)
+def test_an_identifiable_query_lies_within_its_interval(query):
+    table = Table([[100, 200], [400, 300]], ["X", "Y"], {"X": ["f", "m"]})
+    found = bounds(Graph("X -> Y"), query)
+    (low, high), value = found.interval(table), found.evaluate(table)[0]
+    assert value - 0.1 < low < value < high < value + 0.1
+
+
 def test_with_many_rows_the_interval_closes_on_the_bounds():
     count = 0
     for seed, (graph, query) in enumerate(islice(random_problems(5, sizes=(3, 4)), 40)):

@@ -4,23 +4,26 @@ import argparse
 import math
 import warnings
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from symid.cli.arguments import add_graph_argument, add_nodes_option, load_any_graph, parse_nodes
-from symid.cli.data import add_data_arguments, data_options
+from symid.cli.data import add_data_arguments, add_sampling_arguments, data_options
 from symid.cli.implications import run_tests, tests_json
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.cli.pse import add_path_arguments, parse_selection
-from symid.errors import NotEstablished, NotIdentifiable
+from symid.errors import NotEstablished, NotIdentifiable, QueryError
 from symid.graph.partial import PartialGraph
 from symid.names import sort_names
 from symid.render.blocks import Gap, Paragraph
-from symid.render.sections.estimates import effect_estimate
+from symid.render.sections.estimates import dose_response, effect_estimate
 from symid.render.sections.falsification import falsification
 
 if TYPE_CHECKING:
+    from symid.estimation.curves import DoseResponse
     from symid.estimation.result import EffectEstimate
     from symid.graph import Graph
+    from symid.models.linear.estimates import Estimate
 
 NAME = "estimate"
 SUMMARY = "estimate an effect from data, with a confidence interval"
@@ -29,7 +32,7 @@ Estimate the effect of X on Y from a file. By default this is the cross-fitted
 one-step estimate, with the most efficient adjustment set among the file's
 columns. With paths, it is the effect along them: --direct gives the pure
 natural direct effect and --indirect the total natural indirect effect, which
-add up to the total effect."""
+add up to the total effect. A continuous X gives a dose-response curve."""
 EXAMPLES = """\
   symid estimate "Z -> X -> Y; Z -> Y" X Y --data study.csv
   symid estimate study.dagitty --data study.csv --drop-missing --format json
@@ -50,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_nodes_option(parser, "--covariates", "adjust for these (default: the most efficient set)")
     add_nodes_option(parser, "--mediators", "use the front door through these")
     add("--instrument", metavar="NODE", help="give the effect among compliers with this instrument")
+    add("--population", choices=["all", "overlap"], default="all", help="(default: all)")
     methods = ["one-step", "plug-in", "weighting"]
     add("--method", choices=methods, default="one-step", help="(default: one-step)")
     add("--folds", metavar="N", type=int, default=5, help="folds to cross-fit over (default: 5)")
@@ -57,12 +61,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--jobs", metavar="N", type=int, default=1, help="processes to use (default: 1)")
     data = add_data_arguments(parser, required=True)
     data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
+    add_sampling_arguments(data)
     meaning = "also test the independencies on which the estimate relies"
     data.add_argument("--test-graph", action="store_true", help=meaning)
     add_path_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Answer:
+    if arguments.test_graph and (arguments.clusters or arguments.survey_weights):
+        raise QueryError("--test-graph needs independent rows, without clusters or survey weights")
     graph = load_any_graph(arguments.graph)
     try:
         found = _estimate(arguments, graph)
@@ -70,14 +77,23 @@ def run(arguments: argparse.Namespace) -> Answer:
         verdict = None if isinstance(error, NotEstablished) else False
         fields = {"identifiable": verdict, "reason": (reason := error.for_command())}
         return printed(map(Paragraph, reason.split("\n")), lambda: fields, Status.NOT_IDENTIFIABLE)
+
+    from symid.estimation.curves import DoseResponse
+
+    if isinstance(found, DoseResponse):
+        content, json, needed_by = dose_response(found), partial(_curve_json, found), None
+    else:
+        content, json, needed_by = effect_estimate(found), partial(_json, found), found
     if not arguments.test_graph:
-        return printed(effect_estimate(found), lambda: _json(found), layout=Layout.FORMULA)
-    tests = run_tests(arguments, graph, needed_by=found, seed=arguments.seed, n_jobs=arguments.jobs)
-    content = [*effect_estimate(found), Gap(), *falsification(tests, None)]
-    return printed(content, lambda: _json(found) | {"tests": tests_json(tests)})
+        return printed(content, json, layout=Layout.FORMULA if needed_by else Layout.ROWS)
+    tests = run_tests(
+        arguments, graph, needed_by=needed_by, seed=arguments.seed, n_jobs=arguments.jobs
+    )
+    blocks = [*content, Gap(), *falsification(tests, None)]
+    return printed(blocks, lambda: json() | {"tests": tests_json(tests)})
 
 
-def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate":
+def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate | DoseResponse":
     is_along_paths = any(
         getattr(arguments, option) not in (None, False) for option in _PATH_OPTIONS
     )
@@ -111,6 +127,7 @@ def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate":
             covariates=covariates,
             mediators=mediators,
             instrument=arguments.instrument and _one_node(arguments.instrument, graph),
+            population=arguments.population,
             folds=arguments.folds,
             missing="drop" if arguments.drop_missing else "error",
             seed=arguments.seed,
@@ -125,9 +142,25 @@ def _one_node(word: str, graph: "Graph") -> Any:
     return nodes if others else first
 
 
+def _ends(found: "Estimate") -> list[float | None]:
+    return [end if math.isfinite(end) else None for end in found.interval]
+
+
+def _curve_json(found: "DoseResponse") -> dict[str, Any]:
+    plain = "choice", "learners", "rows", "dropped", "sampling", "notes"
+    return {
+        "identifiable": True,
+        "query": str(found.query),
+        "formula": str(found.formula),
+        **{name: getattr(found, name) for name in plain},
+        **{name: sort_names(getattr(found, name)) for name in ("covariates", "unavailable")},
+        "curve": found.to_frame().to_dict("records"),
+    }
+
+
 def _json(found: "EffectEstimate") -> dict[str, Any]:
     plain = "value standard_error method strategy choice learners basis rows dropped notes"
-    plain += " assumptions first_stage_f"
+    plain += " assumptions first_stage_f population sampling"
     sets = "covariates", "mediators", "unavailable"
     return {
         "identifiable": True,
@@ -136,7 +169,11 @@ def _json(found: "EffectEstimate") -> dict[str, Any]:
         "formula": str(found.formula),
         "latex": found.latex(),
         **{name: getattr(found, name) for name in plain.split()},
-        "interval": [end if math.isfinite(end) else None for end in found.interval],
+        "interval": _ends(found),
+        "means": {
+            name: {"value": m.value, "standard_error": m.standard_error, "interval": _ends(m)}
+            for name, m in found.means.items()
+        },
         **{name: sort_names(getattr(found, name)) for name in sets},
         "overlap": found.overlap and {**asdict(found.overlap), "poor": found.overlap.poor},
     }

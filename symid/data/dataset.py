@@ -116,6 +116,18 @@ class Dataset:
                 mask[:, index] |= column.gaps
         return mask
 
+    def incomplete(self, nodes: Iterable[str]) -> frozenset[str]:
+        """Those of the nodes that lack a value in some row of positive weight."""
+        lacks = self.gaps(nodes := list(nodes))[self.weights != 0].any(axis=0)
+        return frozenset(node for node, own in zip(nodes, lacks, strict=True) if own)
+
+    def without(self, nodes: Iterable[str]) -> "Dataset":
+        """The same data, as if these nodes had no columns."""
+        data = copy(self)
+        data.absent = self.absent.union(nodes)
+        data.names = {node: own for node, own in self.names.items() if node not in data.absent}
+        return data
+
     def refuse_gaps(
         self, nodes: Iterable[str], remedy: str = "", command: str | None = None
     ) -> None:

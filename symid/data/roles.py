@@ -39,7 +39,7 @@ def contrast(column: Column, active: Any = None, reference: Any = None) -> tuple
     name, states = column.name, column.states
     if column.is_continuous:
         raise QueryError(
-            f"a continuous treatment is not supported: {name!r} has {len(states):,} values",
+            f"a continuous treatment is not supported here: {name!r} has {len(states):,} values",
             "group its values, or fit a linear model",
         )
     if len(states) < 2:

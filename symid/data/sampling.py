@@ -60,6 +60,13 @@ class Sampling:
         within = ((values - means[self.clusters]) ** 2).sum() / (len(values) - self.count)
         return float(max(1 - within / values.var(ddof=1), 0))
 
+    def worth(self, treatment: np.ndarray) -> float:
+        """How much a row tells of a treatment: less than 1 if it goes mostly to whole clusters."""
+        if self.clusters is None or (shared := self.correlation(treatment)) < 0.5:
+            return 1.0
+        sizes = np.bincount(self.clusters)
+        return float(1 / (1 + shared * (sizes @ sizes / sizes.sum() - 1)))
+
     def require_clusters(self, least: int = LEAST_CLUSTERS, what: str = "an interval") -> None:
         """Refuse too few clusters."""
         if 0 < self.count < least:

@@ -34,7 +34,8 @@ class _SharingLearners(Learners):
     fitted: dict[int, Predictor] = field(default_factory=dict, compare=False)
 
     def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
-        key = hash((design.values.tobytes(), arms.tobytes(), count))
+        weights = self.sampling.relative(len(arms))
+        key = hash((design.values.tobytes(), arms.tobytes(), weights.tobytes(), count))
         if key not in self.fitted:
             self.fitted[key] = super().probabilities(design, arms, count)
         return self.fitted[key]
@@ -95,6 +96,8 @@ def complier_effect(
         query=first - second,
         formula=top.formula / bottom.formula,
         definition=f"among compliers, who are about {abs(bottom.value):.0%} of the population",
+        means=top.means | bottom.means,
+        population="compliers",
         strategy="instrument",
         bias_scale=None,
         choice="" if covariates is None else top.choice,

@@ -142,13 +142,16 @@ def cross_fit(
 def cell_mean(result: Any, data: Dataset, outcomes: Names) -> tuple[Mean, float]:
     """A result's formula on rows with counts, and the most degrees of freedom of its errors."""
     expr, counts = influence_function(result).closed(), data.counts()
+    survey = data.sampling.relative(len(data))
+    if data.sampling.weights is not None:
+        data = data.weighted(survey)
     value, influence, _ = _scores(expr, data, slice(None))
     is_single = outermost_means(result.query) == [result.query] and not result.query.has(Summation)
-    mean, freedom = Mean(value, influence / counts.sum()), math.inf
+    mean, freedom = Mean(value, survey * influence / counts.sum()), math.inf
     for outcome in sorted(outcomes):
         if found := _outcome_slopes(expr, data, outcome):
             y, slopes = found
-            slopes = slopes / counts.sum()
+            slopes = survey * slopes / counts.sum()
             strata = _strata(expr, data, outcome)
             sizes, sums = np.bincount(strata, counts), np.bincount(strata, counts * y)
             left = counts.sum() - len(sizes)
@@ -156,7 +159,7 @@ def cell_mean(result: Any, data: Dataset, outcomes: Names) -> tuple[Mean, float]
             noise = (counts @ (y - (sums / sizes)[strata]) ** 2 + spread) / (left + 1)
             # A cell's mean uses up one row's worth of its spread, and the pooled spread stands in.
             lost = np.sqrt(noise * (sizes < _SPARSE_BELOW) / sizes)[strata]
-            mean = mean._replace(unseen=mean.unseen + slopes * lost)
+            mean = mean._replace(unseen=mean.unseen + slopes * lost, shares=abs(slopes))
             if is_single:
                 event = float(counts @ slopes**2) * is_indicator(y)
                 mean = mean._replace(limits=limits_of(y), event=event)

@@ -1,6 +1,8 @@
 """From a graph and data to an effect with its interval."""
 
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -9,8 +11,13 @@ from typing import Any
 from symid.arguments import one_of, whole_number
 from symid.criteria.roles import effect_masks
 from symid.data import Columns, Dataset, Weights, read_data
-from symid.errors import NotIdentifiable, QueryError
+from symid.errors import NotIdentifiable, PositivityError, QueryError, SymidError
+from symid.estimation.adjusted import avoided
 from symid.estimation.compliers import complier_effect, usable_instrument
+from symid.estimation.curves import DoseResponse
+from symid.estimation.diagnostics import Diagnostics, arm_estimates
+from symid.estimation.doses import dose_response, is_dose, read_doses
+from symid.estimation.equipoise import has_overlap_population, overlap_effect, two_arms
 from symid.estimation.estimator import Estimator, Findings
 from symid.estimation.intervals import combine
 from symid.estimation.learners import Learners
@@ -19,11 +26,14 @@ from symid.estimation.questions import Question, graph_of, in_class, read_questi
 from symid.estimation.result import EffectEstimate, OverlapWarning
 from symid.estimation.routes import Route, Scored, find_routes, unheeded_marks
 from symid.estimation.sensitivity import bias_scale, is_ratio_of_arms
+from symid.formula import Expectation
+from symid.formula.nodes import Term
 from symid.graph import Graph
 from symid.graph.partial import PartialGraph
 from symid.names import Names, format_set, quote
 
 METHODS = ("one-step", "plug-in", "weighting")
+POPULATIONS = ("all", "overlap")
 
 
 def estimate(
@@ -39,8 +49,11 @@ def estimate(
     covariates: Names | None = None,
     mediators: Names | None = None,
     instrument: str | None = None,
+    population: str = "all",
     columns: Columns | None = None,
     weights: Weights = None,
+    survey_weights: str | None = None,
+    clusters: str | None = None,
     categorical: Names = (),
     outcome_learner: Any = None,
     propensity_learner: Any = None,
@@ -49,15 +62,17 @@ def estimate(
     missing: str = "error",
     seed: int = 0,
     n_jobs: int | None = None,
-) -> EffectEstimate:
+) -> EffectEstimate | DoseResponse:
     """Estimate E[outcome | do(treatment = active)] - E[outcome | do(treatment = reference)].
+
+    A continuous treatment gives a `DoseResponse`, which holds the mean outcome at each dose.
 
     Parameters
     ----------
     graph : Graph, PartialGraph or Identification
         A result brings its own query; one for a distribution stands for its effect.
     frame : pandas or polars frame, or the name of a CSV file
-        Independent rows. A node without a column is taken as hidden.
+        A node without a column is taken as hidden.
     treatment, outcome : str, optional
         By default, the nodes that the graph marks.
     active, reference : optional
@@ -71,10 +86,15 @@ def estimate(
     instrument : str, optional
         A node with two values. The effect is then that among compliers, under the assumptions
         that the result states.
+    population : {"all", "overlap"}
+        With "overlap", people weigh by how likely they are to get either treatment.
     columns : mapping of node to list of columns, optional
     weights : str or False, optional
         The column that says how many observations each row stands for. False counts each row
         once, although a column looks like counts.
+    survey_weights, clusters : str, optional
+        The columns of each row's sampling weight, and of the cluster within which rows may be
+        dependent.
     categorical : name or iterable of names
         Nodes or columns whose numbers are the codes of categories.
     outcome_learner, propensity_learner : scikit-learn estimator, optional
@@ -112,41 +132,76 @@ def estimate(
         graph, treatment, outcome = in_class(graph, treatment, outcome), None, None
     source, graph = graph, graph_of(graph)
     options: dict[str, Any] = {"columns": columns, "weights": weights, "categorical": categorical}
+    options |= {"survey_weights": survey_weights, "clusters": clusters}
     data = read_data(frame, graph.observed, hidden=graph.latent, **options)
     effect = partial(_effect, estimator, missing=missing, mediators=mediators)
     asked = {"active": active, "reference": reference, "state": state, "covariates": covariates}
     ends = _ends(source, treatment, outcome)
-    if instrument is not None:
-        if ends is None or mediators is not None or method != "one-step":
-            raise QueryError(
-                "an instrument takes a graph with one treatment and one outcome, the one-step "
-                "method, and no mediators"
-            )
+    is_simple = ends is not None and mediators is None and method == "one-step"
+    wants_overlap = one_of("population", population, POPULATIONS, error=QueryError) == "overlap"
+    if (instrument is not None) + wants_overlap > is_simple:
+        raise QueryError(
+            "an instrument, or else the overlap population, takes one treatment and one outcome, "
+            "the one-step method, and no mediators"
+        )
+    if instrument is not None and not isinstance(source, Graph):
+        raise QueryError("an instrument takes a Graph, and no result or class of graphs")
+    if ends is None or not is_simple:
+        result = effect(source, data, estimator.learners, treatment, outcome, **asked)[0]
+    elif instrument is not None:
         result = complier_effect(
             effect, graph, data, estimator.learners, (instrument, *ends), missing=missing, **asked
         )
+    elif wants_overlap:
+        return overlap_effect(*two_arms(graph, *ends, data, missing, **asked), estimator)
+    elif is_dose(data, ends[0]):
+        return dose_response(read_doses(graph, *ends, data, missing, **asked), estimator)
     else:
         try:
             result = effect(source, data, estimator.learners, treatment, outcome, **asked)[0]
         except NotIdentifiable as error:
-            if not (offered := ends and usable_instrument(graph, *ends, data)):
-                raise
-            offer = "for the effect among compliers, pass "
-            raise NotIdentifiable(
-                error.problem.rstrip("."),
-                f"{offer}instrument={offered!r}",
-                command=f"{offer}--instrument {quote(offered)}",
-            ) from None
+            if z := usable_instrument(graph, *ends, data):
+                offer = "for the effect among compliers, pass "
+                raise _offering(
+                    error, offer, f"instrument={z!r}", f"--instrument {quote(z)}"
+                ) from None
+            raise
+        except PositivityError as error:
+            if has_overlap_population(graph, *ends, data, missing, estimator.learners, **asked):
+                offer = "or estimate the effect in the overlap population, with "
+                raise _offering(
+                    error, offer, 'population="overlap"', "--population overlap"
+                ) from None
+            raise
     if result.overlap and result.overlap.poor:
         warnings.warn(f"overlap is {result.overlap}", OverlapWarning, stacklevel=2)
     return result
 
 
+def _offering(error: SymidError, offer: str, in_python: str, in_command: str) -> SymidError:
+    """The same refusal, with one more thing that would work."""
+    remedies = error.remedy, error.remedy if error.command is None else error.command
+    remedy, command = (
+        "; ".join(filter(None, [old, offer + way]))
+        for old, way in zip(remedies, (in_python, in_command), strict=True)
+    )
+    return type(error)(error.problem.rstrip("."), remedy, command=command)
+
+
 def _ends(source: Any, treatment: Any, outcome: Any) -> tuple[str, str] | None:
-    """The treatment and the outcome, if a graph was given with one of each."""
+    """The treatment and the outcome, if the total effect of one on the other is asked."""
     if not isinstance(source, Graph):
-        return None
-    if treatment is None and outcome is None:
+        query = source.query
+        if treatment or outcome or source.paths or not isinstance(query, Term):
+            return None
+        if query.is_counterfactual or query.conditions or not source.problem.is_observational:
+            return None
+        values = [*query.interventions.values()]
+        values += [] if isinstance(query, Expectation) else query.outcomes.values()
+        if not all(value.is_Symbol for value in values):
+            return None
+        source, treatment, outcome = source.problem.graph, [*query.interventions], [*query.outcomes]
+    elif treatment is None and outcome is None:
         treatment, outcome = source.exposures, source.outcomes
     if not treatment or not outcome:
         return None
@@ -173,12 +228,28 @@ def _effect(
     graph, estimator = graph_of(source), replace(estimator, learners=learners)
     question = read_question(source, data, treatment, outcome, active, reference, state)
     may_count = estimator.method != "weighting" and estimator.learners.are_default
-    routes = find_routes(question, data, covariates, mediators, may_count)
+    choose = partial(
+        find_routes, question, covariates=covariates, mediators=mediators, may_count=may_count
+    )
+    routes, passed_over = _prefer_complete(choose, data, question.nodes | graph.adjusted)
     data = data.complete(question.nodes.union(*(r.nodes for r in routes.values())), missing)
     found = estimator.run(routes, data)
-    notes = [*found.notes, *question.notes]
+    notes = [*found.notes, *question.notes, *passed_over]
     notes += unheeded_marks(graph, found.routes, data.absent, covariates is not None)
     return _result(question, data, found, estimator.method, tuple(dict.fromkeys(notes))), found
+
+
+def _prefer_complete(
+    choose: Callable[[Dataset], dict[Any, Route]], data: Dataset, needed: frozenset[str]
+) -> tuple[dict[Any, Route], list[str]]:
+    """Routes that do without columns that have gaps, if there are any; and a note that says so."""
+    routes = choose(data)
+    used = frozenset().union(*(route.nodes for route in routes.values())) - needed
+    if data.incomplete(used):
+        with suppress(SymidError):
+            others = choose(data.without(data.incomplete(data.names.keys() - needed)))
+            return others, [avoided(data.incomplete(used))]
+    return routes, []
 
 
 def check_options(missing: str, seed: int, n_jobs: Any) -> None:
@@ -212,6 +283,13 @@ def _result(
     )
     is_adjusted = main.strategy == "adjustment" and all(part[:3] == main[:3] for part in parts)
     is_positive = all(mean.limits[0] >= 0 for mean in found.means.values())
+    written = str(question.query)
+    means = dict(sorted(found.means.items(), key=lambda item: written.find(str(item[0]))))
+    arms = {
+        name: f"{quote(route.setting.x)} = {route.values[0]!r}"
+        for name in means
+        if isinstance(route := found.routes[name], Scored) and main.strategy == "adjustment"
+    }
     return EffectEstimate(
         combined.value,
         combined.standard_error,
@@ -230,8 +308,13 @@ def _result(
         basis="; ".join([found.basis, *[f"interval {combined.scale}"] * bool(combined.scale)]),
         rows=int(data.counts().sum()),
         dropped=data.dropped,
+        sampling=data.sampling.describe(),
         overlap=found.overlap,
-        bias_scale=bias_scale(question.query, found.scores, data.counts()) if is_adjusted else None,
+        bias_scale=bias_scale(question.query, found.scores, data.counts())
+        if is_adjusted and data.sampling.weights is None
+        else None,
         is_risk_ratio=is_adjusted and is_positive and is_ratio_of_arms(question.query),
+        means=arm_estimates(means, found.counts, found.freedom, method),
+        diagnostics=Diagnostics.of(data, main.covariates, means, arms),
         notes=(*others, *notes),
     )

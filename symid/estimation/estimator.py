@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symid.data import Dataset
+from symid.data import Dataset, Sampling
 from symid.errors import PositivityError, QueryError
 from symid.estimation import fitting
+from symid.estimation.clusters import for_learners, pooled, whole_folds
 from symid.estimation.discrete import cell_mean
 from symid.estimation.intervals import Mean
 from symid.estimation.learners import CellMeans, Learners
@@ -21,6 +22,9 @@ from symid.estimation.result import Overlap
 from symid.estimation.routes import Counted, Route
 from symid.estimation.scores import Scores
 from symid.estimation.tasks import Task, tasks_of
+
+# A formula's cells hide the noise of their clusters, unless each has many.
+_LEAST_FORMULA_CLUSTERS = 30
 
 
 @dataclass
@@ -36,6 +40,7 @@ class Findings:
     scores: list[Scores] = field(default_factory=list)
     overlap: Overlap | None = None
     notes: list[str] = field(default_factory=list)
+    sampling: Sampling = field(default_factory=Sampling)
 
 
 @dataclass(frozen=True)
@@ -64,15 +69,23 @@ class Estimator:
                 "weighting and learners are not supported for this formula, which is neither "
                 "adjustment, the front door nor mediation; it is estimated from cell frequencies"
             )
-        counts, tasks = data.counts(), tasks_of(routes, data)
-        folds = self._checked_folds(counts)
-        sizes = [self._cell_sizes(task, counts) for task in tasks]
+        data.check_weights()
+        if sampling := data.sampling:
+            if self.method != "one-step":
+                raise QueryError("clusters and survey weights take only the one-step method")
+            sampling.require_clusters()
+            if counted:
+                sampling.require_clusters(_LEAST_FORMULA_CLUSTERS, "a discrete formula")
+            data = data.repeated()
+        counts, tasks, for_fits = data.counts(), tasks_of(routes, data), for_learners(data)
+        folds = self.checked_folds(counts)
+        sizes = [self._cell_sizes(task, counts, for_fits) for task in tasks]
         if any(size is None for size in sizes) and counts.max() > 1:
             require_overlap(routes, data)
             data, folds = data.repeated(), folds if isinstance(folds, int) else folds.repeat(counts)
             counts, tasks = data.counts(), tasks_of(routes, data)
-            sizes = [self._cell_sizes(task, counts) for task in tasks]
-        found, overlaps = Findings(counts, dict(routes)), []
+            sizes = [self._cell_sizes(task, counts, for_fits) for task in tasks]
+        found, overlaps = Findings(counts, dict(routes), sampling=for_fits), []
         for task, size in zip(tasks, sizes, strict=True):
             if size is None:
                 scores, means = self._by_learners(task, folds, found)
@@ -84,12 +97,16 @@ class Estimator:
                 found.means |= dict.fromkeys(names, mean)
         for name, route in counted.items():
             _by_formula(name, route, data, found)
+        if sampling:
+            found.means, freedom = pooled(found.means, data.sampling)
+            found.freedom = min(found.freedom, freedom)
         if self._bootstraps:
             found.counts, found.freedom = np.ones(self.resamples), math.inf
         found.overlap = Overlap.worst(overlaps) if overlaps else None
         return found
 
-    def _checked_folds(self, counts: np.ndarray) -> Any:
+    def checked_folds(self, counts: np.ndarray) -> Any:
+        """The number of folds, or the fold of each row."""
         size = int(counts.sum())
         if isinstance(self.folds, Integral) and 2 <= int(self.folds) <= max(size, 5):
             return int(self.folds)
@@ -101,7 +118,9 @@ class Estimator:
             )
         return labels
 
-    def _cell_sizes(self, task: Task, counts: np.ndarray) -> np.ndarray | None:
+    def _cell_sizes(self, task: Task, counts: np.ndarray, sampling: Sampling) -> np.ndarray | None:
+        if sampling.count and task.job.last.past.features:
+            return None  # A cell may hold too few clusters to show their noise.
         if self._bootstraps or (task.job.last.past.features and not self.learners.are_default):
             return None
         return task.job.cell_sizes(counts[task.members])
@@ -110,24 +129,33 @@ class Estimator:
         self, task: Task, folds: Any, found: Findings
     ) -> tuple[list[Scores], list[Mean]]:
         job, learners, size = task.job, self.learners, int(task.members.sum())
-        labels = job.folds(folds, learners) if isinstance(folds, int) else folds[task.members]
+        learners = learners.sampled(sampling := found.sampling[task.members])
+        labels = folds if isinstance(folds, int) else folds[task.members]
+        if sampling.count:
+            labels = whole_folds(sampling, labels, job.last.arms, learners.seed)
+        elif isinstance(labels, int):
+            labels = job.folds(labels, learners)
         if learners.are_default:
             refits = fitting.refit(job, learners, labels, self.n_jobs)
             scores = [own.held_out for own in refits]
         else:
             scores = fitting.cross_fit(partial(job.scores, learners), labels, self.n_jobs)
         if error := find_gap(job, np.ones(size, int), scores[0].chances):
-            raise error
+            # Where whole clusters are treated, many rows may lack a treatment by chance.
+            worth = sampling.worth(job.last.arms)
+            if worth == 1 or find_gap(job, np.full(size, worth), scores[0].chances):
+                raise error
         found.learners = learners.describe()
         if self._bootstraps:
             return scores, self._by_bootstrap(task, scores, found)
         found.basis = f"influence function, cross-fitted over {len(np.unique(labels))} folds"
         found.freedom = min(found.freedom, size - 2)
+        survey = sampling.relative(size)
         if learners.are_default:
-            means = [from_refits(own, self.method) for own in refits]
+            means = [from_refits(own, self.method, survey) for own in refits]
         else:
             as_fitted = learners.propensity is not None and self.method == "one-step"
-            means = [corrected(own, self.method, as_fitted=as_fitted) for own in scores]
+            means = [corrected(own, self.method, survey, as_fitted=as_fitted) for own in scores]
         return scores, [_among(mean, task.members) for mean in means]
 
     def _by_bootstrap(self, task: Task, scores: list[Scores], found: Findings) -> list[Mean]:
@@ -140,7 +168,9 @@ class Estimator:
         )
         errors = (draws - draws.mean(1, keepdims=True)) / np.sqrt(count - 1)
         return [
-            one_step(own, np.ones(len(own.weight)))._replace(value=float(value), errors=error)
+            one_step(own, np.ones(len(own.weight)))._replace(
+                value=float(value), errors=error, shares=None
+            )
             for own, value, error in zip(scores, values, errors, strict=True)
         ]
 
@@ -155,8 +185,9 @@ def require_overlap(routes: dict[sympy.Expr, Route], data: Dataset) -> None:
 def _by_cells(task: Task, sizes: np.ndarray, found: Findings) -> tuple[list[Scores], list[Mean]]:
     """With cell means all three methods agree, and nothing depends on the seed."""
     counts, every = found.counts[task.members], slice(None)
-    scores = task.job.scores(CellMeans(counts=counts), every, every)
-    means = [one_step(own, counts) for own in scores]
+    survey = found.sampling[task.members].relative(len(counts))
+    scores = task.job.scores(CellMeans(counts=counts * survey / survey.min()), every, every)
+    means = [one_step(own, counts, survey) for own in scores]
     if not means[0].event:
         # Each cell's mean has used up one row's worth of a measured outcome's spread.
         found.freedom = min(found.freedom, float(counts @ (1 - 1 / sizes)))
@@ -188,6 +219,6 @@ def _by_formula(name: sympy.Expr, route: Counted, data: Dataset, found: Findings
 
 def _among(mean: Mean, members: np.ndarray) -> Mean:
     """The mean of a subgroup, to whose error the other rows add nothing."""
-    errors = np.zeros(len(members))
-    errors[members] = mean.errors
-    return mean._replace(errors=errors)
+    errors, shares, chances = np.outer([0, 0, np.nan], np.ones(len(members)))
+    errors[members], shares[members], chances[members] = mean.errors, mean.shares, mean.chances
+    return mean._replace(errors=errors, shares=shares, chances=chances)

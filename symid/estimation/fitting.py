@@ -8,15 +8,13 @@ import numpy as np
 
 from symid.data.column import strata_of
 from symid.estimation.learners import CellMeans, Learners, assign_folds, cells_of
+from symid.estimation.parallel import run_all
 from symid.estimation.scores import Arms, Course, Labels, Nuisances, Scores, Split, Step, all_arms
 from symid.extras import needs_extra
 
 with needs_extra("estimation"):
-    from joblib import Parallel, delayed
     from sklearn.dummy import DummyClassifier, DummyRegressor
-    from threadpoolctl import ThreadpoolController
 
-_THREADS = ThreadpoolController()
 _ROWS_PER_CELL = 20
 _MOST_SPARSE = 0.02
 
@@ -51,7 +49,7 @@ class Job(NamedTuple):
 
     def scores(self, learners: Learners, train: Any, test: Any) -> list[Scores]:
         """Fit on the rows `train`, and score the rows `test`."""
-        models = Nuisances(self.courses, self.outcome, learners, train, test)
+        models = Nuisances(self.courses, self.outcome, learners.on(train), train, test)
         return [models.scores(course) for course in self.courses]
 
     def folds(self, count: int, learners: Learners) -> np.ndarray:
@@ -130,7 +128,7 @@ def cross_fit(
 ) -> list[Scores]:
     """Call ``score(train, test)`` with masks for each fold, and join the rows' scores."""
     tests = [folds == label for label in np.unique(folds)]
-    fits = Parallel(n_jobs)(delayed(_on_one_thread)(score, ~test, test) for test in tests)
+    fits = run_all(score, [(~test, test) for test in tests], n_jobs, "fold")
     return [Scores.of_folds(pieces, folds) for pieces in zip(*fits, strict=True)]
 
 
@@ -147,8 +145,7 @@ class Refits(NamedTuple):
 def refit(job: Job, learners: Learners, folds: np.ndarray, n_jobs: int | None) -> list[Refits]:
     """Cross-fit a job, and keep what each fold's regressions say of the other folds too."""
     tests = [folds == label for label in np.unique(folds)]
-    run = delayed(_on_one_thread)
-    fits = Parallel(n_jobs)(run(job.scores, learners, ~test, slice(None)) for test in tests)
+    fits = run_all(job.scores, [(learners, ~test, slice(None)) for test in tests], n_jobs, "fold")
     found = []
     for pieces in zip(*fits, strict=True):
         own = Scores.of_folds([s.take(test) for s, test in zip(pieces, tests, strict=True)], folds)
@@ -167,9 +164,8 @@ def bootstrap(
     unused = {"outcome": DummyRegressor()} if weighting else {"propensity": DummyClassifier()}
     learners = replace(learners, **unused)
     seeds = [None, *np.random.SeedSequence(learners.seed).spawn(count)]
-    values = Parallel(n_jobs)(
-        delayed(_on_one_thread)(_refit, job, members, learners, weighting, seed) for seed in seeds
-    )
+    calls = [(job, members, learners, weighting, seed) for seed in seeds]
+    values = run_all(_refit, calls, n_jobs, "resample")
     return np.array(values[0]), np.array(values[1:]).T
 
 
@@ -182,9 +178,3 @@ def _refit(job: Job, members: np.ndarray, learners: Learners, weighting: bool, s
         np.average(scores.targets[0], weights=scores.weight) if weighting else scores.plug_in.mean()
         for scores in job.scores(learners, drawn, drawn)
     ]
-
-
-def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    """So that sums round alike whatever n_jobs is."""
-    with _THREADS.limit(limits=1):
-        return function(*arguments)

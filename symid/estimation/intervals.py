@@ -31,6 +31,8 @@ class Mean(NamedTuple):
         Like `errors`, for a further error that no row shows.
     refitting : array
         A further error for each fold, if there are any.
+    shares, chances : array or None
+        How much each row's outcome weighs in the value, and its fitted chance of the treatment.
     """
 
     value: float
@@ -39,6 +41,8 @@ class Mean(NamedTuple):
     event: float = 0.0
     unseen: Any = 0.0
     refitting: Any = ()
+    shares: np.ndarray | None = None
+    chances: np.ndarray | None = None
 
 
 Means = Mapping[sympy.Expr, Mean]

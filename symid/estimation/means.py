@@ -1,5 +1,7 @@
 """From the scores of all rows to one estimated mean, by each of the three methods."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, softmax
@@ -11,15 +13,18 @@ from symid.estimation.scores import Scores
 _STRONGEST_TILT = 3.0
 
 
-def one_step(scores: Scores, counts: np.ndarray) -> Mean:
-    """The plug-in value plus the mean of each correction."""
-    each, outcome, size = scores.one_step, scores.targets[0], counts.sum()
-    value, shares = counts @ each / size, scores.weight / (counts @ scores.weight)
+def one_step(scores: Scores, counts: np.ndarray, survey: Any = 1.0) -> Mean:
+    """The plug-in value plus the mean of each correction, under any `survey` weights."""
+    total = counts * survey
+    each, outcome, size = scores.one_step, scores.targets[0], total.sum()
+    value, shares = total @ each / size, survey * scores.weight / (total @ scores.weight)
     event = counts @ shares**2 if is_indicator(outcome) else 0.0
-    return Mean(float(value), (each - value) / size, limits_of(outcome), float(event))
+    errors = survey * (each - value) / size
+    mean = Mean(float(value), errors, limits_of(outcome), float(event))
+    return mean._replace(shares=shares, chances=scores.propensity)
 
 
-def from_refits(refits: Refits, method: str) -> Mean:
+def from_refits(refits: Refits, method: str, survey: Any = 1.0) -> Mean:
     """Estimate a mean with the average of the folds' regressions, which must not overfit.
 
     The average is less noisy than one fold's fit, and misses less. Errors come from the held-out
@@ -32,32 +37,39 @@ def from_refits(refits: Refits, method: str) -> Mean:
     }
     targets = np.mean([scores.targets for scores in each], axis=0)
     targets[0] = held_out.targets[0]
-    value = corrected(held_out._replace(targets=targets, **averaged), method).value
-    values = np.array([_scaled(scores).one_step.mean() for scores in each])
+    value = corrected(held_out._replace(targets=targets, **averaged), method, survey).value
+    values = np.array([np.mean(survey * _scaled(scores, survey).one_step) for scores in each])
     # The jackknife's factor for leaving out one fold, halved.
     noise = (values - values.mean()) * np.sqrt((1 - 1 / len(values)) / 2)
-    return corrected(held_out, method)._replace(value=value, refitting=noise)
+    return corrected(held_out, method, survey)._replace(value=value, refitting=noise)
 
 
-def _scaled(scores: Scores) -> Scores:
-    return scores._replace(weights=scores.weights / scores.weights.mean(1, keepdims=True))
+def _scaled(scores: Scores, survey: Any) -> Scores:
+    return scores._replace(
+        weights=scores.weights / (survey * scores.weights).mean(1, keepdims=True)
+    )
 
 
-def corrected(scores: Scores, method: str, *, as_fitted: bool = False) -> Mean:
+def corrected(scores: Scores, method: str, survey: Any = 1.0, *, as_fitted: bool = False) -> Mean:
     """Estimate a mean from cross-fitted scores, whose weights are scaled unless `as_fitted`.
 
     A plain plug-in or weighted mean keeps the bias that smoothing gave its model. So each model is
     first moved until the other finds no fault in it, and all three share one influence function.
+    The `survey` weights have a mean of 1, and are not for the weighting method.
     """
-    ones, scores = np.ones(len(scores.plug_in)), scores if as_fitted else _scaled(scores)
+    ones, scores = np.ones(len(scores.plug_in)), scores if as_fitted else _scaled(scores, survey)
     if method == "weighting":
         return _balanced(scores)
-    found, seen = one_step(scores, ones), scores.targets[0][scores.weight > 0]
+    found, seen = one_step(scores, ones, survey), scores.targets[0][scores.weight > 0]
     strays = found.event and not as_fitted and not seen.min() < found.value < seen.max()
-    return one_step(_targeted(scores), ones) if method == "plug-in" or strays else found
+    return (
+        one_step(_targeted(scores, survey), ones, survey)
+        if method == "plug-in" or strays
+        else found
+    )
 
 
-def _targeted(scores: Scores) -> Scores:
+def _targeted(scores: Scores, survey: Any = 1.0) -> Scores:
     """Shift each regression in turn, within the outcome's range, until its correction is zero."""
     outcome = scores.targets[0]
     if not np.ptp(seen := outcome[scores.weight > 0]):
@@ -75,7 +87,7 @@ def _targeted(scores: Scores) -> Scores:
     fits = []
     for weight, target, fit in zip(scores.weights, scores.targets, scores.fits, strict=True):
         targets.append(moved(target, shift) if targets else target)
-        shift = brentq(excess, -100, 100, (weight, targets[-1], fit))
+        shift = brentq(excess, -100, 100, (survey * weight, targets[-1], fit))
         fits.append(moved(fit, shift))
     plug_in = moved(scores.plug_in, shift)
     return scores._replace(plug_in=plug_in, targets=np.array(targets), fits=np.array(fits))

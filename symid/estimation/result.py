@@ -1,12 +1,13 @@
 """An estimated effect, with what it rests on."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from symid.errors import QueryError
+from symid.estimation.diagnostics import Diagnostics, data_frame
 from symid.models.linear.estimates import Estimate
 from symid.models.linear.sensitivity import Sensitivity
 from symid.names import format_set
@@ -106,6 +107,12 @@ class EffectEstimate(Estimate):
         The scale of the `sensitivity`, where that applies.
     is_risk_ratio : bool
         Whether `e_value` applies.
+    population : str
+        ``"all"`` for the one that the query names, or else ``"overlap"`` or ``"compliers"``.
+    sampling : str
+        The clusters and survey weights, if any.
+    means : dict of str to Estimate
+        The means of which the query is a function, such as that of each arm.
     """
 
     query: Any
@@ -125,16 +132,54 @@ class EffectEstimate(Estimate):
     assumptions: tuple[str, ...] = ()
     bias_scale: float | None = None
     is_risk_ratio: bool = False
+    population: str = "all"
+    sampling: str = ""
+    means: dict[str, Estimate] = field(default_factory=dict)
+    diagnostics: Diagnostics | None = None
 
     def sensitivity(self) -> Sensitivity:
         """How robust a difference of two arms, estimated by adjustment, is to hidden causes."""
         if self.bias_scale is None:
             raise QueryError(
                 "a robustness value needs the difference of two arms' means over all the rows, "
-                "estimated by adjustment",
+                "estimated by adjustment and without survey weights",
                 "for a ratio, use e_value",
             )
         return Sensitivity(self, self.bias_scale)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for the query, and one for each of its means."""
+        rows = self.means | {str(self.query): self}
+        names = dict.fromkeys([str(self.query), *rows])
+        return data_frame(
+            [(rows[n].value, rows[n].standard_error, *rows[n].interval) for n in names],
+            index=[name + self._among for name in names],
+            columns=["value", "standard_error", "lower", "upper"],
+        )
+
+    def balance(self) -> Any:
+        """A pandas frame of each covariate's mean in both arms, and their standardised difference.
+
+        The last column gives that difference under the estimate's weights.
+        """
+        return self._diagnostics.balance()
+
+    def plot_overlap(self, axes: Any = None) -> Any:
+        """Draw the fitted propensities of both arms, and return the matplotlib axes."""
+        return self._diagnostics.plot(axes)
+
+    @property
+    def _diagnostics(self) -> Diagnostics:
+        if self.diagnostics is None:
+            raise QueryError(
+                "balance and overlap are shown for two arms that are compared by adjustment or "
+                "through an instrument, and not for a bootstrap"
+            )
+        return self.diagnostics
+
+    @property
+    def _among(self) -> str:
+        return " in the overlap population" * (self.population == "overlap")
 
     def details(self) -> str:
         """What was used, a line each."""
@@ -142,6 +187,8 @@ class EffectEstimate(Estimate):
         lines = {
             "effect": self.definition,
             "assumes": "; ".join(self.assumptions),
+            "means": len(self.means) > 1
+            and "; ".join(f"{n} = {m.value:.5g}" for n, m in self.means.items()),
             "formula": self.formula,
             "method": f"{self.method}, by {self.strategy}",
             "covariates": has_set
@@ -151,6 +198,7 @@ class EffectEstimate(Estimate):
             "learners": "; ".join(f"{role}: {name}" for role, name in self.learners.items()),
             "error": self.basis,
             "rows": f"{self.rows:,}"
+            + f" {self.sampling}" * bool(self.sampling)
             + f"; {self.dropped:,} incomplete dropped" * bool(self.dropped),
             "overlap": self.overlap,
             "note": "; ".join(self.notes),
@@ -162,4 +210,4 @@ class EffectEstimate(Estimate):
         return mathematics(with_interval(Formula(self.query), self))
 
     def __repr__(self) -> str:
-        return f"{self.query} = {super().__repr__()}\n{self.details()}"
+        return f"{self.query}{self._among} = {super().__repr__()}\n{self.details()}"

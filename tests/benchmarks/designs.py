@@ -27,7 +27,32 @@ def compliers(family, seed):
     return "weak" if study.push < 0.5 else "strong", found.interval, study.effect
 
 
-KINDS = {kind.__name__: kind for kind in (compliers,)}
+def clusters(family, seed):
+    study = variants.ClusterStudy(family, seed)
+    found = estimate(symid.Graph(study.graph_text), study.frame(), "X", "Y", clusters="school")
+    group = f"{study.schools} schools, treated {'whole' if study.by_school else 'by row'}"
+    return group, found.interval, study.effect
+
+
+def surveys(family, seed):
+    study = variants.SurveyStudy(family, seed)
+    found = estimate(symid.Graph(study.graph_text), study.frame(), "X", "Y", survey_weights="W")
+    return "surveys", found.interval, study.effect
+
+
+def doses(family, seed):
+    study = variants.DoseStudy(family, seed)
+    found = estimate(symid.Graph(study.graph_text), study.frame(), "X", "Y")
+    return "stops short" if found.notes else "whole range", found.band, study.curve(found.doses)
+
+
+def overlap(family, seed):
+    study = variants.GapStudy(family, "adjustment", seed)
+    found = estimate(symid.Graph(study.graph_text), study.frame(), "X", "Y", population="overlap")
+    return "with a gap" if seed % 2 else "without", found.interval, study.effect_in_overlap
+
+
+KINDS = {kind.__name__: kind for kind in (compliers, clusters, surveys, doses, overlap)}
 
 
 def coverage(kind, seeds=10, first=100_000):

@@ -91,3 +91,17 @@ def test_an_instrument_is_offered_and_used(symid, tmp_path):
     found = json.loads(symid(*words, "--instrument", "Z", "--format", "json").out)
     assert found["interval"][0] < 2 < found["interval"][1] and found["first_stage_f"] > 100
     assert "monotonicity" in found["assumptions"][1]
+
+
+def test_sampling_overlap_and_doses(symid, tmp_path):
+    frame = trial(0, 600).assign(g=np.arange(600) % 40, pw=1.5, D=np.arange(600) % 97)
+    frame.to_csv(path := tmp_path / "survey.csv", index=False)
+    options = "--data", path, "--clusters", "g", "--survey-weights", "pw"
+    text = symid(
+        "estimate", "C -> {X Y}; X -> Y", "X", "Y", *options, "--population", "overlap"
+    ).out
+    assert "in the overlap population" in text and "40 clusters, with survey weights" in text
+    assert "40 clusters" in symid("linear", "X -> Y", *options).out
+    words = "estimate", "D -> Y", "D", "Y", *options
+    assert len(json.loads(symid(*words, "--format", "json").out)["curve"]) == 51
+    assert "band for the whole curve" in symid(*words).out

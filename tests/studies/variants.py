@@ -2,8 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from tests.studies.generator import Study, expit
+from tests.studies.generator import Study, expit, random_curve
 
 
 class InstrumentStudy(Study):
@@ -90,3 +91,55 @@ class SurveyStudy(Study):
         chance = expit(-1.6 + 2 * high * frame.X + 0.5 * high + 0.6 * np.tanh(people.acting[1]))
         drawn = np.random.default_rng([self._entropy, seed, 1]).random(len(frame)) < chance
         return frame.assign(W=100 / chance)[drawn]
+
+
+class GapStudy(Study):
+    """With an odd seed, people with a low C1 are never treated."""
+
+    def propensity(self, people):
+        return super().propensity(people) * (people.acting[0] > (-0.5 if self.seed % 2 else -9))
+
+    @property
+    def effect_in_overlap(self):
+        people, chance = self._population, self.propensity(self._population)
+        gain = self.outcome_mean(people, 1, 0) - self.outcome_mean(people, 0, 0)
+        return float(np.average(gain, weights=chance * (1 - chance)))
+
+
+class DoseStudy(Study):
+    """The treatment X is a normal, skewed or whole-number dose, which acts by the family's curve.
+
+    A dose's effect has no steps, since the curve is taken to be smooth.
+    """
+
+    def __init__(self, family, seed):
+        super().__init__(family, "adjustment", seed)
+        self.rows = max(self.rows, 120)
+        self._response = random_curve(np.random.default_rng(seed), "waves" if seed % 2 else "plain")
+
+    def _acting_dose(self, dose):
+        return [dose, 2 * np.log(np.maximum(dose, 1e-9)), (dose - 50) / 12][self.seed % 3]
+
+    def _mean(self, people, dose):
+        return self.outcome_mean(people, self._response(self._acting_dose(dose)), 0)
+
+    def frame(self, n=None, seed=0):
+        people = self.people(n or self.rows, seed)
+        push = 0.3 * self._reach * np.tanh(self._baseline("X", people))
+        t = push + ndtri(people.luck["X"]) * np.exp(self._uneven * np.tanh(people.acting[1]) / 2)
+        dose = [t, np.exp(t / 2), np.round(50 + 12 * t)][self.seed % 3]
+        y = self._mean(people, dose)
+        y = (
+            (people.luck["event"] < y) * 1
+            if self.family == "rare outcome"
+            else y + people.luck["Y"]
+        )
+        return pd.DataFrame({**people.shown, "X": dose, "Y": y})
+
+    def curve(self, doses):
+        """The mean outcome, had everyone been given each of these doses."""
+        levels = self._response(self._acting_dose(np.asarray(doses, float)))
+        if self.family != "rare outcome":
+            return self.mean(0) + levels * self.effect
+        nodes = np.linspace(levels.min(), levels.max(), 9)
+        return np.exp(np.interp(levels, nodes, np.log([self.mean(node) for node in nodes])))

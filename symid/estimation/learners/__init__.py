@@ -1,12 +1,12 @@
 """The regressions and classifiers behind an estimate: the user's, the defaults, or cell means."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from symid.data import Design, Feature
+from symid.data import Design, Feature, Sampling
 from symid.data.column import strata_of
 from symid.errors import QueryError
 from symid.estimation.intervals import is_indicator
@@ -15,8 +15,10 @@ from symid.extras import needs_extra
 with needs_extra("estimation"):
     from sklearn.base import clone, is_classifier
     from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
 
-    from symid.estimation.learners.regression import regress
+    from symid.estimation.learners.regression import effective_weights, regress
 
 Predictor = Callable[[Design], np.ndarray]
 
@@ -41,13 +43,14 @@ def cells_of(design: Design) -> np.ndarray:
     return strata_of(codes, len(design))[1]
 
 
-def _least_rate(chances: np.ndarray, has_arm: np.ndarray) -> float:
+def _least_rate(chances: np.ndarray, has_arm: np.ndarray, weights: np.ndarray | None) -> float:
     """The least rate of an arm among the rows least likely to have it, with one more counted.
 
     Fitted log odds run on in the tails, far past any rate that the data show.
     """
-    held = has_arm[np.argsort(chances, kind="stable")].cumsum()
-    return float(((held + 1) / np.arange(2, len(held) + 2)).min())
+    order = np.argsort(chances, kind="stable")
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    return float((((has_arm[order] * weights).cumsum() + 1) / (weights.cumsum() + 1)).min())
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Learners:
         Cloned for each fit, and given ``design.matrix()``. A ``random_state`` that is None is set
         to `seed`. The default is `symid.estimation.learners.regression.regress`.
     seed : int
+    sampling : Sampling
+        That of the rows to fit on.
 
     Examples
     --------
@@ -77,6 +82,7 @@ class Learners:
     outcome: Any = None
     propensity: Any = None
     seed: int = 0
+    sampling: Sampling = field(default_factory=Sampling, kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
         for role, needed in (("outcome", "predict"), ("propensity", "predict_proba")):
@@ -99,6 +105,14 @@ class Learners:
     @property
     def are_default(self) -> bool:
         return self.outcome is None and self.propensity is None
+
+    def sampled(self, sampling: Sampling) -> Self:
+        """The learners for rows that were sampled in this way."""
+        return replace(self, sampling=sampling) if sampling or self.sampling else self
+
+    def on(self, rows: Any) -> Self:
+        """The learners for some of the rows."""
+        return self.sampled(self.sampling[rows])
 
     def describe(self) -> dict[str, str]:
         """Each role's learner, in a few words."""
@@ -123,10 +137,10 @@ class Learners:
         a prediction, which no classifier can fit, `outcome` is what it predicts.
         """
         if not (kept := arms >= 0).all():
-            design, y, arms = design[kept], y[kept], arms[kept]
+            return self.on(kept).means(design[kept], y[kept], arms[kept], levels, outcome=outcome)
         is_default = self.outcome is None or (outcome is not None and self._classifies_outcome)
         if not is_default or not design.features or not np.ptp(y):
-            fits = [self._arm_mean(design[arms == k], y[arms == k]) for k in levels]
+            fits = [self._arm_mean(design, y, arms == k) for k in levels]
             return lambda new: np.array([fit(new) for fit in fits])
         arm = (Feature("arm", tuple(range(arms.max() + 1))),)
 
@@ -134,33 +148,37 @@ class Learners:
             return rows.join(Design(arm, codes[:, None].astype(float)))
 
         logistic = is_indicator(y if outcome is None else outcome)
-        fit = regress(given(design, arms), y, logistic=logistic, by_arm=True)
+        fit = regress(
+            given(design, arms), y, logistic=logistic, by_arm=True, sampling=self.sampling
+        )
         return lambda new: np.array([fit(given(new, np.full(len(new), k))) for k in levels])
 
-    def _arm_mean(self, design: Design, y: np.ndarray) -> Predictor:
+    def _arm_mean(self, design: Design, y: np.ndarray, rows: np.ndarray) -> Predictor:
+        design, y, sampling = design[rows], y[rows], self.sampling[rows]
         if not design.features or not np.ptp(y):
-            return lambda new: np.full(len(new), y.mean())
+            return lambda new: np.full(len(new), np.average(y, weights=sampling.weights))
         if not self._classifies_outcome:
-            model = self._fresh(self.outcome).fit(design.matrix(), y)
+            model = self._fit(self.outcome, design, y, sampling)
             return lambda new: model.predict(new.matrix())
         if not is_indicator(y):
             raise QueryError("the outcome learner is a classifier, but the outcome is not 0/1")
-        model = self._fresh(self.outcome).fit(design.matrix(), y.astype(int))
+        model = self._fit(self.outcome, design, y.astype(int), sampling)
         return lambda new: model.predict_proba(new.matrix())[:, 1]
 
     def probabilities(self, design: Design, arms: np.ndarray, count: int) -> Predictor:
         """Fit P(arm | design) for the arms 0 to `count` - 1. One that does not occur gets 0."""
         if not (kept := arms >= 0).all():
-            design, arms = design[kept], arms[kept]
-        shares = np.bincount(arms, minlength=count) / len(arms)
+            return self.on(kept).probabilities(design[kept], arms[kept], count)
+        shares = np.bincount(arms, self.sampling.relative(len(arms)), count) / len(arms)
         present = np.flatnonzero(shares)
         if not design.features or len(present) == 1:
             return lambda new: np.tile(shares[:, None], len(new))
         if self.propensity is not None:
-            model = self._fresh(self.propensity).fit(design.matrix(), arms)
+            model = self._fit(self.propensity, design, arms, self.sampling)
             return lambda new: np.eye(count)[:, present] @ model.predict_proba(new.matrix()).T
+        worth = self.sampling.worth(arms)
         fits = [
-            regress(design, (arms == k) * 1.0, logistic=True)
+            regress(design, (arms == k) * 1.0, logistic=True, sampling=self.sampling, worth=worth)
             for k in present[int(len(present) == 2) :]
         ]
 
@@ -169,7 +187,8 @@ class Learners:
             return np.vstack([1 - each, each]) if len(fits) == 1 else each / each.sum(0)
 
         pairs = zip(fitted(design), present, strict=True)
-        floors = np.array([[_least_rate(chances, arms == k)] for chances, k in pairs])
+        weights = effective_weights(self.sampling, len(arms), worth)
+        floors = np.array([[_least_rate(chances, arms == k, weights)] for chances, k in pairs])
 
         def predict(new: Design) -> np.ndarray:
             each = fitted(new)
@@ -186,12 +205,21 @@ class Learners:
         """
         return size / np.sqrt(weighted) if self.propensity is None else np.inf
 
-    def _fresh(self, learner: Any) -> Any:
+    def _fit(self, learner: Any, design: Design, y: np.ndarray, sampling: Sampling) -> Any:
         copy = clone(learner)
         unset = [
             k for k, v in copy.get_params().items() if k.endswith("random_state") and v is None
         ]
-        return copy.set_params(**dict.fromkeys(unset, self.seed))
+        copy.set_params(**dict.fromkeys(unset, self.seed))
+        if sampling.weights is None:
+            return copy.fit(design.matrix(), y)
+        step, last = copy.steps[-1] if isinstance(copy, Pipeline) else ("", copy)
+        if not has_fit_parameter(last, "sample_weight"):
+            raise QueryError(
+                f"survey weights need a learner that takes sample_weight, not {last!r}"
+            )
+        weights = {f"{step}__" * bool(step) + "sample_weight": sampling.relative(len(y))}
+        return copy.fit(design.matrix(), y, **weights)
 
 
 @dataclass(frozen=True, eq=False)

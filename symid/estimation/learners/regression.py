@@ -7,12 +7,14 @@ levels, raises that bar a little and changes nothing else.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from symid.data import Design
+from symid.data import Design, Feature, Sampling
 from symid.estimation.learners.basis import Inputs
 from symid.estimation.learners.ridge import Ridge, bounded
 from symid.estimation.learners.screening import Offer, Screen, evidence
@@ -24,12 +26,20 @@ _UNDERSMOOTHING = 4.0
 
 
 def regress(
-    design: Design, y: np.ndarray, *, logistic: bool, by_arm: bool = False
+    design: Design,
+    y: np.ndarray,
+    *,
+    logistic: bool,
+    by_arm: bool = False,
+    sampling: Sampling | None = None,
+    worth: float = 1.0,
 ) -> Callable[[Design], np.ndarray]:
     """Fit E[y | design], for a `y` that varies, and lies in [0, 1] if the fit is `logistic`.
 
-    With `by_arm`, the last feature is a treatment, which may alter any term.
+    With `by_arm`, the last feature is a treatment, which may alter any term. Each row holds
+    `worth` of a row's information, and less if survey weights are uneven.
     """
+    sampling = sampling or Sampling()
     centre, scale = (0.0, 1.0) if logistic else (y.mean(), y.std())
     rows, y = Inputs(design.values), (y - centre) / scale
     shares = [y.mean(), 1 - y.mean()] if logistic else [0.5]
@@ -37,10 +47,12 @@ def regress(
     searched, part = rows, _rows_to_search(len(y), min(shares))
     if len(y[part]) < len(y):
         searched = Inputs(design.values[part])
-    model = Ridge(searched, y[part], logistic)
-    _grow(model, Screen(design.features, rows, model, by_arm))
+    model = Ridge(
+        searched, y[part], logistic, effective_weights(sampling[part], len(y[part]), worth)
+    )
+    _grow(model, Screen(_features(design, sampling), rows, model, by_arm), sampling[part])
     if searched is not rows:
-        model.move(rows, y)
+        model.move(rows, y, effective_weights(sampling, len(y), worth))
     if by_arm:
         model.loosen(_UNDERSMOOTHING)
         model.free_sparse_levels()
@@ -55,13 +67,31 @@ def regress(
     return predict
 
 
+def effective_weights(sampling: Sampling, size: int, worth: float) -> np.ndarray | None:
+    """Weights that add up to the effective number of rows; None if they are all 1."""
+    if sampling.weights is None and worth == 1:
+        return None
+    weights = sampling.relative(size)
+    return weights * worth / np.mean(weights**2)
+
+
+def _features(design: Design, sampling: Sampling) -> list[Feature]:
+    """Whole numbers that nearly name the clusters are measurements, and no codes."""
+    return [
+        replace(feature, levels=())
+        if 2 * len(feature.levels) > sampling.count and sampling.correlation(values) > 1 - 1e-9
+        else feature
+        for feature, values in zip(design.features, design.values.T, strict=True)
+    ]
+
+
 def _rows_to_search(size: int, rarest_share: float) -> Any:
     """Enough rows that a term too faint to show in them leaves a negligible bias."""
     enough = int(100 * np.sqrt(size / (2 * rarest_share)))
     return np.random.default_rng(0).choice(size, enough, False) if enough < size else slice(None)
 
 
-def _grow(model: Ridge, screen: Screen) -> None:
+def _grow(model: Ridge, screen: Screen, sampling: Sampling) -> None:
     model.variances = {term: 1 / len(model.rows[term]) for term in screen.base}
     model.fit(3)
     for count in range(_ROUNDS):
@@ -75,14 +105,15 @@ def _grow(model: Ridge, screen: Screen) -> None:
         most = _MOST_OFFERS + len(screen.lines)
         # Cycles are sought before other terms blur them, and again once those have run out.
         offers += [] if count else screen.cycles()
-        if _add_best(model, offers, most) or (count and _add_best(model, screen.cycles(), most)):
+        add = partial(_add_best, model, most=most, sampling=sampling)
+        if add(offers) or (count and add(screen.cycles())):
             model.fit(3)
             model.prune(screen.base)
         elif not found:
             return
 
 
-def _add_best(model: Ridge, offers: list[Offer], most: int) -> bool:
+def _add_best(model: Ridge, offers: list[Offer], most: int, sampling: Sampling) -> bool:
     """Add terms one by one, each judged beside the model and those added before it."""
     fresh = {offer.term: offer for offer in offers if offer.term not in model.variances}
     offers = sorted(fresh.values(), key=lambda offer: offer.bar - offer.promise)[:most]
@@ -96,6 +127,10 @@ def _add_best(model: Ridge, offers: list[Offer], most: int) -> bool:
     if model.logistic:  # One rare event in a far corner would pass for a term.
         loads = np.add.reduceat(stack**2, starts)
         inflation = np.maximum(loads @ scores**2 / (loads @ weights + 1e-300), 1)
+    if sampling.count:  # So would the noise that a cluster shares, for a term that it shares too.
+        sums = (sampling.summed((stack * scores).T) ** 2).sum(0)
+        pooled, apart = (np.add.reduceat(v, starts) for v in (sums, stack**2 @ scores**2))
+        inflation *= np.maximum(pooled / (apart + 1e-300), 1)
     information, scores = model.unexplained(stack), stack @ scores
     owners = np.repeat(np.arange(len(offers)), widths)
     within, bars = owners[:, None] == owners, np.array([offer.bar for offer in offers])

@@ -5,6 +5,7 @@ maximise the marginal likelihood (MacKay 1992). A term that explains nothing shr
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -29,20 +30,22 @@ class Ridge:
     """A regression of `y`, which lies in [0, 1] if `logistic` and otherwise has variance 1.
 
     The intercepts of the widest `Levels` are eliminated from the equations, so there may be
-    thousands of them.
+    thousands of them. Rows may have `weights`, which say how many rows' information each holds.
     """
 
-    def __init__(self, rows: Inputs, y: np.ndarray, logistic: bool) -> None:
+    def __init__(self, rows: Inputs, y: np.ndarray, logistic: bool, weights: Any = None) -> None:
         self.logistic, self.noise = logistic, 1.0
         self.variances: dict[Term, float] = {}
         self.slopes: dict[Term, np.ndarray] = {}
         self.levels: Levels | None = None
         self._level_variance, self._intercepts = 0.0, np.zeros(1)
         self._constant = float(np.log(y.mean() / (1 - y.mean()))) if logistic else 0.0
-        self.move(rows, y)
+        self.move(rows, y, weights)
 
-    def move(self, rows: Inputs, y: np.ndarray) -> None:
+    def move(self, rows: Inputs, y: np.ndarray, weights: Any = None) -> None:
         """Go on with other rows."""
+        self._worth = np.ones(len(y)) if weights is None else weights
+        self._is_weighted = self.logistic or weights is not None
         self.rows, self.y, self.index = rows, y, self.function()(rows)
 
     def add_levels(self, levels: Levels, variance: float) -> None:
@@ -85,9 +88,11 @@ class Ridge:
     def errors(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's score and information for its own index."""
         if not self.logistic:
-            return (self.y - self.index) / self.noise, np.full(len(self.y), 1 / self.noise)
+            return self._worth * (self.y - self.index) / self.noise, self._worth * (1 / self.noise)
         chance = expit(self.index)
-        return self.y - chance, np.maximum(chance * (1 - chance), 1e-6)
+        return self._worth * (self.y - chance), self._worth * np.maximum(
+            chance * (1 - chance), 1e-6
+        )
 
     def fit(self, steps: int, *, tune: bool = True) -> None:
         """Take Newton steps, and with `tune` update the penalties and the noise between them."""
@@ -121,7 +126,7 @@ class Ridge:
 
     def unexplained(self, block: np.ndarray) -> np.ndarray:
         """The information matrix of new columns, net of what the model could already fit."""
-        rooted = block * np.sqrt(self._weights) if self.logistic else block
+        rooted = block * np.sqrt(self._weights) if self._is_weighted else block
         own, cross = rooted @ rooted.T, rooted @ self._rooted.T
         if self.levels:
             sums = self._members @ block.T
@@ -131,11 +136,12 @@ class Ridge:
 
     def _weigh(self) -> None:
         """Set up the weighted least squares of one Newton step."""
-        columns, size = self._columns, self.rows.size
-        self._weights, working, rooted = np.ones(size), self.y, columns
+        columns = self._columns
+        self._weights, working, rooted = self._worth, self.y, columns
         if self.logistic:
             scores, self._weights = self.errors()
             working = self.index + scores / self._weights
+        if self._is_weighted:
             rooted = columns * np.sqrt(self._weights)
         self._rooted, self._gram = rooted, rooted @ rooted.T
         self._moments = columns @ (self._weights * working)
@@ -167,7 +173,7 @@ class Ridge:
             self._level_variance = bounded(float(found))
             freedom += own
         if not self.logistic:
-            errors = self.y - self.index
+            errors = (self.y - self.index) * np.sqrt(self._worth / self._worth.mean())
             self.noise = max(errors @ errors / max(len(errors) - freedom, 1), _LEAST_NOISE)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from symid.render.blocks import Block, Formula, Inline, Items, Number, Paragraph, Sign
 
 if TYPE_CHECKING:
+    from symid.estimation.curves import DoseResponse
     from symid.estimation.result import EffectEstimate
     from symid.models.linear.estimates import Estimate
 
@@ -21,11 +22,19 @@ def effect_estimate(found: "EffectEstimate") -> Iterator[Block]:
     yield Items([Paragraph(line) for line in details], is_indented=False)
 
 
+def dose_response(found: "DoseResponse") -> Iterator[Block]:
+    """The curve at a few doses, and under it what was used."""
+    headline, *details = str(found).split("\n")
+    yield Paragraph(headline)
+    yield Items([Paragraph(line) for line in details], is_indented=False)
+
+
 def with_interval(name: Inline, found: "Estimate") -> list[Inline]:
     """A row of mathematics, which also says if the instruments are weak or disagree."""
     value, error, low, high = map(_rounded, (found.value, found.standard_error, *found.interval))
     ends: list[Inline] = [Sign("[", "["), low, ", ", high, Sign("]", "]")]
     remarks = ["weak instrument"] * found.weak + [str(found.overidentification or "")]
+    remarks += ["in the overlap population"] * (getattr(found, "population", "") == "overlap")
     row: list[Inline] = [name, ABOUT, value, _APART, "(", "s.e. ", error, "; 95% CI ", *ends, ")"]
     return row + [f"; {remark}" for remark in remarks if remark]
 

@@ -1,0 +1,88 @@
+"""The rows of one treatment and one outcome, with a valid adjustment set."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+
+from symid.data import Dataset, Design, outcome_values
+from symid.errors import QueryError
+from symid.estimation.clusters import for_learners, whole_folds
+from symid.estimation.estimator import Estimator
+from symid.estimation.learners import Learners, assign_folds
+from symid.estimation.plans import Part, Planner
+from symid.formula import Expectation, Probability
+from symid.graph import Graph
+from symid.names import Names, format_set
+
+
+class Adjusted(NamedTuple):
+    """Complete rows, each of one observation. `state` is None if the outcome's mean is wanted."""
+
+    x: str
+    y: str
+    state: Any
+    part: Part
+    data: Dataset
+    design: Design
+    outcome: np.ndarray
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        x: str,
+        y: str,
+        data: Dataset,
+        missing: str,
+        state: Any,
+        covariates: Names | None,
+        what: str,
+    ) -> "Adjusted":
+        """Choose a valid set, if possible one without gaps, for the estimate that `what` names."""
+        data.require([x, y])
+        given = None if covariates is None else graph.named(graph.bits.mask(covariates))
+
+        def choose(absent: frozenset[str]) -> Part | None:
+            part = Planner(graph, x, y, absent, given, None).total()
+            return part if part and part.strategy == "adjustment" else None
+
+        if (part := choose(data.absent)) is None:
+            raise QueryError(
+                f"{what} needs a valid adjustment set with columns, and there is none",
+                "estimate the average effect of a treatment with few values, or fit a linear model",
+            )
+        notes: tuple[str, ...] = ()
+        if given is None and (spoilt := data.incomplete(part.covariates - graph.adjusted)):
+            optional = data.names.keys() - graph.adjusted - {x, y}
+            if other := choose(data.absent | data.incomplete(optional)):
+                part, notes = other, (avoided(spoilt),)
+        data = data.complete(part.covariates | {x, y}, missing)
+        data.check_weights()
+        data = data.repeated()
+        outcome, state = outcome_values(data.column(y, "outcome"), state)
+        design = Design.of(data.columns(part.covariates), len(data))
+        return cls(x, y, state, part, data, design, outcome, notes)
+
+    def mean(self, conditions: Any = (), settings: Any = ()) -> sympy.Expr:
+        """The outcome's mean, or its state's probability, as a formula."""
+        if self.state is None:
+            return Expectation(self.y, conditions, settings)
+        return Probability({self.y: self.state}, conditions, settings)
+
+    def prepare(self, estimator: Estimator, strata: np.ndarray) -> tuple[Learners, np.ndarray]:
+        """The learners for these rows, and folds over which the `strata` are spread."""
+        learners = estimator.learners.sampled(for_learners(self.data))
+        folds = estimator.checked_folds(self.data.counts())
+        if learners.sampling.count:
+            return learners, whole_folds(learners.sampling, folds, strata, learners.seed)
+        self.data.sampling.require_clusters()
+        if isinstance(folds, int):
+            folds = assign_folds(strata, folds, learners.seed)
+        return learners, folds
+
+
+def avoided(nodes: frozenset[str]) -> str:
+    """The note on covariates that were passed over."""
+    return f"the graph lets the estimate do without {format_set(nodes)}, where values are missing"

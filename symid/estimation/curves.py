@@ -1,0 +1,206 @@
+"""A dose-response curve: a cubic spline, with intervals and a band that holds it whole."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.interpolate import BSpline
+
+from symid.data import Sampling
+from symid.errors import DataError, PositivityError, QueryError
+from symid.estimation.diagnostics import as_text, data_frame, new_axes
+from symid.models.linear.estimates import Estimate
+from symid.names import format_set, quote
+
+_POINTS = 51
+_PIECES = (1, 2, 3, 4, 6, 8, 11, 15, 20)
+_DRAWS = 10_000
+
+
+class Spline(NamedTuple):
+    """A fitted curve. Its error at a dose is `loadings` times a standard normal vector.
+
+    Attributes
+    ----------
+    knots, coefficients, root : array
+        The covariance of the coefficients is ``root @ root.T``.
+    doses, freedom : array
+        Even steps over the range shown, and the degrees of freedom of the error at each.
+    seed : int
+    """
+
+    knots: np.ndarray
+    coefficients: np.ndarray
+    root: np.ndarray
+    doses: np.ndarray
+    freedom: np.ndarray
+    seed: int
+
+
+def _basis(knots: np.ndarray, doses: Any) -> np.ndarray:
+    return BSpline.design_matrix(doses, knots, 3, extrapolate=True).toarray()
+
+
+def _knots(doses: np.ndarray, pieces: int) -> np.ndarray:
+    return np.pad(np.unique(np.quantile(doses, np.linspace(0, 1, pieces + 1))), 3, "edge")
+
+
+class _Fit:
+    """Weighted least squares, with what leaving out each row or cluster would change."""
+
+    def __init__(self, knots: np.ndarray, doses: np.ndarray, y: np.ndarray, sampling: Sampling):
+        self.knots, basis, weights = knots, _basis(knots, doses), sampling.relative(len(y))
+        weighted = basis * weights[:, None]
+        gram = basis.T @ weighted
+        self.smoother = weighted @ np.linalg.pinv(gram, hermitian=True)
+        self.coefficients = y @ self.smoother
+        residuals = y - basis @ self.coefficients
+        if sampling.clusters is None:
+            left_out = residuals / np.maximum(1 - (self.smoother * basis).sum(1), 1e-3)
+        else:
+            own = np.stack([sampling.summed(basis * w[:, None]) for w in weighted.T], axis=1)
+            moments = sampling.summed(weighted * residuals[:, None])[..., None]
+            changes = np.linalg.solve(gram - 0.999 * own + 1e-9 * np.eye(len(gram)), moments)
+            left_out = residuals + (basis * changes[sampling.clusters, :, 0]).sum(1)
+        self.errors, self.loss = self.smoother * left_out[:, None], weights @ left_out**2
+
+
+def smooth(
+    doses: np.ndarray,
+    pseudo: np.ndarray,
+    kept: np.ndarray,
+    sampling: Sampling,
+    nodes: np.ndarray,
+    fits: np.ndarray,
+    seed: int,
+    shown: np.ndarray,
+) -> Spline:
+    """Regress the `kept` rows' pseudo-outcomes on their doses.
+
+    The spline is finer than the one that predicts best, so that its bias is small beside its error.
+    `fits` holds every row's fitted outcome at the `nodes`, whose average has an error of its own.
+    """
+    own, y, among = doses[kept], pseudo[kept], sampling[kept]
+    most = min(len(np.unique(own)) / 2, len(own) * among.worth(own) / 12) - 3
+    tried = [pieces for pieces in _PIECES if pieces <= max(most, 1)]
+    best = min(tried, key=lambda pieces: _Fit(_knots(own, pieces), own, y, among).loss)
+    fit = _Fit(_knots(own, int(max(min(1.3 * best + 2, most), best))), own, y, among)
+    survey = sampling.relative(len(doses)) / len(doses)
+    between = np.array([np.interp(own, nodes, unit) @ fit.smoother for unit in np.eye(len(nodes))])
+    errors = fits.T @ between
+    errors = (errors - survey @ errors) * survey[:, None]
+    errors[kept] += fit.errors
+    errors = sampling.summed(errors)
+    variances, axes = np.linalg.eigh(errors.T @ errors)
+    grid, freedom = np.linspace(*shown, _POINTS), []
+    for row in _basis(fit.knots, grid):
+        # Satterthwaite's, from how evenly the rows or clusters share the variance.
+        squares = (errors @ row) ** 2
+        squares = squares / squares.max() if squares.any() else squares + 1
+        freedom.append(min(2 * squares.sum() ** 2 / (squares @ squares), len(squares) - 1))
+    if not np.isfinite(variances).all():
+        raise DataError("the curve has no finite estimate")
+    root = axes * np.sqrt(np.maximum(variances, 0))
+    return Spline(fit.knots, fit.coefficients, root, grid, np.array(freedom), seed)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
+class DoseResponse:
+    """What `estimate` returns for a continuous treatment: the mean outcome at each dose.
+
+    The attributes that are not listed are as in `EffectEstimate`.
+
+    Attributes
+    ----------
+    doses, values : array
+        Even steps over the doses that overlap, and the curve at each.
+    band : tuple of array
+        The lower and upper edges of a band that holds the whole curve with a chance of 95%.
+    """
+
+    curve: Spline
+    treatment: str
+    query: Any
+    formula: Any
+    covariates: frozenset[str]
+    choice: str
+    unavailable: frozenset[str]
+    learners: dict[str, str]
+    rows: int
+    dropped: int
+    sampling: str
+    notes: tuple[str, ...]
+
+    @property
+    def doses(self) -> np.ndarray:
+        return self.curve.doses
+
+    @property
+    def values(self) -> np.ndarray:
+        return _basis(self.curve.knots, self.doses) @ self.curve.coefficients
+
+    @cached_property
+    def band(self) -> tuple[np.ndarray, np.ndarray]:
+        loadings = _basis(self.curve.knots, self.doses) @ self.curve.root
+        errors = np.linalg.norm(loadings, axis=1)
+        draws = np.random.default_rng(self.curve.seed).normal(size=(_DRAWS, loadings.shape[1]))
+        greatest = np.quantile((abs(draws @ loadings.T) / (errors + 1e-300)).max(1), 0.95)
+        reach = errors * stats.t.isf(stats.norm.sf(greatest), self.curve.freedom)
+        return self.values - reach, self.values + reach
+
+    def at(self, dose: float, reference: float | None = None) -> Estimate:
+        """The mean outcome at a dose or, with a `reference` dose, the effect of the change."""
+        asked, (low, high) = [dose] if reference is None else [dose, reference], self.doses[[0, -1]]
+        for own in asked:
+            if not isinstance(own, Real):
+                raise QueryError(f"a dose must be a number, not {own!r}")
+            if not low - 1e-3 * (high - low) <= float(own) <= high + 1e-3 * (high - low):
+                raise PositivityError(
+                    f"too few people of some kinds have {quote(self.treatment)} near {own:.4g}",
+                    f"ask about doses from {low:.5g} to {high:.5g}",
+                )
+        row = np.array([1, -1][: len(asked)]) @ _basis(self.curve.knots, np.array(asked, float))
+        return Estimate(
+            float(row @ self.curve.coefficients),
+            float(np.linalg.norm(row @ self.curve.root)),
+            "doubly robust spline",
+            degrees_of_freedom=float(np.interp(asked, self.doses, self.curve.freedom).min()),
+        )
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each dose: its estimate, its interval and the band."""
+        rows = [(e.value, e.standard_error, *e.interval) for e in map(self.at, self.doses)]
+        frame = data_frame(rows, columns=["value", "standard_error", "lower", "upper"])
+        frame.insert(0, "dose", self.doses)
+        return frame.assign(band_lower=self.band[0], band_upper=self.band[1])
+
+    def plot(self, axes: Any = None) -> Any:
+        """Draw the curve with its intervals and its band, and return the matplotlib axes."""
+        axes, frame = new_axes() if axes is None else axes, self.to_frame()
+        (line,) = axes.plot(self.doses, self.values, label="estimate")
+        fill = {"color": line.get_color(), "alpha": 0.18, "linewidth": 0}
+        axes.fill_between(self.doses, *self.band, label="95% band for the whole curve", **fill)
+        fill["alpha"] = 0.3
+        axes.fill_between(self.doses, frame.lower, frame.upper, label="95% at each dose", **fill)
+        axes.set(xlabel=as_text(self.treatment), ylabel=as_text(str(self.query)))
+        axes.legend(frameon=False)
+        return axes
+
+    def __repr__(self) -> str:
+        x, steps = quote(self.treatment), slice(None, None, (_POINTS - 1) // 5)
+        points = np.column_stack([self.doses, self.values, *self.band])[steps]
+        lines = [(f"at {p[0]:.4g}", f"{p[1]:.5g} ({p[2]:.4g} to {p[3]:.4g})") for p in points]
+        dropped = f"{self.dropped:,} incomplete dropped" * bool(self.dropped)
+        lines += [
+            ("formula", self.formula),
+            ("covariates", ", ".join(filter(None, [format_set(self.covariates), self.choice]))),
+            ("no column", self.unavailable and format_set(self.unavailable)),
+            ("learners", "; ".join(f"{role}: {name}" for role, name in self.learners.items())),
+            ("rows", "; ".join(filter(None, [f"{self.rows:,}", self.sampling, dropped]))),
+            ("note", "; ".join(self.notes)),
+        ]
+        heading = f"{self.query} at each {x}, with a 95% band for the whole curve"
+        return "\n".join([heading, *(f"  {name:<11} {text}" for name, text in lines if text)])

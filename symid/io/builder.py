@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -78,14 +77,16 @@ class GraphBuilder:
             raise GraphError(f"the graph was to be read as a {self.kind.upper()}, but {evidence}")
         self.kind = self.kind if self.kind == "cpdag" else kind
 
-    def build_any(self, ancestral: bool = False) -> Graph | PartialGraph:
+    def build_any(self, *, ancestral: bool = False) -> Graph | PartialGraph:
         """Return a graph of the stated class, or else of the class that its edges show.
 
-        In a format that is mostly written for `ancestral` graphs, what may be a MAG is one.
+        Text that shows itself to be `ancestral` is a MAG if it has no circle.
         """
         kind = self.kind
         if kind is None and any("@" in arrow for _, arrow, _ in self._partial):
             kind = "pag"
+        elif kind is None and ancestral:
+            kind = "mag"
         elif kind is None and self._partial:
             if self._edges["<->"]:
                 raise GraphError(
@@ -96,17 +97,10 @@ class GraphBuilder:
                 )
             kind = "pdag"
         graph = self.build()
-        if kind is None and ancestral:
-            with suppress(GraphError):
-                return read_as(graph, "mag")
         if kind is None or kind == "dag":
             return graph
         attributes = {edge: self._edge_attributes.get(edge, {}) for edge in self._partial}
         return read_as(graph, kind, attributes)
-
-    @property
-    def has_bidirected(self) -> bool:
-        return bool(self._edges["<->"])
 
     def build(self) -> Graph:
         """Return the diagram, or raise `GraphError` if it has a cycle."""

@@ -160,7 +160,7 @@ def from_adjacency(
     --------
     >>> from_adjacency([[0, 1], [0, 0]], ["X", "Y"])
     Graph('X -> Y')
-    >>> from_adjacency([[0, 1], [1, 0]], coding="causal-learn")
+    >>> from_adjacency([[0, 1], [1, 0]], coding="causal-learn", kind="mag")
     PartialGraph('mag { X1 <-> X2 }')
     """
     import numpy as np
@@ -352,9 +352,7 @@ def _graph(
             raise _ambiguous_pair(u, v, (value, back))
         weight = [("weight", repr(value).removesuffix(".0"))] if weighted else []
         builder.connect([u], arrow, [v], weight)
-    if coding == "pcalg-pag" and kind is None:
-        builder.kind = "pag" if 1 in entries.values() else "mag"
-    return builder.build_any(ancestral=coding == "causal-learn" and builder.has_bidirected)
+    return builder.build_any(ancestral=coding == "pcalg-pag")
 
 
 def _coded_arrow(u: str, v: str, codes: tuple[float, float], coding: str) -> str:

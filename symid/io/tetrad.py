@@ -42,7 +42,7 @@ def parse(text: str, kind: str | None = None) -> Graph | PartialGraph:
     r"""Read the sections ``Graph Nodes:`` and ``Graph Edges:``.
 
     ``(U)`` is a latent node and ``[S]`` a selection node. ``X ... Y`` is no edge. Unless the
-    class is stated, a graph with bidirected edges is a MAG if it can be one.
+    class is stated, only a circle, an undirected edge or the property ``pl`` shows a class.
 
     Examples
     --------
@@ -78,12 +78,11 @@ def parse(text: str, kind: str | None = None) -> Graph | PartialGraph:
     for heading_text in ("Graph Nodes", "Graph Edges"):
         if heading_text.lower() not in seen:
             raise ParseError(f"Tetrad text needs the line '{heading_text}:'")
-    graph = builder.build_any(ancestral=builder.has_bidirected or may_be_confounded)
-    if may_be_confounded and isinstance(graph, Graph):
+    if may_be_confounded and builder.kind == "dag":  # The class may be given after the edges.
         raise unsupported_class(
             "'pl' leaves open whether an edge is confounded, as in a partially directed graph (PAG)"
         )
-    return graph
+    return builder.build_any(ancestral=may_be_confounded)
 
 
 def _bare(name: str) -> str:

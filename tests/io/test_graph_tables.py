@@ -119,7 +119,7 @@ def test_refusals_name_the_cause(load, text, cause):
 def test_codings(coding, cells):
     graph = Graph("X1 -> X2; X2 <-> X3")
     assert from_adjacency(np.array(cells), coding=coding, kind="dag") == graph
-    assert from_adjacency(cells, coding=coding) == (graph if coding == "mutual" else graph.mag())
+    assert from_adjacency(cells, coding=coding) == (graph.mag() if "pag" in coding else graph)
 
 
 def test_arrays_and_frames():

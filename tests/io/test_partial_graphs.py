@@ -29,7 +29,8 @@ def test_what_is_written_reads_back(graph):
     [
         (TETRAD + "1. X o-> Y\n2. Y <-o Z", None, "pag { X @-> Y; Z @-> Y }"),
         (TETRAD + "1. X --- Y", None, "pdag { X -- Y; Z }"),
-        (TETRAD + "1. X --> Y\n2. Y <-> Z", None, "mag { X -> Y <-> Z }"),
+        (TETRAD + "1. X --> Y\n2. Y <-> Z", "mag", "mag { X -> Y <-> Z }"),
+        (TETRAD + "1. X --- Y\n2. Y --> Z pd pl", None, "mag { X -- Y -> Z }"),
         (TETRAD + "1. X --> Y pd pl", None, "mag { X -> Y; Z }"),
         (TETRAD + "1. X --> Y", "mag", "mag { X -> Y; Z }"),
         ("digraph { X -> Y }", "mag", "mag { X -> Y }"),
@@ -42,9 +43,9 @@ def test_the_class_is_shown_or_stated(text, kind, expected):
     assert parse_graph(text, kind=kind) == PartialGraph(expected)
 
 
-def test_a_diagram_can_be_stated_too():
+def test_text_that_shows_no_class_is_a_diagram():
     text, graph = TETRAD + "1. X --> Y\n2. Y <-> Z", Graph("X -> Y <-> Z")
-    assert parse_graph(text, kind="dag") == Graph(text) == parse_graph(to_tetrad(graph)) == graph
+    assert parse_graph(text) == Graph(text) == parse_graph(to_tetrad(graph)) == graph
     with pytest.raises(GraphError, match="the header is mag"):
         parse_graph("mag { X -> Y }", kind="pag")
     with pytest.raises(GraphError, match="needs one causal diagram"):

@@ -22,7 +22,8 @@ _MARKS = {
     "population": "populations",
 }
 _NOT_LATENT = {"observed", "measured"}
-_MARK_WORDS = {word for word in _MARKS if len(word) > 1} | _NOT_LATENT
+# Words near "population", and `type=population`, are common in graphs that mean no marker.
+_MARK_WORDS = {word for word in _MARKS if len(word) > 1} - {"population"} | _NOT_LATENT
 _TRUTH = {
     **dict.fromkeys(["", "1", "true", "t", "yes", "y"], True),
     **dict.fromkeys(["0", "false", "f", "no", "n"], False),
@@ -118,7 +119,9 @@ def _nearest_mark(word: str) -> str | None:
 
 def _is_reference(word: str, answer: str) -> bool:
     """Whether this is a citation, the window for a link or a count of people, and no mark."""
-    return word in ("source", "target", "population") and answer not in _TRUTH
+    if word == "population":
+        return not _TRUTH.get(answer)
+    return word in ("source", "target") and answer not in _TRUTH
 
 
 def _is_mark(word: str, answer: str) -> bool:

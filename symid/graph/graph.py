@@ -120,7 +120,8 @@ class Graph(GraphBase):
             if self.parents(name) or self.siblings(name) or name in self.latent | self.selected:
                 raise GraphError(
                     f"{name!r} marks a population, so it can have no cause, and cannot be hidden "
-                    "or selected"
+                    "or selected",
+                    "if its attribute 'population' means something else, rename that",
                 )
         fields["positions"] = MappingProxyType(declared.coordinates(positions))
         fields["node_attributes"] = _frozen(

@@ -42,6 +42,9 @@ def decorated(draw):
     edges = [(new[u], "->", new[v]) for u, v in plain.directed]
     edges += [(new[u], "<->", new[v]) for u, v in plain.bidirected]
     node = st.sampled_from(nodes)
+    marks = {mark: draw(st.sets(node, max_size=2)) for mark in MARKS}
+    caused = {v for _, _, v in edges} | {u for u, arrow, _ in edges if arrow == "<->"}
+    marks["populations"] -= caused | marks["latent"] | marks["selected"]
     return Graph(
         nodes=nodes,
         directed=[(u, v) for u, arrow, v in edges if arrow == "->"],
@@ -49,7 +52,7 @@ def decorated(draw):
         positions=draw(st.dictionaries(node, st.tuples(NUMBER, NUMBER))),
         node_attributes=draw(st.dictionaries(node, ATTRIBUTES)),
         edge_attributes={edge: draw(ATTRIBUTES) for edge in edges},
-        **{mark: draw(st.sets(node, max_size=2)) for mark in MARKS},
+        **marks,
     )
 
 
@@ -60,6 +63,23 @@ def test_everything_reads_back(writer, graph):
     back = parse_graph(writer(graph))
     assert back._arguments() == graph._arguments()
     assert writer(back) == writer(graph)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("population", "1200"), ("population", "0"), ("type", "population"), ("subpopulation", "1")],
+)
+def test_other_uses_of_the_word_population_are_kept(key, value):
+    graph = Graph(f"A -> B [{key}={value}]; B [{key}={value}]")
+    assert graph.node_attributes["B"] == graph.edge_attributes["A", "->", "B"] == {key: value}
+    assert not graph.populations
+
+
+def test_a_saved_attribute_is_never_a_mark():
+    attributes = {"B": {"population": "true"}}
+    fields = {"nodes": ["A", "B"], "directed": [["A", "B"]], "node_attributes": attributes}
+    old = {"format": "symid", "version": 1, "kind": "graph", "graph": fields}
+    assert parse_graph(json.dumps(old)).node_attributes == attributes
 
 
 def chain(names):

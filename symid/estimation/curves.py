@@ -10,8 +10,9 @@ from scipy import stats
 from scipy.interpolate import BSpline
 
 from symid.data import Sampling
-from symid.errors import DataError, PositivityError, QueryError
+from symid.errors import PositivityError, QueryError
 from symid.estimation.diagnostics import as_text, data_frame, new_axes
+from symid.estimation.intervals import Margins
 from symid.models.linear.estimates import Estimate
 from symid.names import format_set, quote
 
@@ -21,7 +22,7 @@ _DRAWS = 10_000
 
 
 class Spline(NamedTuple):
-    """A fitted curve. Its error at a dose is `loadings` times a standard normal vector.
+    """A fitted curve.
 
     Attributes
     ----------
@@ -29,6 +30,8 @@ class Spline(NamedTuple):
         The covariance of the coefficients is ``root @ root.T``.
     doses, freedom : array
         Even steps over the range shown, and the degrees of freedom of the error at each.
+    events : array
+        For a probability, what one more event would add to it at each dose; otherwise 0.
     seed : int
     """
 
@@ -37,6 +40,7 @@ class Spline(NamedTuple):
     root: np.ndarray
     doses: np.ndarray
     freedom: np.ndarray
+    events: np.ndarray
     seed: int
 
 
@@ -71,6 +75,7 @@ class _Fit:
 def smooth(
     doses: np.ndarray,
     pseudo: np.ndarray,
+    per_event: np.ndarray,
     kept: np.ndarray,
     sampling: Sampling,
     nodes: np.ndarray,
@@ -82,6 +87,7 @@ def smooth(
 
     The spline is finer than the one that predicts best, so that its bias is small beside its error.
     `fits` holds every row's fitted outcome at the `nodes`, whose average has an error of its own.
+    `per_event` is what an event adds to each pseudo-outcome, or 0 if the outcome is measured.
     """
     own, y, among = doses[kept], pseudo[kept], sampling[kept]
     most = min(len(np.unique(own)) / 2, len(own) * among.worth(own) / 12) - 3
@@ -101,10 +107,10 @@ def smooth(
         squares = (errors @ row) ** 2
         squares = squares / squares.max() if squares.any() else squares + 1
         freedom.append(min(2 * squares.sum() ** 2 / (squares @ squares), len(squares) - 1))
-    if not np.isfinite(variances).all():
-        raise DataError("the curve has no finite estimate")
+    moves, basis = fit.smoother * per_event[kept, None], _basis(fit.knots, grid)
+    events = ((basis @ (moves.T @ moves)) * basis).sum(1)
     root = axes * np.sqrt(np.maximum(variances, 0))
-    return Spline(fit.knots, fit.coefficients, root, grid, np.array(freedom), seed)
+    return Spline(fit.knots, fit.coefficients, root, grid, np.array(freedom), events, seed)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
@@ -140,7 +146,7 @@ class DoseResponse:
 
     @property
     def values(self) -> np.ndarray:
-        return _basis(self.curve.knots, self.doses) @ self.curve.coefficients
+        return np.array([self._margins([dose]).value for dose in self.doses])
 
     @cached_property
     def band(self) -> tuple[np.ndarray, np.ndarray]:
@@ -148,8 +154,21 @@ class DoseResponse:
         errors = np.linalg.norm(loadings, axis=1)
         draws = np.random.default_rng(self.curve.seed).normal(size=(_DRAWS, loadings.shape[1]))
         greatest = np.quantile((abs(draws @ loadings.T) / (errors + 1e-300)).max(1), 0.95)
-        reach = errors * stats.t.isf(stats.norm.sf(greatest), self.curve.freedom)
-        return self.values - reach, self.values + reach
+        level = round(float(1 - 2 * stats.norm.sf(max(greatest, 1.96))), 6)
+        low, high = np.transpose([self.at(dose).interval_at(level) for dose in self.doses])
+        return low, high
+
+    def _margins(self, doses: list[float]) -> Margins:
+        """Those of the curve at one dose, or of its difference between two."""
+        curve = self.curve
+        row = np.array([1, -1][: len(doses)]) @ _basis(curve.knots, np.array(doses, float))
+        value, variance = float(row @ curve.coefficients), float(np.sum((row @ curve.root) ** 2))
+        freedom = float(np.interp(doses, self.doses, curve.freedom).min())
+        events = np.interp(doses, self.doses, curve.events)
+        if len(doses) > 1 or not events.any():
+            return Margins(value, variance + 2 * float(events @ events), freedom)
+        value = min(max(value, 0.0), 1.0)
+        return Margins(value, variance, freedom, float(events[0]) * (1 - 2 * value), (0.0, 1.0))
 
     def at(self, dose: float, reference: float | None = None) -> Estimate:
         """The mean outcome at a dose or, with a `reference` dose, the effect of the change."""
@@ -162,13 +181,9 @@ class DoseResponse:
                     f"too few people of some kinds have {quote(self.treatment)} near {own:.4g}",
                     f"ask about doses from {low:.5g} to {high:.5g}",
                 )
-        row = np.array([1, -1][: len(asked)]) @ _basis(self.curve.knots, np.array(asked, float))
-        return Estimate(
-            float(row @ self.curve.coefficients),
-            float(np.linalg.norm(row @ self.curve.root)),
-            "doubly robust spline",
-            degrees_of_freedom=float(np.interp(asked, self.doses, self.curve.freedom).min()),
-        )
+        found = self._margins(asked)
+        error, method = found.variance**0.5, "doubly robust spline"
+        return Estimate(found.value, error, method, degrees_of_freedom=found.freedom, margins=found)
 
     def to_frame(self) -> Any:
         """A pandas frame with a row for each dose: its estimate, its interval and the band."""

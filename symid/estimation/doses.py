@@ -19,6 +19,7 @@ from symid.errors import DataError, PositivityError, QueryError
 from symid.estimation.adjusted import Adjusted
 from symid.estimation.curves import DoseResponse, smooth
 from symid.estimation.estimator import Estimator
+from symid.estimation.intervals import is_indicator
 from symid.estimation.learners import Learners
 from symid.estimation.parallel import held_out
 from symid.estimation.positivity import lacking
@@ -81,7 +82,9 @@ def dose_response(rows: Adjusted, estimator: Estimator) -> DoseResponse:
     if len(nodes) > 1:
         nodes = np.union1d(nodes[::2], np.linspace(nodes[0], nodes[-1], _NODES // 2))
     fit = partial(_fit, rows, doses, ndtri(ranks), nodes, count, learners)
-    (pseudo,), chances, fits = np.split(held_out(fit, folds, estimator.n_jobs), [1, 1 + count])
+    (pseudo, weight), chances, fits = np.split(
+        held_out(fit, folds, estimator.n_jobs), [2, 2 + count]
+    )
     worth = learners.sampling.worth(ranks)
     gaps = [lacking(rows.design, bands == k, own, worth) for k, own in enumerate(chances)]
     edges = np.quantile(doses, np.linspace(0, 1, count + 1))
@@ -104,7 +107,8 @@ def dose_response(rows: Adjusted, estimator: Estimator) -> DoseResponse:
             "by a linear model",
         )
     shown = np.quantile(doses, np.clip(ends + margin, _UNSHOWN, 1 - _UNSHOWN))
-    curve = smooth(doses, pseudo, kept, data.sampling, nodes, fits, learners.seed, shown)
+    per_event = weight * is_indicator(rows.outcome)
+    curve = smooth(doses, pseudo, per_event, kept, data.sampling, nodes, fits, learners.seed, shown)
     beside = [k for k in (best[0] - 1, best[-1] + 1) if 0 <= k < count]
     given = sort_names(rows.part.covariates)
     formula = rows.mean([x, *given])
@@ -134,7 +138,7 @@ def _fit(
     train: np.ndarray,
     test: np.ndarray,
 ) -> np.ndarray:
-    """The test rows' pseudo-outcomes, densities in each band, and fitted outcomes at the nodes."""
+    """The test rows' pseudo-outcomes, weights, densities in each band, and fits at the nodes."""
     learners, known, new = learners.on(train), rows.design[train], rows.design[test]
     feature = (replace(Feature.learn(rows.data.column(rows.x)), levels=()),)
 
@@ -150,7 +154,7 @@ def _fit(
     marginal = np.interp(scores[test], steps, [density(s) @ survey / len(new) for s in steps])
     weight = np.minimum(marginal / density(scores[test]), np.sqrt(len(doses) / bands))
     pseudo = average + weight * (rows.outcome[test] - mean(given(new, doses[test])))
-    return np.vstack([pseudo, *map(density, ndtri((np.arange(bands) + 0.5) / bands)), fits])
+    return np.vstack([pseudo, weight, *map(density, ndtri((np.arange(bands) + 0.5) / bands)), fits])
 
 
 def _regression(learners: Learners, design: Design, y: np.ndarray) -> Callable[..., np.ndarray]:

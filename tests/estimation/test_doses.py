@@ -82,8 +82,9 @@ def test_clusters_and_survey_weights():
     assert holds(found, np.sin(found.doses))
 
 
-def test_an_awkward_study():
-    awkward = DoseStudy("coded categories", 1)
+@pytest.mark.parametrize(("family", "seed"), [("coded categories", 1), ("rare outcome", 0)])
+def test_awkward_studies(family, seed):
+    awkward = DoseStudy(family, seed)
     found = estimate(Graph(awkward.graph_text), awkward.frame(), "X", "Y")
     assert holds(found, awkward.curve(found.doses))
 

@@ -11,7 +11,7 @@ from symid.criteria.front_door import (
     why_invalid,
     why_none,
 )
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.names import Names
 
 if TYPE_CHECKING:
@@ -40,4 +40,5 @@ def formula(graph: Graph, treatments: Names, outcomes: Names, mediators: Names) 
     # Work on graphs alone does not pay for importing sympy.
     from symid.identification.interventional.set_formulas import front_door_formula
 
+    require_graph(graph, "front_door.formula")
     return front_door_formula(graph, treatments, outcomes, mediators)

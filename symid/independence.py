@@ -37,7 +37,7 @@ def independent(graph: Graph, x: Any, y: Any, given: Any = ()) -> IndependenceRe
     >>> independent(g, "Y[X=1]", "X").path
     <open path "Y[X=1]" <- Z -> X>
     """
-    require_graph(graph)
+    require_graph(graph, "independent")
     sides = [read_events(graph, "x", x), read_events(graph, "y", y)]
     if valued := [variable for side in sides for variable, state in side if state is not None]:
         raise QueryError(

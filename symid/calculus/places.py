@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
 def read(graph: Graph, formula: Formula) -> Expr:
     """Parse text, and refuse a variable that is no node."""
-    require_graph(graph)
+    require_graph(graph, "a proof")
     graph.refuse_selection("a proof by hand", "use identify")
     expr = parse(formula, graph) if isinstance(formula, str) else formula
     if not isinstance(expr, Expr):

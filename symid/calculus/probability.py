@@ -236,7 +236,7 @@ def rewrite(graph: Graph, expr: Formula, result: Formula, rule: str = "algebra")
 
 
 def _names(graph: Graph, nodes: Names) -> frozenset[str]:
-    require_graph(graph)
+    require_graph(graph, "a proof")
     values = read_nodes(graph, nodes)
     if any(value is not None for value in values.values()):
         raise QueryError("this step takes names of nodes, without values")

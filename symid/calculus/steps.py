@@ -159,7 +159,7 @@ class Derivation:
 
         if (graph := self.graph if graph is None else graph) is None:
             raise QueryError("this proof has no graph of its own", "give one to check it against")
-        require_graph(graph)
+        require_graph(graph, "a derivation")
         # The query is left to the checker, which refuses one that is too large to walk.
         check(self, read_problem(graph, S.One, data, states, missing), partial)
 

@@ -114,22 +114,25 @@ def _is_same_file(source: str, output: str) -> bool:
         return False
 
 
-def load_graph(argument: str) -> "Graph":
+def load_graph(argument: str, command: str) -> "Graph":
     """Read ``GRAPH`` for a command that needs one causal diagram."""
     from symid.graph.graph import Graph, needs_diagram
 
     if not isinstance(graph := load_any_graph(argument), Graph):
-        raise needs_diagram(graph.kind, "this command")
+        raise needs_diagram(graph.kind, f"symid {command}")
     return graph
 
 
 def load_any_graph(argument: str) -> Any:
     """Read ``GRAPH`` as a `Graph` or a `PartialGraph`, and add the populations of ``--differs``."""
+    from symid.graph import require_graph
+
     graph = _read_graph(argument)
     for word in getattr(argument, "differs", ()):
         name, equals, nodes = word.partition("=")
         if not (equals and name.strip()):
             raise QueryError(f"--differs cannot take {word!r}", "write it as trial=Z,W")
+        require_graph(graph, "--differs")
         graph = graph.with_populations({name.strip(): parse_nodes([nodes], graph)})
     return graph
 

@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     data = results.data_files(arguments, "level")
     if arguments.seed is not None and arguments.level is None:
         raise SymidError("--seed needs --level SHARE")
-    graph = load_graph(arguments.graph)
+    graph = load_graph(arguments.graph, NAME)
 
     from symid.files import write_bytes
     from symid.identification.bounds.result import bounds

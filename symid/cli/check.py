@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.arguments import load_graph
+from symid.cli.arguments import load_any_graph
 from symid.cli.output import Answer, Layout, Status, printed
 from symid.errors import InvalidDerivation, ParseError, SymidError
 from symid.render.blocks import Block, Paragraph, counted
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Answer:
     saved = _open(arguments.file)
-    graph = saved.graph if arguments.graph is None else load_graph(arguments.graph)
+    graph = saved.graph if arguments.graph is None else load_any_graph(arguments.graph)
     if graph is None:
         raise SymidError("this proof was saved without a graph", "give one with --graph")
 

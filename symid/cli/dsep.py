@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     from symid.criteria.implications import Independence
     from symid.criteria.separation import open_path, paths
+    from symid.graph.graph import needs_diagram
     from symid.graph.partial import PartialGraph
     from symid.independence import independent
     from symid.render.sections.separation import independence, path_list, separation
@@ -68,9 +69,11 @@ def run(arguments: argparse.Namespace) -> Answer:
     if not x or not y:
         raise QueryError(f"{'Y' if x else 'X'} must name at least one node")
     is_plain = set(graph.nodes).issuperset([*x, *y, *given])
-    is_class = isinstance(graph, PartialGraph) and is_plain and not arguments.paths
-    graph = graph.member if is_class else graph
     given += sort_names(graph.selected.difference(x, y, given)) if is_plain else []
+    if is_class := isinstance(graph, PartialGraph):
+        if arguments.paths or not is_plain:
+            raise needs_diagram(graph.kind, "--paths" if is_plain else "a counterfactual")
+        graph = graph.member
     fields: dict[str, Any] = {"x": x, "y": y, "given": given}
     if is_plain:
         asked, witness = Independence(*map(frozenset, (x, y, given))), open_path(graph, x, y, given)

@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> Answer:
 
 
 def _audit(arguments: argparse.Namespace) -> "Audit":
-    graph = load_graph(arguments.graph)
+    graph = load_graph(arguments.graph, NAME)
     paths = parse_selection(arguments, graph)
 
     from symid.estimation.result import OverlapWarning

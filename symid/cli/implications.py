@@ -4,7 +4,7 @@ import argparse
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.arguments import add_graph_argument, add_limit_argument, load_any_graph, load_graph
+from symid.cli.arguments import add_graph_argument, add_limit_argument, load_any_graph
 from symid.cli.data import add_data_arguments, check_data_arguments, data_options
 from symid.cli.output import Answer, printed
 from symid.errors import SymidError
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     check_data_arguments(arguments, "method", "level", "jobs", "plot")
     if arguments.data is not None:
-        return _test(arguments, load_graph(arguments.graph))
+        return _test(arguments, load_any_graph(arguments.graph))
     return _list(arguments, any_member(load_any_graph(arguments.graph), "a list of independencies"))
 
 

@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> Answer:
     from symid.criteria.instruments import instruments, why_no_instruments
     from symid.render.sections.adjustment import Effect, instrument_list
 
-    graph = load_graph(arguments.graph)
+    graph = load_graph(arguments.graph, NAME)
     x, y = parse_effect(arguments, graph)
     excluded = parse_nodes(arguments.excluded or [], graph)
     listing = first(

@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Answer:
     check_data_arguments(arguments)
-    graph = load_graph(arguments.graph)
+    graph = load_graph(arguments.graph, NAME)
     asked = any(getattr(arguments, option) not in (None, False) for option in _PATH_OPTIONS)
     marked = len(graph.exposures) == len(graph.outcomes) == 1
     selection = parse_selection(arguments, graph) if asked or marked else None

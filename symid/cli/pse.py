@@ -100,7 +100,7 @@ def parse_selection(arguments: argparse.Namespace, graph: "Graph") -> "PathSelec
 
 def run(arguments: argparse.Namespace) -> Answer:
     check_data_arguments(arguments, "active", "reference")
-    graph = load_graph(arguments.graph)
+    graph = load_graph(arguments.graph, NAME)
     selection = parse_selection(arguments, graph)
 
     from symid.identification.effects import effect_along, path_specific

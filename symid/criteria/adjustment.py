@@ -190,7 +190,7 @@ def causal_nodes(graph: Graph, treatments: Names, outcomes: Names) -> frozenset[
     >>> sorted(causal_nodes(Graph("X -> M -> Y; M -> D"), "X", "Y"))
     ['M', 'Y']
     """
-    require_graph(graph)
+    require_graph(graph, "causal_nodes")
     causal = AdjustmentProblem(graph, treatments, outcomes).causal
     return graph.named(causal)
 
@@ -267,6 +267,7 @@ def is_back_door(graph: Graph, treatments: Names, outcomes: Names, covariates: N
     >>> is_back_door(g, "X", "Y", "W"), is_valid(g, "X", "Y", "W")
     (False, True)
     """
+    require_graph(graph, "is_back_door")
     return why_not_back_door(graph, treatments, outcomes, covariates) is None
 
 
@@ -280,6 +281,7 @@ def why_not_back_door(
     >>> why_not_back_door(Graph("X <- Z -> Y; X -> Y"), "X", "Y")
     'the back-door path X <- Z -> Y is open'
     """
+    require_graph(graph, "why_not_back_door")
     x, y, given = effect_masks(graph, treatments, outcomes, {"a covariate": covariates}, task=None)
     graph.refuse_selection("the back-door criterion", "use is_valid")
     bits = graph.bits

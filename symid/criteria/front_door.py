@@ -17,7 +17,7 @@ from symid._kernel import BitGraph
 from symid.criteria.paths import Path, witness
 from symid.criteria.roles import effect_masks
 from symid.errors import QueryError
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.names import Names, format_set, quote
 
 _OBSTACLES_SHOWN = 5
@@ -117,6 +117,7 @@ def is_valid(graph: Graph, treatments: Names, outcomes: Names, mediators: Names)
     >>> is_valid(Graph("X -> M -> Y; X <-> Y"), "X", "Y", "M")
     True
     """
+    require_graph(graph, "front_door.is_valid")
     x, y, m = effect_masks(
         graph, treatments, outcomes, {"a mediator": mediators}, task="the front door"
     )
@@ -131,6 +132,7 @@ def why_invalid(graph: Graph, treatments: Names, outcomes: Names, mediators: Nam
     >>> why_invalid(Graph("X -> M -> Y; X <-> M"), "X", "Y", "M")
     'the back-door path X <-> M from a treatment to a mediator is open'
     """
+    require_graph(graph, "front_door.why_invalid")
     x, y, m = effect_masks(
         graph, treatments, outcomes, {"a mediator": mediators}, task="the front door"
     )
@@ -164,6 +166,7 @@ def minimal(
     >>> minimal(Graph("X -> A -> B -> Y; X <-> Y"), "X", "Y")
     frozenset({'B'})
     """
+    require_graph(graph, "front_door.minimal")
     found = _problem(graph, treatments, outcomes, required, excluded).minimal()
     return None if found is None else graph.named(found)
 
@@ -178,6 +181,7 @@ def maximal(
     >>> sorted(maximal(Graph("X -> A -> B -> Y; X <-> Y"), "X", "Y"))
     ['A', 'B']
     """
+    require_graph(graph, "front_door.maximal")
     found = _problem(graph, treatments, outcomes, required, excluded).maximal()
     return None if found is None else graph.named(found)
 
@@ -192,6 +196,7 @@ def all_sets(
     >>> [sorted(found) for found in all_sets(Graph("X -> A -> B -> Y; X <-> Y"), "X", "Y")]
     [['B'], ['A'], ['A', 'B']]
     """
+    require_graph(graph, "front_door.all_sets")
     problem = _problem(graph, treatments, outcomes, required, excluded)
     return map(graph.named, problem.all())
 
@@ -206,6 +211,7 @@ def minimal_sets(
     >>> list(minimal_sets(Graph("X -> A -> B -> Y; X <-> Y"), "X", "Y"))
     [frozenset({'B'}), frozenset({'A'})]
     """
+    require_graph(graph, "front_door.minimal_sets")
     problem = _problem(graph, treatments, outcomes, required, excluded)
     return map(graph.named, problem.all_minimal())
 
@@ -220,6 +226,7 @@ def why_none(
     >>> why_none(Graph("X -> M -> Y; X <-> Y; M [latent]"), "X", "Y")
     'no node on the causal path X -> M -> Y can be a mediator: M is hidden'
     """
+    require_graph(graph, "front_door.why_none")
     problem = _problem(graph, treatments, outcomes, required, excluded)
     bits, x, y = problem.bits, problem.x, problem.y
     usable = problem.screened(problem.unconfounded)

@@ -21,7 +21,7 @@ from symid.arguments import flag
 from symid.criteria.paths import witness
 from symid.criteria.roles import effect_masks
 from symid.errors import QueryError
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.names import Names, format_set, quote, sort_names
 
 _OBSTACLES_SHOWN = 3
@@ -164,6 +164,7 @@ def instruments(
     >>> list(instruments(Graph("Z -> X -> Y; X <-> Y; Z <- W -> Y"), "X", "Y"))
     [('Z', frozenset({'W'}))]
     """
+    require_graph(graph, "instruments")
     return _listed(
         graph, _problem(graph, treatment, outcomes, excluded), flag("ancestral", ancestral)
     )
@@ -195,6 +196,7 @@ def is_instrument(
     >>> is_instrument(Graph("Z -> X -> Y; X <-> Y; Z <- W -> Y"), "X", "Y", "Z", given="W")
     True
     """
+    require_graph(graph, "is_instrument")
     return why_not_instrument(graph, treatment, outcomes, instrument, given) is None
 
 
@@ -208,6 +210,7 @@ def why_not_instrument(
     >>> why_not_instrument(Graph("Z -> X -> Y; X <-> Y; Z <- W -> Y"), "X", "Y", "Z")
     'the path Z <- W -> Y is open, and is no part of the effect of X'
     """
+    require_graph(graph, "why_not_instrument")
     x, y, z, w = _masks(graph, treatment, outcomes, {"the instrument": instrument, "given": given})
     if z.bit_count() != 1:
         raise QueryError(f"name one instrument, not {z.bit_count()}")
@@ -238,6 +241,7 @@ def why_no_instruments(
     no node associated with X is an instrument, whatever is given: Z has the path Z -> Y, which
     cannot be blocked
     """
+    require_graph(graph, "why_no_instruments")
     problem = _problem(graph, treatment, outcomes, excluded)
     if next(_listed(graph, problem, ancestral=True), None):
         return None

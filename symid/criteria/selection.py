@@ -165,6 +165,7 @@ def select_paths(
     >>> print(select_paths(Graph("A -> {Q D Y}; Q -> Y; D -> Y"), "A", "Y", avoiding="Q"))
     Y_ā(Q_a, D_ā)
     """
+    require_graph(graph, "select_paths")
     for role, name in (("treatment", treatment), ("outcome", outcome)):
         if not isinstance(name, str):
             raise QueryError(f"paths have one {role}, given by its name, not {name!r}")

@@ -15,8 +15,10 @@ from symid.criteria.paths import Path, witness
 from symid.criteria.roles import disjoint_masks
 from symid.criteria.separators import SeparatorProblem
 from symid.errors import QueryError
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.graph.graph import with_selected
+from symid.graph.partial import PartialGraph
+from symid.graph.partial.graph import any_member
 from symid.names import Names, quote
 
 
@@ -39,6 +41,7 @@ def open_path(
     >>> open_path(Graph("X -> C; C <-> Y"), "X", "Y", given="C")
     <open path X -> C <-> Y>
     """
+    require_graph(graph, "open_path")
     masks = disjoint_masks(graph, {"in x": x, "in y": y, "given": given}, observed=False)
     kept, incoming, outgoing = graph.surgery_masks(cut_incoming, cut_outgoing, within)
     if kept is not None and (outside := sum(masks) & ~kept):
@@ -75,6 +78,7 @@ def paths(
     X <-> Y, True, it is a single edge
     X -> M -> Y, False, the non-collider M is given
     """
+    require_graph(graph, "paths")
     masks = disjoint_masks(graph, {"in x": x, "in y": y, "given": given}, observed=False)
     only_open, only_closed = flag("only_open", only_open), flag("only_closed", only_closed)
     if only_open and only_closed:
@@ -85,13 +89,13 @@ def paths(
 
 
 def minimal_separator(
-    graph: Graph, x: Names, y: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph | PartialGraph, x: Names, y: Names, *, required: Names = (), excluded: Names = ()
 ) -> frozenset[str] | None:
     """A separator from which no node can be dropped, found in linear time.
 
     Parameters
     ----------
-    graph : Graph
+    graph : Graph or PartialGraph
     x, y : name or iterable of names
     required, excluded : name or iterable of names
         Nodes that the set must, or must not, hold. It is minimal among the sets that comply.
@@ -106,12 +110,13 @@ def minimal_separator(
     >>> minimal_separator(Graph("X <- A -> B -> Y"), "X", "Y")
     frozenset({'A'})
     """
+    graph = any_member(graph, "minimal_separator")
     found = _problem(graph, x, y, required, excluded).minimal()
     return None if found is None else graph.named(found)
 
 
 def minimum_separator(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     x: Names,
     y: Names,
     *,
@@ -133,12 +138,13 @@ def minimum_separator(
     >>> minimum_separator(Graph("X <- A -> B -> Y"), "X", "Y", costs={"B": 2})
     frozenset({'A'})
     """
+    graph = any_member(graph, "minimum_separator")
     found = _problem(graph, x, y, required, excluded).minimum(numbered_costs(graph, costs))
     return None if found is None else graph.named(found)
 
 
 def minimal_separators(
-    graph: Graph, x: Names, y: Names, *, required: Names = (), excluded: Names = ()
+    graph: Graph | PartialGraph, x: Names, y: Names, *, required: Names = (), excluded: Names = ()
 ) -> Iterator[frozenset[str]]:
     """List all minimal separators lazily, with polynomial delay.
 
@@ -149,12 +155,13 @@ def minimal_separators(
     >>> list(minimal_separators(Graph("X <- A -> B -> Y"), "X", "Y"))
     [frozenset({'A'}), frozenset({'B'})]
     """
+    graph = any_member(graph, "minimal_separators")
     separators = _problem(graph, x, y, required, excluded).all_minimal()
     return map(graph.named, separators)
 
 
 def is_minimal_separator(
-    graph: Graph, x: Names, y: Names, given: Names, *, required: Names = ()
+    graph: Graph | PartialGraph, x: Names, y: Names, given: Names, *, required: Names = ()
 ) -> bool:
     """Whether `given` separates x from y, and no proper subset that holds `required` does.
 
@@ -163,6 +170,7 @@ def is_minimal_separator(
     >>> is_minimal_separator(Graph("X <- A -> B -> Y"), "X", "Y", ["A", "B"])
     False
     """
+    graph = any_member(graph, "is_minimal_separator")
     problem = _problem(graph, x, y, required, ())
     (separator,) = disjoint_masks(graph, {"in a separator": given})
     if shared := separator & (problem.x | problem.y):
@@ -184,6 +192,7 @@ def why_no_separator(
     >>> why_no_separator(Graph("X <- U -> Y; U [latent]"), "X", "Y")
     'the path X <- U -> Y cannot be blocked: U is hidden'
     """
+    require_graph(graph, "why_no_separator")
     problem = _problem(graph, x, y, required, excluded)
     bits = graph.bits
     path = witness(bits, problem.x, problem.y, problem.candidates | problem.required)

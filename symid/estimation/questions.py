@@ -91,7 +91,7 @@ def graph_of(source: Any) -> Graph:
             raise other_sources()
         return source
     if isinstance(source, PartialGraph):
-        require_graph(source)
+        require_graph(source, "this kind of estimate")
     if not isinstance(source, Identification):
         raise QueryError(f"expected a Graph or an identification result, not {source!r}")
     source.require_formula()

@@ -516,22 +516,22 @@ def _frozen(items: Iterable[tuple[Any, Mapping[str, Any]]]) -> Mapping[Any, Mapp
     return MappingProxyType({key: MappingProxyType(value) for key, value in texts if value})
 
 
-def needs_diagram(kind: str, task: str = "this method") -> GraphError:
+def needs_diagram(kind: str, task: str) -> GraphError:
     """The error for a `PartialGraph` where only a `Graph` will do."""
     return GraphError(
         f"{task} needs one causal diagram, and a {kind.upper()} (a PartialGraph) stands for many",
-        "separation, adjustment, identify, estimate, report, draw and write take such a graph",
+        "d_separated, adjustment, identify, estimate, falsify, report, draw and write take it",
         command="dsep, implications, adjust, identify, estimate, report, draw and convert take it",
     )
 
 
-def require_graph(graph: object) -> None:
-    """Raise `GraphError` unless this is a `Graph`."""
+def require_graph(graph: object, task: str = "this method") -> None:
+    """Raise `GraphError` unless this is a `Graph`. A class is refused in the name of the `task`."""
     if not isinstance(graph, Graph):
         from symid.graph.partial import PartialGraph
 
         if isinstance(graph, PartialGraph):
-            raise needs_diagram(graph.kind)
+            raise needs_diagram(graph.kind, task)
         raise GraphError(
             f"expected a symid.Graph, not {type(graph).__name__}; "
             "make one with Graph(text), symid.read or Graph.from_networkx"

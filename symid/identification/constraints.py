@@ -69,7 +69,7 @@ def verma_constraints(graph: Graph) -> Iterator[VermaConstraint]:
     >>> list(verma_constraints(Graph("A -> B -> C -> D; B <-> D")))
     [<Σ_B P(D | A, B, C) P(B | A) does not depend on A>]
     """
-    require_graph(graph)
+    require_graph(graph, "verma_constraints")
     graph.refuse_selection("the search for Verma constraints", "list the independencies")
     return _constraints(graph)
 

@@ -8,7 +8,7 @@ from symid.criteria.selection import Paths, PathSelection, select_paths
 from symid.errors import QueryError
 from symid.formula import Expectation, Probability
 from symid.formula.problem import Problem
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.identification.engine import identify
 from symid.identification.paths import PathQuery
 from symid.identification.result import Identification
@@ -37,6 +37,7 @@ def path_specific(
     >>> result.mean
     E[Y_ā(M_a)] = Σ_M E[Y | A=ā, M] P(M | A=a)
     """
+    require_graph(graph, "path_specific")
     effect_masks(graph, treatment, outcome, task="an effect along paths")
     selection = select_paths(graph, treatment, outcome, paths, **filters)
     return along(PathQuery(selection, None, tuple(Probability(outcome).outcomes.values())))
@@ -68,6 +69,7 @@ def natural_direct_effect(
     >>> natural_direct_effect(Graph("A -> M -> Y; A -> Y"), "A", "Y").identifiable
     True
     """
+    require_graph(graph, "natural_direct_effect")
     return effect_along(~mediated_paths(graph, treatment, outcome, mediators), last=not pure)
 
 
@@ -88,6 +90,7 @@ def natural_indirect_effect(
     >>> natural_indirect_effect(Graph("A -> M -> Y; A -> Y; M <-> Y"), "A", "Y").identifiable
     False
     """
+    require_graph(graph, "natural_indirect_effect")
     return effect_along(mediated_paths(graph, treatment, outcome, mediators), last=not pure)
 
 
@@ -119,6 +122,7 @@ def controlled_direct_effect(
     >>> controlled_direct_effect(Graph("A -> M -> Y; A -> Y"), "A", "Y").formula
     E[Y | A=1, M] - E[Y | A=0, M]
     """
+    require_graph(graph, "controlled_direct_effect")
     effect_masks(graph, treatment, outcome, task="an effect along paths")
     if mediators is None:
         between = graph.descendants(treatment) - {treatment}

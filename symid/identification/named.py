@@ -11,7 +11,7 @@ from symid.errors import QueryError
 from symid.formula import Expectation, Probability
 from symid.formula.nodes import Term
 from symid.formula.nodes.base import Assignments, read_pairs
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.graph.potentials import Potential, Variable
 from symid.identification.effects import mediated_paths
 from symid.identification.engine import identify
@@ -48,6 +48,7 @@ def effect_on_treated(
     >>> effect_on_treated(Graph("Z -> X -> Y; Z -> Y"), "X", "Y").formula
     E[Y | X=1] - (Σ_Z E[Y | X=0, Z] P(Z | X=1))
     """
+    require_graph(graph, "effect_on_treated")
     on, off = _worlds(graph, treatment, outcome, active, reference)
     first, second = (_measure(Potential(outcome, do), on, state) for do in (on, off))
     return identify(graph, first - second, **options)
@@ -64,6 +65,7 @@ def effect_on_untreated(
     **options: Any,
 ) -> Identification:
     """Identify E[Y[X=1] | X=0] - E[Y[X=0] | X=0]. The arguments are as for `effect_on_treated`."""
+    require_graph(graph, "effect_on_untreated")
     on, off = _worlds(graph, treatment, outcome, active, reference)
     first, second = (_measure(Potential(outcome, do), off, state) for do in (on, off))
     return identify(graph, first - second, **options)
@@ -90,6 +92,7 @@ def probability_of_necessity(
     >>> probability_of_necessity(Graph("X -> Y"), "X", "Y").identifiable
     False
     """
+    require_graph(graph, "probability_of_necessity")
     on, off = _worlds(graph, treatment, outcome, active, reference)
     _require_different("present and absent states", present, absent)
     query = Probability({Potential(outcome, off): absent}, on | {outcome: present})
@@ -108,6 +111,7 @@ def probability_of_sufficiency(
     **options: Any,
 ) -> Identification:
     """Identify P(Y[X=1]=1 | X=0, Y=0). The arguments are those of `probability_of_necessity`."""
+    require_graph(graph, "probability_of_sufficiency")
     return probability_of_necessity(
         graph, treatment, outcome, reference, active, present=absent, absent=present, **options
     )
@@ -125,6 +129,7 @@ def probability_of_necessity_and_sufficiency(
     **options: Any,
 ) -> Identification:
     """Identify P(Y[X=1]=1, Y[X=0]=0). The arguments are those of `probability_of_necessity`."""
+    require_graph(graph, "probability_of_necessity_and_sufficiency")
     on, off = _worlds(graph, treatment, outcome, active, reference)
     _require_different("present and absent states", present, absent)
     query = Probability({Potential(outcome, on): present, Potential(outcome, off): absent})
@@ -166,6 +171,7 @@ def gap_parts(
     >>> gap_parts(Graph("Z -> X -> Y; Z -> Y"), "X", "Y").spurious.formula
     E[Y | X=1] - (Σ_Z E[Y | X=1, Z] P(Z | X=0))
     """
+    require_graph(graph, "gap_parts")
     unmediated = ~mediated_paths(graph, treatment, outcome, mediators)
     on, off = _worlds(graph, treatment, outcome, active, reference)
     nested = unmediated.potential(on[treatment], off[treatment])
@@ -209,6 +215,7 @@ def path_specific_effect(
     >>> path_specific_effect(Graph("{A B} -> M -> Y; A -> Y"), ["A", "B"], "Y", "A -> Y").query
     E[Y[A=1, M[A=0, B=0]]] - E[Y | do(A=0, B=0)]
     """
+    require_graph(graph, "path_specific_effect")
     on, off = _worlds(graph, treatment, outcome, active, reference)
     cut = graph.cut(incoming=list(on)) if len(on) > 1 else graph
     listed, edges = (

@@ -58,7 +58,7 @@ class DiscreteSCM:
     """
 
     def __init__(self, graph: Graph, tables: Mapping[str, Table]) -> None:
-        check_graph(graph)
+        check_graph(graph, type(self).__name__)
         self.structure = Structure(graph, checked_tables(graph, tables))
 
     @classmethod
@@ -94,7 +94,7 @@ class DiscreteSCM:
         >>> DiscreteSCM.random(g, seed=0).tables["Y"].variables
         ('X', 'U[X,Y]', 'Y')
         """
-        check_graph(graph)
+        check_graph(graph, cls.__name__)
         tables = random_tables(graph, seed, states, hidden_states, exact)
         return Structure(graph, tables).as_model(cls)
 

@@ -53,7 +53,7 @@ class FunctionalSCM(DiscreteSCM):
         noise: Mapping[str, Any],
         states: Mapping[str, Iterable[Hashable]] | None = None,
     ) -> None:
-        check_graph(graph)
+        check_graph(graph, type(self).__name__)
         causes, states = cause_names(graph), {} if states is None else states
         _check_keys("equations", equations, graph.nodes)
         _check_keys("noise", noise, [*graph.nodes, *causes.values()])

@@ -15,7 +15,7 @@ from symid.data.entries import as_exact, check_size, each
 from symid.data.states import States, as_states, format_stratum, list_states
 from symid.errors import DataError, GraphError, QueryError, SymidError, unknown_name
 from symid.formula.table import Table
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.names import format_set, sort_names
 
 StateSpec = int | Iterable[Hashable]
@@ -27,10 +27,9 @@ MAX_SAMPLED = 500_000_000
 _TOLERANCE = 1e-9
 
 
-def check_graph(graph: object) -> None:
+def check_graph(graph: Graph, model: str) -> None:
     """Refuse what is not a graph that a model can follow."""
-    if not isinstance(graph, Graph):
-        raise GraphError(f"a model needs a Graph, not {type(graph).__name__}")
+    require_graph(graph, model)
     if graph.selected:
         raise GraphError(
             f"selection is not supported, and {format_set(graph.selected)} is selected"

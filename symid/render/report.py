@@ -132,7 +132,7 @@ def report(
         if not (query is data is missing is states is budget is None):
             raise QueryError("a result has its own query, data and states", "give the result alone")
         result, graph = graph, graph.graph
-    any_member(graph)
+    member = any_member(graph)
     if not graph.nodes:
         raise QueryError("the graph is empty, so there is nothing to report")
     if limit is not None and (not isinstance(limit, int) or limit < 1):
@@ -142,7 +142,7 @@ def report(
     if tests is not None:
         if not hasattr(tests, "missing_edges"):
             raise QueryError(f"tests must be a result of falsify, not {type(tests).__name__}")
-        if (tests.graph.directed, tests.graph.bidirected) != (graph.directed, graph.bidirected):
+        if (tests.graph.directed, tests.graph.bidirected) != (member.directed, member.bidirected):
             raise QueryError("the tests are of another graph")
     if result is None and not (data is missing is states is budget is None):
         result = identify(graph, query, data=data, missing=missing, states=states, budget=budget)

@@ -8,10 +8,10 @@ from itertools import islice
 from typing import Any
 
 from symid import adjustment, front_door
-from symid.arguments import brief, instance_of, mapping, real_number
+from symid.arguments import brief, mapping, real_number
 from symid.criteria.roles import effect_masks
 from symid.errors import NotIdentifiable, QueryError
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.names import Names, format_set, name_key, sort_names
 
 MAX_ARMS = 128
@@ -93,7 +93,7 @@ def find_arms(
     adjustment {Z} 4.0
     front door {M} 3.0
     """
-    instance_of("graph", graph, Graph, "a Graph", error=QueryError)
+    require_graph(graph, "find_arms")
     if not isinstance(treatment, str) or not isinstance(outcome, str):
         raise QueryError("choosing a formula takes one treatment and one outcome, each a name")
     effect_masks(graph, treatment, outcome)

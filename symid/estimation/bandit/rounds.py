@@ -17,7 +17,7 @@ from symid.estimation.bandit.strategies import METHODS, Strategy, leader_of
 from symid.estimation.bandit.variance import TooFewRows, split_sample_variance
 from symid.estimation.learners import Learners
 from symid.extras import needs_extra
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.names import Names
 
 with needs_extra("estimation"):
@@ -105,6 +105,7 @@ class FormulaBandit:
         propensity_learner: Any = None,
         seed: int = 0,
     ) -> None:
+        require_graph(graph, "FormulaBandit")
         self.arms = find_arms(graph, treatment, outcome, arms, costs)
         self._delta = real_number("delta", delta, above=0, below=1) / len(self.arms)
         self._share = flag("share", share)

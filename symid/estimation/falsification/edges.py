@@ -24,7 +24,7 @@ class MissingEdge:
     x, y : str
     arrows : tuple of str
         Those of ``"->"``, ``"<-"`` and ``"<->"`` that would do, between x and y. The first gives
-        up the fewest of the independencies that passed.
+        up the fewest of the independencies that passed. For a class of graphs, none is named.
     explains : tuple of IndependenceTest
     """
 
@@ -34,6 +34,8 @@ class MissingEdge:
     explains: tuple["IndependenceTest", ...]
 
     def __repr__(self) -> str:
+        if not self.arrows:
+            return f"between {quote(self.x)} and {quote(self.y)}"
         return " or ".join(f"{quote(self.x)} {arrow} {quote(self.y)}" for arrow in self.arrows)
 
 

@@ -13,16 +13,22 @@ from symid.identification.interventional.methods import Adjustment
 from symid.identification.interventional.writing import terms_of
 
 
-def proved(graph: Graph, answer: object) -> Identification | None:
-    """The answer's formula with its proof. None for an estimate whose formula has none at hand."""
+def proved(graph: Graph, answer: object, is_class: bool) -> Identification | None:
+    """The answer's formula with its proof.
+
+    None for an estimate whose formula has none at hand, and for a class, whose answers rest on more
+    than the proof in one member.
+    """
+    if not isinstance(answer, Identification | EffectEstimate):
+        raise QueryError(
+            f"needed_by must be a result of identify or estimate, not {type(answer).__name__}"
+        )
+    if is_class:
+        return None
     if isinstance(answer, Identification):
         answer.require_formula()
         answer.check(graph)
         return answer
-    if not isinstance(answer, EffectEstimate):
-        raise QueryError(
-            f"needed_by must be a result of identify or estimate, not {type(answer).__name__}"
-        )
     try:
         marks = {"exposures": (), "outcomes": (), "adjusted": ()}
         graph = graph.replace(latent=graph.latent | answer.unavailable, **marks)

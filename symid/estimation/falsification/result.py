@@ -1,6 +1,6 @@
 """The tests of a graph, and their verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isnan
 from typing import Any
@@ -77,6 +77,8 @@ class Falsification:
     ----------
     graph : Graph
         With the nodes that had no column marked as hidden.
+    is_class : bool
+        Whether a `PartialGraph` was tested. Then `graph` is one of its members.
     tests : tuple of IndependenceTest
     constraints : tuple of ConstraintTest
     level : float
@@ -92,6 +94,7 @@ class Falsification:
     """
 
     graph: Graph
+    is_class: bool
     tests: tuple[IndependenceTest, ...]
     constraints: tuple[ConstraintTest, ...]
     level: float
@@ -126,7 +129,8 @@ class Falsification:
     @cached_property
     def missing_edges(self) -> list[MissingEdge]:
         """Up to ten edges that would explain the failed independencies, the best first."""
-        return list(missing_edges(self.graph, self.tests))
+        edges = missing_edges(self.graph, self.tests)
+        return [replace(edge, arrows=()) if self.is_class else edge for edge in edges]
 
     def plot(self, axes: Any = None) -> Any:
         """Draw the effects and intervals of the first 30 `ranked`; returns matplotlib's axes."""

@@ -11,7 +11,9 @@ from symid.data import Columns, Dataset, Weights, read_data
 from symid.errors import QueryError
 from symid.estimation.effects import check_options
 from symid.extras import needs_extra
-from symid.graph import Graph, require_graph
+from symid.graph import Graph
+from symid.graph.partial import PartialGraph
+from symid.graph.partial.graph import any_member
 from symid.names import Names
 
 with needs_extra("estimation"):
@@ -39,7 +41,7 @@ METHODS = {
 
 
 def falsify(
-    graph: Graph,
+    graph: Graph | PartialGraph,
     frame: Any,
     *,
     method: str = "residuals",
@@ -59,7 +61,8 @@ def falsify(
 
     Parameters
     ----------
-    graph : Graph
+    graph : Graph or PartialGraph
+        Of a class, the independencies are tested, since all its members share them.
     frame : pandas or polars frame, or the name of a CSV file
         Independent rows. A node without a column is taken as hidden.
     method : {"residuals", "partial-correlation", "chi-square"}
@@ -85,7 +88,8 @@ def falsify(
     >>> found.rejected, found.missing_edges
     (True, [A -> C or A <-> C])
     """
-    require_graph(graph)
+    is_class = isinstance(graph, PartialGraph)
+    graph = any_member(graph, "falsify")
     check_options(missing, seed, n_jobs)
     one_of("method", method, METHODS, error=QueryError)
     level = real_number("level", level, above=0, below=1, error=QueryError)
@@ -96,12 +100,12 @@ def falsify(
     unavailable = frozenset(graph.observed).difference(data.names, graph.selected)
     if len(set(graph.observed) - graph.selected - unavailable) < 2:
         data.require(unavailable)
-    result = None if needed_by is None else proved(graph, needed_by)
+    result = None if needed_by is None else proved(graph, needed_by, is_class)
     seen = graph.replace(latent=graph.latent | unavailable, exposures=(), outcomes=(), adjusted=())
     statements, is_basis = implied_statements(seen, basis)
     if result is not None:
         statements = relied_on(graph, result, statements)
-    others = Constraints(seen, data, bounds, is_wanted=result is None)
+    others = Constraints(seen, data, bounds, is_wanted=result is None and not is_class)
     if used := others.nodes.union(*((x, y, *given) for x, y, given in statements)):
         data = data.complete(used.intersection(data.names), missing)
     rows = int(data.counts().sum())
@@ -109,9 +113,13 @@ def falsify(
     constraints = others.test(data, seed)
     fields = _corrected([*findings, *constraints.values()], level)
     if needed_by is not None and result is None:
-        others.notes.append("the estimate's formula has no proof at hand, so all is tested")
+        cause = "the estimate's formula has no proof at hand"
+        if is_class:
+            cause = "any independence may have directed an edge of the class"
+        others.notes.append(f"{cause}, so all is tested")
     return Falsification(
         graph=seen,
+        is_class=is_class,
         tests=tuple(
             IndependenceTest(statement=own.independence, **own._asdict(), **next(fields))
             for own in statements

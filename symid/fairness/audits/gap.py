@@ -27,7 +27,7 @@ from symid.fairness.audits.methods import (
 )
 from symid.fairness.audits.result import Audit
 from symid.fairness.audits.setting import Setting, complete_rows, read_paths, read_setting
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.models.linear.estimates import Estimate
 from symid.names import Names, format_set
 
@@ -93,6 +93,7 @@ def audit(
     >>> [round(part.value, 6) for part in (found.gap, found.unfair, found.fair, found.non_causal)]
     [3.0, 1.0, 2.0, 0.0]
     """
+    require_graph(graph, "audit")
     check_options(missing, seed, n_jobs)
     paths = read_paths(graph, attribute, outcome, unfair)
     options: dict[str, Any] = {"columns": columns, "weights": weights, "categorical": categorical}

@@ -35,7 +35,7 @@ def prediction_graph(graph: Graph, features: Names, name: str = "prediction") ->
     >>> sorted(prediction_graph(Graph("A -> M -> Y"), ["M"]).children("M"))
     ['Y', 'prediction']
     """
-    require_graph(graph)
+    require_graph(graph, "prediction_graph")
     if name in graph.nodes:
         raise QueryError(f"the graph has a node {name!r}; give the prediction another name")
     edges = [(node, name) for node in graph.bits.names(graph.bits.mask(features))]
@@ -134,7 +134,7 @@ def audit_predictions(
     >>> round(found.unfair.value, 6), round(found.fair.value, 6)
     (2.0, 1.0)
     """
-    require_graph(graph)
+    require_graph(graph, "audit_predictions")
     check_options(missing, seed, n_jobs)
     prediction_graph(graph, (), name)  # Refuses a name that is taken.
     given = given_columns(columns, graph.observed)

@@ -13,7 +13,7 @@ from symid.criteria.paths import Path
 from symid.criteria.roles import disjoint_masks
 from symid.criteria.separation import open_path
 from symid.errors import QueryError
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.names import Names, format_set, quote, sort_names
 
 
@@ -56,6 +56,7 @@ def requisite_features(graph: Graph, outcome: str, features: Names) -> frozenset
     >>> sorted(requisite_features(Graph("A -> D -> Y"), "Y", ["A", "D"]))
     ['D']
     """
+    require_graph(graph, "requisite_features")
     given = _features(graph, outcome, features)
     return frozenset(name for name in given if not graph.d_separated(name, outcome, given - {name}))
 
@@ -88,6 +89,7 @@ def can_introduce_unfairness(
     >>> can_introduce_unfairness(graph, "A", "Y", ["T", "A"], p_admissible=True)
     False
     """
+    require_graph(graph, "can_introduce_unfairness")
     return explain_introduced_unfairness(
         graph, sensitive, outcome, features, p_admissible=p_admissible
     ).possible
@@ -103,6 +105,7 @@ def explain_introduced_unfairness(
     >>> explain_introduced_unfairness(Graph("A -> D -> Y"), "A", "Y", "D")
     Unfairness can be introduced: the requisite feature D is d-connected to A by A -> D.
     """
+    require_graph(graph, "explain_introduced_unfairness")
     given = checked_features(graph, sensitive, outcome, features)
     requisite = requisite_features(graph, outcome, given)
     a, y = quote(sensitive), quote(outcome)

@@ -14,7 +14,7 @@ from symid.extras import needs_extra
 from symid.fairness.introduced.criteria import checked_features
 from symid.fairness.introduced.paths import unfair_paths
 from symid.fairness.introduced.result import IntroducedGap
-from symid.graph import Graph
+from symid.graph import Graph, require_graph
 from symid.identification import path_specific
 from symid.names import Names
 
@@ -128,6 +128,7 @@ def estimate_introduced_path_effect(
     >>> round(found.value, 1)
     1.0
     """
+    require_graph(graph, "estimate_introduced_path_effect")
     given = checked_features(graph, sensitive, outcome, features)
     name = prediction if isinstance(prediction, str) else "prediction"
     to_label, to_prediction = unfair_paths(graph, sensitive, outcome, given, name, unfair, filters)

@@ -97,7 +97,7 @@ def read_roles(
         given = _other_columns(rows, main, weights) if given is None else given
         nodes, hidden = [*main, *given], frozenset[str]()
     else:
-        require_graph(graph)
+        require_graph(graph, "FairPolicy")
         nodes, hidden = list(graph.observed), graph.latent
         for name in names:
             if name not in nodes:

@@ -146,7 +146,7 @@ class FairPredictor(BaseEstimator):
         return self._model.uncorrected(blocks)
 
     def _check_settings(self) -> None:
-        require_graph(self.graph)
+        require_graph(self.graph, type(self).__name__)
         read_name("sensitive", self.sensitive)
         read_name("outcome", self.outcome)
         read_widths(self.hidden)

@@ -66,7 +66,7 @@ def bounds(
     P(Y=1 | do(X=1)) <= 1 - P(X=1, Y=0)
     The bounds are sharp.
     """
-    require_graph(graph)
+    require_graph(graph, "bounds")
     problem = read_problem(graph, read_query(graph, query), data, states, missing, budget)
     return Bounds(problem, read_assumptions(graph, assume))
 

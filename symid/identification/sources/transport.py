@@ -75,7 +75,7 @@ def transport(
     >>> transport(g, "P(Y | do(X))", target=["P(Z)"], populations={"trial": trial})
     P*(Y | do(X)) = Σ_Z P^{trial}(Y | do(X), Z) P*(Z)
     """
-    require_graph(graph)
+    require_graph(graph, "transport")
     others = dict(mapping("populations", populations, error=QueryError))
     if not others:
         raise QueryError("populations is empty", "name one, or use identify for the target alone")

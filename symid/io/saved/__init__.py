@@ -90,7 +90,7 @@ def to_document(
 ) -> dict[str, Any]:
     """The document as plain data. For a result, `shown` replaces the usual readable keys."""
     if graph is not None:
-        require_graph(graph)
+        require_graph(graph, "a saved formula")
     head = {"format": FORMAT, "version": VERSION}
     if isinstance(obj, Graph | PartialGraph):
         return head | {"kind": "graph", "graph": graph_fields(obj)}

@@ -45,7 +45,7 @@ class LinearEquations:
         variances: Mapping[str, Value] | None = None,
         covariances: Mapping[Any, Value] | None = None,
     ) -> None:
-        require_graph(graph)
+        require_graph(graph, "LinearSCM")
         graph.refuse_selection("a linear model")
         notation, edges = Notation(graph.nodes), len(graph.directed) + len(graph.bidirected)
         theta = partial(notation.symbol, "theta", "θ", plain=edges > MAX_DECORATED)
@@ -73,7 +73,7 @@ class LinearEquations:
     @classmethod
     def random(cls, graph: Graph, seed: int | np.random.Generator | None = 0) -> Self:
         """A model with random numbers for all parameters, and positive definite noise."""
-        require_graph(graph)
+        require_graph(graph, "LinearSCM")
         rng = random_generator(seed)
 
         def signed(keys: Iterable[Any], low: float, high: float) -> dict[Any, Any]:

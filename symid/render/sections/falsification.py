@@ -11,6 +11,7 @@ from symid.render.blocks import (
     Inline,
     Items,
     Line,
+    Name,
     Paragraph,
     Sign,
     counted,
@@ -119,4 +120,6 @@ def _note(found: "Falsification", test: "Test") -> Paragraph:
 
 def _edge(edge: Any) -> Paragraph:
     ways = joined((walk([edge.x, edge.y], [arrow]) for arrow in edge.arrows), " or ")
+    if not edge.arrows:
+        ways = ["between ", Name(edge.x), " and ", Name(edge.y)]
     return Paragraph([*ways, f" ({counted(len(edge.explains), 'failure')})"])

@@ -73,12 +73,12 @@ def study(
         yield from _sets(result, effect, limit)
     if isinstance(graph, PartialGraph):
         yield from () if graph.member.selected else _implications(graph.member, limit)
-        return
-    yield from _implications(graph, limit)
-    constraints, is_cut = search_constraints(graph, limit)
-    if constraints:
-        yield Paragraph("The graph also implies these Verma constraints:")
-    yield from verma_list(constraints, is_cut)
+    else:
+        yield from _implications(graph, limit)
+        constraints, is_cut = search_constraints(graph, limit)
+        if constraints:
+            yield Paragraph("The graph also implies these Verma constraints:")
+        yield from verma_list(constraints, is_cut)
     if tests is not None:
         yield Heading("Tests on the data")
         yield from falsification(tests, limit)

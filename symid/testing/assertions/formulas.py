@@ -79,7 +79,7 @@ def assert_identifies(
     >>> assert_identifies(graph, "P(Y | do(X))", "sum_Z P(Y | X, Z) P(Z)")
     """
     __tracebackhide__ = True
-    require_graph(graph)
+    require_graph(graph, "assert_identifies")
     sides = {"query": _read(query, graph), "formula": _read(formula, graph)}
     expr = sides["formula"]
     problem = read_problem(graph, sympy.S.One, data, None, missing)
@@ -114,7 +114,7 @@ def assert_formulas_agree(
     """
     __tracebackhide__ = True
     if graph is not None:
-        require_graph(graph)
+        require_graph(graph, "assert_formulas_agree")
     sides = {"first": _read(first, graph), "second": _read(second, graph)}
     if graph is None:
         if any(map(_intervenes, sides.values())):

@@ -7,10 +7,18 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from symid.cli.arguments import add_graph_argument, add_nodes_option, load_any_graph, parse_nodes
+from symid.cli import results
+from symid.cli.arguments import (
+    add_graph_argument,
+    add_nodes_option,
+    load_any_graph,
+    parse_effect,
+    parse_nodes,
+)
 from symid.cli.data import add_data_arguments, add_sampling_arguments, data_options
 from symid.cli.implications import run_tests, tests_json
 from symid.cli.output import Answer, Layout, Status, printed
+from symid.cli.policies import add_policy_argument, read_rules
 from symid.cli.pse import add_path_arguments, parse_selection
 from symid.errors import NotEstablished, NotIdentifiable, QueryError
 from symid.graph.partial import PartialGraph
@@ -32,11 +40,16 @@ Estimate the effect of X on Y from a file. By default this is the cross-fitted
 one-step estimate, with the most efficient adjustment set among the file's
 columns. With paths, it is the effect along them: --direct gives the pure
 natural direct effect and --indirect the total natural indirect effect, which
-add up to the total effect. A continuous X gives a dose-response curve."""
+add up to the total effect. A continuous X gives a dose-response curve. In
+place of X and Y, give any query of symid identify, with its sources, missing
+values or policies."""
 EXAMPLES = """\
   symid estimate "Z -> X -> Y; Z -> Y" X Y --data study.csv
   symid estimate study.dagitty --data study.csv --drop-missing --format json
-  symid estimate study.dagitty arm score --direct --data trial.csv --active B --reference A"""
+  symid estimate study.dagitty arm score --direct --data trial.csv --active B --reference A
+  symid estimate study.dagitty "E[Y | do(A=1, B=1)] / E[Y | do(A=0, B=0)]" --data study.csv
+  symid estimate study.dagitty X Y --missing Y=R --data with-gaps.csv
+  symid estimate study.dagitty --source "P(Z)=census.csv" --source "P(Z, X, Y | S=1)=study.csv\""""
 
 _PATH_OPTIONS = ("path", "first_edge", "through", "avoiding", "direct", "indirect")
 
@@ -44,7 +57,7 @@ _PATH_OPTIONS = ("path", "first_edge", "through", "avoiding", "direct", "indirec
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_graph_argument(parser)
     for name, role, mark in (("x", "treatment", "exposure"), ("y", "outcome", "outcome")):
-        meaning = f"the {role} (default: the node marked [{mark}])"
+        meaning = f"the {role} (default: the node marked [{mark}])" + ", or a query" * (name == "x")
         parser.add_argument(name, metavar=name.upper(), nargs="?", help=meaning)
     add = parser.add_argument
     add("--active", metavar="STATE", help="the active value of X (default: true, yes, the greater)")
@@ -59,15 +72,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--folds", metavar="N", type=int, default=5, help="folds to cross-fit over (default: 5)")
     add("--seed", metavar="N", type=int, default=0, help="for folds and learners (default: 0)")
     add("--jobs", metavar="N", type=int, default=1, help="processes to use (default: 1)")
-    data = add_data_arguments(parser, required=True)
+    data = add_data_arguments(parser)
     data.add_argument("--drop-missing", action="store_true", help="use only the complete rows")
     add_sampling_arguments(data)
     meaning = "also test the independencies on which the estimate relies"
     data.add_argument("--test-graph", action="store_true", help=meaning)
     add_path_arguments(parser)
+    results.add_problem_arguments(parser)
+    add_policy_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> Answer:
+    has_files = bool(results.source_files(arguments))
+    if has_files == (arguments.data is not None):
+        raise QueryError("give either --data FILE.csv, or a file for each --source")
+    if arguments.test_graph and (arguments.source or arguments.missing or arguments.experiments):
+        raise QueryError("--test-graph needs one complete table, and not sources or missing values")
     if arguments.test_graph and (arguments.clusters or arguments.survey_weights):
         raise QueryError("--test-graph needs independent rows, without clusters or survey weights")
     graph = load_any_graph(arguments.graph)
@@ -93,22 +113,42 @@ def run(arguments: argparse.Namespace) -> Answer:
     return printed(blocks, lambda: json() | {"tests": tests_json(tests)})
 
 
-def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate | DoseResponse":
+def _asked(arguments: argparse.Namespace, graph: Any) -> tuple[Any, Any, Any]:
+    """A graph with a treatment and an outcome, or else a result that names its own."""
     is_along_paths = any(
         getattr(arguments, option) not in (None, False) for option in _PATH_OPTIONS
     )
-    is_class = isinstance(graph, PartialGraph)
-    paths = parse_selection(arguments, graph.member if is_class and not is_along_paths else graph)
+    plain = graph.member if isinstance(graph, PartialGraph) else graph
+    known = {k: v for k, v in results.problem_options(arguments, plain).items() if v is not None}
+    is_query = arguments.y is None and any(bracket in (arguments.x or "") for bracket in "([")
+    if is_along_paths and (is_query or known):
+        raise QueryError("paths take X and Y and one complete table, and no query or sources")
+    if is_along_paths:
+        paths = parse_selection(arguments, graph)
+
+        from symid.identification.effects import effect_along
+
+        return effect_along(paths, last=arguments.indirect), None, None
+    query = arguments.x
+    if not is_query:
+        x, y = parse_effect(arguments, plain)
+        if not known:
+            return graph, x, y
+
+    from symid.formula import Probability
+    from symid.identification import identify
+
+    return identify(graph, query if is_query else Probability(y, (), x), **known), None, None
+
+
+def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate | DoseResponse":
+    source, x, y = _asked(arguments, graph)
 
     from symid.estimation.effects import estimate
     from symid.estimation.result import OverlapWarning
-    from symid.identification.effects import effect_along
 
-    source: Any = graph
-    x: Any = paths.treatment
-    y: Any = paths.outcome
-    if is_along_paths:
-        source, x, y = effect_along(paths, last=arguments.indirect), None, None
+    if x is not None and arguments.policy:
+        raise QueryError('--policy needs a query with a policy, such as "E[Y | do(X=g(Z))]"')
     covariates, mediators = (
         None if words is None else parse_nodes(words, graph)
         for words in (arguments.covariates, arguments.mediators)
@@ -117,7 +157,7 @@ def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate | Do
     with warnings.catch_warnings(action="ignore", category=OverlapWarning):
         return estimate(
             source,
-            arguments.data,
+            results.source_files(arguments) or arguments.data,
             x,
             y,
             active=arguments.active,
@@ -128,6 +168,7 @@ def _estimate(arguments: argparse.Namespace, graph: Any) -> "EffectEstimate | Do
             mediators=mediators,
             instrument=arguments.instrument and _one_node(arguments.instrument, graph),
             population=arguments.population,
+            policies=read_rules(arguments.policy or [], source) if x is None else None,
             folds=arguments.folds,
             missing="drop" if arguments.drop_missing else "error",
             seed=arguments.seed,

@@ -34,7 +34,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=_source,
         help='a distribution that can be estimated, such as "P(Y, Z | do(X))"; repeat it for each. '
-        "For identify and bounds, =FILE.csv after it gives its data",
+        "For identify, estimate and bounds, =FILE.csv after it gives its data",
     )
     sources.add_argument(
         "--experiments",
@@ -105,7 +105,7 @@ def problem_options(arguments: argparse.Namespace, graph: "Graph") -> dict[str, 
     """Those options as the keyword arguments of `identify`."""
     from symid.formula.problem import Budget
 
-    if source_files(arguments) and "exact" not in arguments:
+    if source_files(arguments) and "exact" not in arguments and "folds" not in arguments:
         raise QueryError("this command reads no data", "leave =FILE out of --source")
     data = arguments.source and [source.term for source in arguments.source]
     return {

@@ -1,7 +1,7 @@
 """From a graph and data to an effect with its interval."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,11 +22,15 @@ from symid.estimation.estimator import Estimator, Findings
 from symid.estimation.intervals import combine
 from symid.estimation.learners import Learners
 from symid.estimation.plans import Part
-from symid.estimation.questions import Question, graph_of, in_class, read_question
+from symid.estimation.questions import Question, graph_of, in_class, in_sample, read_question
 from symid.estimation.result import EffectEstimate, OverlapWarning
-from symid.estimation.routes import Route, Scored, find_routes, unheeded_marks
+from symid.estimation.routes import Counted, Route, Scored, find_routes, unheeded_marks
 from symid.estimation.sensitivity import bias_scale, is_ratio_of_arms
+from symid.estimation.sequences import Supply
+from symid.estimation.stacking import SOURCE, Stack, stacked
+from symid.estimation.staging import Staged
 from symid.formula import Expectation
+from symid.formula.evaluation.policies import Rules
 from symid.formula.nodes import Term
 from symid.graph import Graph
 from symid.graph.partial import PartialGraph
@@ -39,7 +43,7 @@ POPULATIONS = ("all", "overlap")
 def estimate(
     graph: Any,
     frame: Any,
-    treatment: str | None = None,
+    treatment: Names | None = None,
     outcome: str | None = None,
     *,
     active: Any = None,
@@ -50,6 +54,7 @@ def estimate(
     mediators: Names | None = None,
     instrument: str | None = None,
     population: str = "all",
+    policies: Rules | None = None,
     columns: Columns | None = None,
     weights: Weights = None,
     survey_weights: str | None = None,
@@ -72,9 +77,11 @@ def estimate(
     graph : Graph, PartialGraph or Identification
         A result brings its own query; one for a distribution stands for its effect.
     frame : pandas or polars frame, or the name of a CSV file
-        A node without a column is taken as hidden.
+        A node without a column is taken as hidden. For a result with several
+        sources, a list or a mapping with one for each, as for its ``evaluate``.
     treatment, outcome : str, optional
-        By default, the nodes that the graph marks.
+        By default, the nodes that the graph marks. Several treatments are all set to their active
+        values, and then all to their reference values.
     active, reference : optional
         Needed unless the treatment is true/false, yes/no, treated/control, or two numbers, of
         which the greater is active.
@@ -88,6 +95,8 @@ def estimate(
         that the result states.
     population : {"all", "overlap"}
         With "overlap", people weigh by how likely they are to get either treatment.
+    policies : mapping, optional
+        The rule for each policy of the query, as for `symid.evaluate`.
     columns : mapping of node to list of columns, optional
     weights : str or False, optional
         The column that says how many observations each row stands for. False counts each row
@@ -127,14 +136,20 @@ def estimate(
         folds,
         whole_number("resamples", resamples, 2, 2**32 - 1, error=QueryError),
         n_jobs,
+        policies,
     )
     if isinstance(graph, PartialGraph):
         graph, treatment, outcome = in_class(graph, treatment, outcome), None, None
+    elif isinstance(graph, Graph) and (graph.selected or graph.populations):
+        graph, treatment, outcome = in_sample(graph, treatment, outcome), None, None
     source, graph = graph, graph_of(graph)
     options: dict[str, Any] = {"columns": columns, "weights": weights, "categorical": categorical}
     options |= {"survey_weights": survey_weights, "clusters": clusters}
-    data = read_data(frame, graph.observed, hidden=graph.latent, **options)
-    effect = partial(_effect, estimator, missing=missing, mediators=mediators)
+    if isinstance(source, Graph) or source.problem.is_observational:
+        data, supplies = Stack(read_data(frame, graph.observed, hidden=graph.latent, **options), ())
+    else:
+        data, supplies = stacked(source, frame, **options)
+    effect = partial(_effect, estimator, missing=missing, mediators=mediators, supplies=supplies)
     asked = {"active": active, "reference": reference, "state": state, "covariates": covariates}
     ends = _ends(source, treatment, outcome)
     is_simple = ends is not None and mediators is None and method == "one-step"
@@ -214,7 +229,7 @@ def _effect(
     source: Any,
     data: Dataset,
     learners: Learners,
-    treatment: str | None,
+    treatment: Names | None,
     outcome: str | None,
     *,
     active: Any,
@@ -223,16 +238,23 @@ def _effect(
     covariates: Names | None,
     mediators: Names | None,
     missing: str,
+    supplies: Sequence[Supply],
 ) -> tuple[EffectEstimate, Findings]:
     """Estimate a query that the graph identifies, and keep each row's part in its means."""
     graph, estimator = graph_of(source), replace(estimator, learners=learners)
     question = read_question(source, data, treatment, outcome, active, reference, state)
     may_count = estimator.method != "weighting" and estimator.learners.are_default
     choose = partial(
-        find_routes, question, covariates=covariates, mediators=mediators, may_count=may_count
+        find_routes,
+        question,
+        covariates=covariates,
+        mediators=mediators,
+        may_count=may_count,
+        supplies=supplies,
     )
     routes, passed_over = _prefer_complete(choose, data, question.nodes | graph.adjusted)
-    data = data.complete(question.nodes.union(*(r.nodes for r in routes.values())), missing)
+    nodes = frozenset([SOURCE]) if supplies else question.nodes
+    data = data.complete(nodes.union(*(r.nodes for r in routes.values())), missing)
     found = estimator.run(routes, data)
     notes = [*found.notes, *question.notes, *passed_over]
     notes += unheeded_marks(graph, found.routes, data.absent, covariates is not None)
@@ -263,6 +285,8 @@ def check_options(missing: str, seed: int, n_jobs: Any) -> None:
 def _part(route: Route) -> Part:
     if isinstance(route, Scored):
         return route.setting.part
+    if isinstance(route, Staged):
+        return Part(route.strategy, route.covariates.difference(dict(route.subgroup)))
     return Part("discrete formula", frozenset())
 
 
@@ -270,7 +294,7 @@ def _result(
     question: Question, data: Dataset, found: Findings, method: str, notes: tuple[str, ...]
 ) -> EffectEstimate:
     combined = combine(question.query, found.means, found.counts, found.freedom)
-    parts = [_part(r) for r in found.routes.values() if isinstance(r, Scored) or r.is_causal]
+    parts = [_part(r) for r in found.routes.values() if not isinstance(r, Counted) or r.is_causal]
     main = max(
         parts,
         key=lambda part: (part.strategy == "discrete formula", len(part.mediators)),

@@ -10,18 +10,20 @@ import numpy as np
 import sympy
 
 from symid.data import Dataset, Sampling
+from symid.data.states import format_stratum
 from symid.errors import PositivityError, QueryError
 from symid.estimation import fitting
 from symid.estimation.clusters import for_learners, pooled, whole_folds
 from symid.estimation.discrete import cell_mean
 from symid.estimation.intervals import Mean
 from symid.estimation.learners import CellMeans, Learners
-from symid.estimation.means import corrected, from_refits, one_step
+from symid.estimation.means import corrected, from_refits, one_step, quotient
 from symid.estimation.positivity import find_gap
 from symid.estimation.result import Overlap
 from symid.estimation.routes import Counted, Route
 from symid.estimation.scores import Scores
 from symid.estimation.tasks import Task, tasks_of
+from symid.formula.evaluation.policies import Rules
 
 # A formula's cells hide the noise of their clusters, unless each has many.
 _LEAST_FORMULA_CLUSTERS = 30
@@ -52,6 +54,7 @@ class Estimator:
     folds: Any
     resamples: int
     n_jobs: int | None
+    policies: Rules | None = None
 
     @property
     def _bootstraps(self) -> bool:
@@ -66,8 +69,8 @@ class Estimator:
         has_options = self.method == "weighting" or not self.learners.are_default
         if counted and has_options and (needs_cells or self._bootstraps):
             raise QueryError(
-                "weighting and learners are not supported for this formula, which is neither "
-                "adjustment, the front door nor mediation; it is estimated from cell frequencies"
+                "weighting and learners are not supported for this formula, which is no sequence "
+                "of regressions; it is estimated from cell frequencies"
             )
         data.check_weights()
         if sampling := data.sampling:
@@ -77,20 +80,24 @@ class Estimator:
             if counted:
                 sampling.require_clusters(_LEAST_FORMULA_CLUSTERS, "a discrete formula")
             data = data.repeated()
-        counts, tasks, for_fits = data.counts(), tasks_of(routes, data), for_learners(data)
+        counts, tasks, for_fits = (
+            data.counts(),
+            tasks_of(routes, data, self.policies),
+            for_learners(data),
+        )
         folds = self.checked_folds(counts)
         sizes = [self._cell_sizes(task, counts, for_fits) for task in tasks]
         if any(size is None for size in sizes) and counts.max() > 1:
-            require_overlap(routes, data)
+            require_overlap(routes, data, self.policies)
             data, folds = data.repeated(), folds if isinstance(folds, int) else folds.repeat(counts)
-            counts, tasks = data.counts(), tasks_of(routes, data)
+            counts, tasks = data.counts(), tasks_of(routes, data, self.policies)
             sizes = [self._cell_sizes(task, counts, for_fits) for task in tasks]
         found, overlaps = Findings(counts, dict(routes), sampling=for_fits), []
         for task, size in zip(tasks, sizes, strict=True):
-            if size is None:
-                scores, means = self._by_learners(task, folds, found)
-            else:
-                scores, means = _by_cells(task, size, found)
+            scores, means = self._means(task, size, folds, found)
+            if task.divisor:
+                below = self._means(task._replace(job=task.divisor), size, folds, found)[1]
+                means = _quotients(task, means, below, self._counts(counts), routes)
             found.scores += scores
             overlaps.append(Overlap.of(scores, counts[task.members]))
             for names, mean in zip(task.means, means, strict=True):
@@ -101,9 +108,20 @@ class Estimator:
             found.means, freedom = pooled(found.means, data.sampling)
             found.freedom = min(found.freedom, freedom)
         if self._bootstraps:
-            found.counts, found.freedom = np.ones(self.resamples), math.inf
+            found.counts, found.freedom = self._counts(counts), math.inf
         found.overlap = Overlap.worst(overlaps) if overlaps else None
         return found
+
+    def _counts(self, counts: np.ndarray) -> np.ndarray:
+        """How much each of a mean's errors weighs."""
+        return np.ones(self.resamples) if self._bootstraps else counts
+
+    def _means(
+        self, task: Task, sizes: np.ndarray | None, folds: Any, found: Findings
+    ) -> tuple[list[Scores], list[Mean]]:
+        if sizes is None:
+            return self._by_learners(task, folds, found)
+        return _by_cells(task, sizes, found)
 
     def checked_folds(self, counts: np.ndarray) -> Any:
         """The number of folds, or the fold of each row."""
@@ -175,9 +193,26 @@ class Estimator:
         ]
 
 
-def require_overlap(routes: dict[sympy.Expr, Route], data: Dataset) -> None:
+def _quotients(
+    task: Task, tops: list[Mean], bottoms: list[Mean], counts: np.ndarray, routes: dict
+) -> list[Mean]:
+    means = []
+    for (name, *_), top, bottom in zip(task.means, tops, bottoms, strict=True):
+        if (mean := quotient(top, bottom, task.centre, counts)) is None:
+            raise PositivityError(
+                f"the formula of {name} divides by a chance of "
+                f"{format_stratum(dict(routes[name].after))} that the data cannot tell from 0",
+                "merge rare values, or ask about others",
+            )
+        means.append(mean)
+    return means
+
+
+def require_overlap(
+    routes: dict[sympy.Expr, Route], data: Dataset, policies: Rules | None = None
+) -> None:
     """Refuse the gaps that show without any fit: in one column, or in a stratum."""
-    for task in tasks_of(routes, data):
+    for task in tasks_of(routes, data, policies):
         if error := find_gap(task.job, data.counts()[task.members], None):
             raise error
 

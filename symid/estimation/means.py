@@ -11,6 +11,7 @@ from symid.estimation.intervals import Mean, is_indicator, limits_of
 from symid.estimation.scores import Scores
 
 _STRONGEST_TILT = 3.0
+_PLAINLY_POSITIVE = 3.0
 
 
 def one_step(scores: Scores, counts: np.ndarray, survey: Any = 1.0) -> Mean:
@@ -42,6 +43,23 @@ def from_refits(refits: Refits, method: str, survey: Any = 1.0) -> Mean:
     # The jackknife's factor for leaving out one fold, halved.
     noise = (values - values.mean()) * np.sqrt((1 - 1 / len(values)) / 2)
     return corrected(held_out, method, survey)._replace(value=value, refitting=noise)
+
+
+def quotient(top: Mean, bottom: Mean, centre: float, counts: np.ndarray) -> Mean | None:
+    """A mean given an event, from the mean of its product with the event and the event's chance.
+
+    None if that chance is too near zero for the delta method.
+    """
+    if bottom.value <= _PLAINLY_POSITIVE * np.sqrt(counts @ bottom.errors**2):
+        return None
+    ratio = top.value / bottom.value
+    errors, refitting = (
+        (np.asarray(above) - ratio * np.asarray(below)) / bottom.value
+        for above, below in ((top.errors, bottom.errors), (top.refitting, bottom.refitting))
+    )
+    limits = top.limits if top.event else (-np.inf, np.inf)
+    value = float(np.clip(centre + ratio, *limits))
+    return Mean(value, errors, limits, top.event / bottom.value, 0.0, refitting, top.shares)
 
 
 def _scaled(scores: Scores, survey: Any) -> Scores:

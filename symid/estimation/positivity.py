@@ -149,6 +149,7 @@ def find_gap(job: Job, counts: np.ndarray, chances: np.ndarray | None) -> Positi
         problem = f"{x} is never {value!r} where {region.text} ({size:,} of {present.sum():,} rows)"
         if held:
             problem = f"{x} is {value!r} in only {held:,} of {size:,} rows where {region.text}"
+        problem += f", among those with {labels.among}" * bool(labels.among)
         problem += f", so the data cannot tell what {y} would be there with {x} = {value!r}"
         if labels.remedy:
             return PositivityError(problem, labels.remedy)

@@ -11,12 +11,7 @@ from symid.criteria.selection import PathSelection
 from symid.data import Dataset, contrast, outcome_values
 from symid.data.states import plain
 from symid.errors import QueryError
-from symid.estimation.influence.target import (
-    other_sources,
-    outermost_means,
-    refuse_policies,
-    variables_of,
-)
+from symid.estimation.influence.target import outermost_means, variables_of
 from symid.formula import Expectation, Probability, treatment_symbols
 from symid.formula.letters import with_states
 from symid.formula.nodes import Term
@@ -84,20 +79,20 @@ def in_class(graph: PartialGraph, x: Any, y: Any) -> Identification:
     return identify(graph, _marked_query(graph.member, x, y))
 
 
+def in_sample(graph: Graph, x: Any, y: Any) -> Identification:
+    """The result for an effect in a graph that marks selection nodes or populations."""
+    return identify(graph, _marked_query(graph, x, y))
+
+
 def graph_of(source: Any) -> Graph:
     """The graph of the first argument of `estimate`."""
     if isinstance(source, Graph):
-        if source.selected:
-            raise other_sources()
         return source
     if isinstance(source, PartialGraph):
         require_graph(source, "this kind of estimate")
     if not isinstance(source, Identification):
         raise QueryError(f"expected a Graph or an identification result, not {source!r}")
     source.require_formula()
-    refuse_policies(source.label)
-    if not source.problem.is_observational:
-        raise other_sources()
     return source.problem.graph
 
 
@@ -111,14 +106,14 @@ def read_question(
     check_states(source, RowSource(data))
     if isinstance(source, Identification) and source.paths:
         return _from_paths(source.problem, source.paths, data, active, reference, state)
-    query = _marked_query(graph, x, y) if isinstance(source, Graph) else source.query
+    query = _marked_query(graph, x, y) if isinstance(source, Graph) else source.problem.label
     data.require(named_in(query))
     query = with_states(query, lambda node: data.column(node).states)
     free = [n for n, v in getattr(query, "interventions", {}).items() if v.is_Symbol]
-    if len(free) == 1:  # A distribution under a treatment stands for its effect.
-        x = free[0]
-        first, second = _compared(data, [x, *query.outcomes], active, reference)
-        query = _at(query, {x: first}) - _at(query, {x: second})
+    if free:  # A distribution stands for its effect, of all the treatments against none.
+        pairs = [_compared(data, [x, *query.outcomes], active, reference) for x in free]
+        first, second = (dict(zip(free, own, strict=True)) for own in zip(*pairs, strict=True))
+        query = _at(query, first) - _at(query, second)
     else:
         _refuse_fixed(active=active, reference=reference)
     open_means = [mean for mean in outermost_means(query) if _has_open_outcome(mean)]
@@ -146,11 +141,8 @@ def _marked_query(graph: Graph, x: Any, y: Any) -> Term:
     if not x or not y:
         raise QueryError("name the treatment and the outcome, or mark them in the graph")
     treatments, outcomes = map(graph.bits.names, effect_masks(graph, x, y)[:2])
-    if len(treatments) > 1 or len(outcomes) > 1:
-        raise QueryError(
-            "several treatments or outcomes are not supported here",
-            "for discrete data, pass the result of identify() for a query with its values",
-        )
+    if len(outcomes) > 1:
+        raise QueryError("several outcomes are not supported here", "estimate each in turn")
     return Probability(outcomes, (), treatments)
 
 

@@ -85,7 +85,8 @@ class EffectEstimate(Estimate):
     ----------
     query, formula : sympy.Expr
     strategy : str
-        ``"adjustment"``, ``"front door"``, ``"mediation"``, ``"instrument"`` or
+        ``"adjustment"``, ``"front door"``, ``"mediation"``, ``"sequential adjustment"``,
+        ``"ratio of sequential adjustments"``, ``"instrument"`` or
         ``"discrete formula"``.
     covariates, mediators, unavailable : frozenset of str
         The last are the observed nodes that had no column.

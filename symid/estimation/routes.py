@@ -1,6 +1,7 @@
-"""For each mean of a question, the way to estimate it: by scores, or by a discrete formula."""
+"""For each mean of a question, the way to estimate it: by regressions, or by a discrete formula."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,11 +14,14 @@ from symid.data import Dataset, Feature
 from symid.data.states import plain
 from symid.errors import DataError, NotEstablished, NotIdentifiable, QueryError, SymidError
 from symid.estimation.completion import completed
+from symid.estimation.discrete import cell_mean
 from symid.estimation.influence.target import valued, variables_of
 from symid.estimation.plans import Nodes, Part, Planner
 from symid.estimation.questions import Along, Question, named_in
-from symid.formula import Expectation, Probability, Summation
-from symid.formula.nodes import Term
+from symid.estimation.sequences import Supply
+from symid.estimation.staging import Staged, staged_route
+from symid.formula import Expectation, Policy, Probability, Summation
+from symid.formula.nodes import Choice, Term
 from symid.formula.nodes.parts import written_out
 from symid.formula.problem import Problem
 from symid.graph import Graph
@@ -25,7 +29,7 @@ from symid.graph.potentials import Potential
 from symid.identification import Identification, is_identifiable
 from symid.names import Names, format_set, quote, sort_names
 
-_FEW_CELLS, _ROWS_PER_CELL = 32, 30
+_FEW_CELLS = 32
 
 
 class Setting(NamedTuple):
@@ -108,7 +112,7 @@ class Counted(NamedTuple):
         return bool(_treatments(self.results[0].query))
 
 
-Route = Scored | Counted
+Route = Scored | Staged | Counted
 
 
 def find_routes(
@@ -117,10 +121,12 @@ def find_routes(
     covariates: Names | None,
     mediators: Names | None,
     may_count: bool,
+    supplies: Sequence[Supply] = (),
 ) -> dict[sympy.Expr, Route]:
     """A route for each mean or, if only their combination is identifiable, for the whole query.
 
-    With `may_count`, a long formula is taken from its cells if they are few.
+    With `may_count`, a long formula is taken from its cells if they serve. `supplies` says what
+    the sources show, unless the data are one complete table.
     """
     may_count &= covariates is None
     graph = question.graph
@@ -129,25 +135,60 @@ def find_routes(
     routes: dict[sympy.Expr, Route] = {}
     for mean in question.means:
         asked = replace(question.problem, query=mean)
+        # Cells give no interval for a policy, nor for several sources.
+        has_cells = not supplies and not mean.has(Policy, Choice)
         along = question.along.get(mean) or _as_paths(mean, graph)
-        route = _scored(along or mean, graph, data.absent, *given)
-        if route and not (may_count and route.setting.part.blocks and _has_few_cells(route, data)):
-            routes[mean] = route
-        elif given != [None, None]:
+        route: Scored | Staged | None = None
+        if has_cells:
+            route = _scored(along or mean, graph, data.absent, *given)
+        if route is None and given != [None, None]:
             raise QueryError("no formula was found with the given nodes", "leave the choice open")
+        if route is None and (_treatments(mean) or not has_cells):
+            names = frozenset(data.names)
+            shown = [
+                own._replace(shown=own.shown & names) for own in supplies or [Supply("", names)]
+            ]
+            route = staged_route(mean, graph, data, shown)
+        is_long = isinstance(route, Staged) or (route and route.setting.part.blocks)
+        if route and not (is_long and may_count and has_cells and _cells_serve(asked, route, data)):
+            routes[mean] = route
+        elif not has_cells:
+            raise _no_regressions(mean, data.absent, bool(supplies))
         elif _is_identifiable(asked, _hiding(graph, data.absent)):
             routes[mean] = counted_route(asked, data)
+        elif question.query.has(Policy):
+            raise _no_regressions(mean, data.absent, False)
         else:
             return {question.query: counted_route(question.problem, data)}
     return routes
 
 
-def _has_few_cells(route: Scored, data: Dataset) -> bool:
-    nodes = route.nodes - {route.setting.y}
+def _no_regressions(mean: sympy.Expr, absent: Nodes, has_sources: bool) -> QueryError:
+    needs = "these sources" if has_sources else "a policy"
+    lacking = f", without {format_set(absent)}, which has no column" * bool(absent)
+    return QueryError(
+        f"an estimate with {needs} needs covariates that account for each treatment, gap and "
+        f"change of source in turn, and none were found for {mean}{lacking}",
+        "on discrete data, result.evaluate(...) gives the value, without an interval",
+        command="on discrete data, symid identify gives the value, without an interval",
+    )
+
+
+def _cells_serve(mean: Problem, route: Scored | Staged, data: Dataset) -> bool:
+    """Whether the variables are discrete, with few cells or with all that the formula needs."""
+    nodes = route.nodes - {route.y if isinstance(route, Staged) else route.setting.y}
     rows = data.complete(nodes, "drop")
     if any(column.is_continuous for column in rows.columns(nodes)):
         return False
-    return len(rows.strata(nodes).weights) <= max(_FEW_CELLS, rows.counts().sum() / _ROWS_PER_CELL)
+    cells, size = len(rows.strata(nodes).weights), rows.counts().sum()
+    if cells <= _FEW_CELLS or 2 * cells > size:
+        return cells <= _FEW_CELLS
+    counted = counted_route(mean, data)
+    for result in counted.results:
+        with suppress(DataError):
+            cell_mean(result, data.complete(counted.nodes, "drop"), ())
+            return True
+    return False
 
 
 def _as_paths(mean: Any, graph: Graph) -> Along | None:
@@ -229,9 +270,8 @@ def counted_route(mean: Problem, data: Dataset) -> Counted:
             raise DataError(
                 f"{sort_names(spare)[0]!r} is continuous, which is not supported for the formula "
                 f"{results[-1].formula}",
-                "cut it into bands, or ask for an effect that takes continuous variables: an "
-                "average effect by adjustment or the front door, an effect on the treated by "
-                "adjustment, or a natural direct or indirect effect",
+                "cut it into bands, or ask for a mean that a sequence of regressions gives: by "
+                "adjustment for each treatment in turn, by the front door, or along paths",
             )
 
 

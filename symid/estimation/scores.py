@@ -22,12 +22,14 @@ class Labels(NamedTuple):
     """How messages name a treatment, its values and the outcome.
 
     `remedy` is the advice on a gap, where it would be wrong to leave out the rows in it.
+    `among` says which rows take part, if not all do.
     """
 
     treatment: str
     values: Sequence[object]
     outcome: str
     remedy: str = ""
+    among: str = ""
 
 
 @dataclass(frozen=True, eq=False)

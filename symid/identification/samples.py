@@ -118,7 +118,7 @@ def pooled(result: Identification, tables: Tables) -> Pool | Dataset:
                 command="give its file, as in --source 'P(...)=FILE'",
             )
     needed = set(map(source_for, result.sources))
-    samples = [_sample(problem, source, table) for source, table in tables.items()]
+    samples = [sample_of(problem, source, table) for source, table in tables.items()]
     if not samples[1:] and (rows := _as_rows(result, samples[0])) is not None:
         return rows
     return Pool(
@@ -143,7 +143,7 @@ def _as_rows(result: Identification, sample: Sample) -> Dataset | None:
     return data
 
 
-def _sample(problem: Problem, source: Probability, given: Table | Dataset) -> Sample:
+def sample_of(problem: Problem, source: Probability, given: Table | Dataset) -> Sample:
     """The part of a table that belongs to a source."""
     fixed = {name: plain(value) for name, value in source.assignments if is_constant(value)}
     nodes = set(source.nodes)

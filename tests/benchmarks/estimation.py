@@ -1,7 +1,7 @@
 """Coverage on awkward studies, NHEFS, growth with the rows, and agreement with DoubleML.
 
 Run as ``python -m tests.benchmarks.estimation coverage [SEEDS [FIRST]]``, or with ``treated``,
-``nhefs``, ``speed`` or ``doubleml``. The defaults were chosen on seeds below 1,000.
+``sequences``, ``nhefs``, ``speed`` or ``doubleml``. The defaults were chosen on seeds below 1,000.
 """
 
 import os
@@ -23,6 +23,7 @@ from tests.benchmarks.harness import best_times, print_table
 from tests.estimation import effect_models as models
 from tests.studies.discrete import DISCRETE_DESIGNS, DISCRETE_FAMILIES, DiscreteStudy
 from tests.studies.generator import FAMILIES, NO_OVERLAP, SKEWED_OUTCOME, Study
+from tests.studies.sequences import KINDS, SequenceStudy
 
 COVARIATES = "sex race age education smokeintensity smokeyrs exercise active wt71"
 
@@ -76,9 +77,9 @@ def discrete_questions(family, seed):
             )
 
 
-def trial(query, frame, truth, method):
+def trial(query, frame, truth, method, **options):
     try:
-        found = estimate(query, frame, method=method)
+        found = estimate(query, frame, method=method, **options)
     except symid.DataError:
         return {"refused": True}
     (low, high), error = found.interval, found.value - truth
@@ -142,6 +143,19 @@ def treated(seeds=15, first=100_000):
     summarise(pd.DataFrame(records))
 
 
+def sequence_trials(seeds):
+    for seed, family, kind in product(seeds, (*FAMILIES, SKEWED_OUTCOME, NO_OVERLAP), KINDS):
+        text, query, known, options, data, truth = SequenceStudy(family, kind, seed).question()
+        result = symid.identify(symid.Graph(text), query, **known)
+        labels = {"family": family, "estimator": kind, "method": METHODS[0], "seed": seed}
+        yield labels | trial(result, data, truth, METHODS[0], **options)
+
+
+def sequences(seeds=5, first=100_000):
+    """Several treatments, policies, censoring, selection, transport and the napkin."""
+    summarise(pd.DataFrame(sequence_trials(range(first, first + seeds))))
+
+
 def speed(rounds=3):
     """Beside scikit-learn's boosted trees as both learners, at their defaults."""
     trees = {
@@ -198,7 +212,7 @@ def doubleml(repeats=3):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", OverlapWarning)
-    commands = {run.__name__: run for run in (coverage, treated, nhefs, speed, doubleml)}
+    commands = {run.__name__: run for run in (coverage, treated, sequences, nhefs, speed, doubleml)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -73,7 +73,7 @@ def read_target(source: Any, at: Mapping[str, Any], arbitrary: Names = ()) -> Ta
 def other_sources() -> QueryError:
     """The refusal of any data but one complete sample of the observed nodes."""
     return QueryError(
-        "estimates and influence functions take one complete table of observations, and not "
+        "influence functions take one complete table of observations, and not "
         "experiments, several sources, selection or missing values",
         "identify(...).evaluate(tables) gives the value, without an interval",
         command="symid identify with --data or --source gives the value, without an interval",
@@ -84,7 +84,7 @@ def refuse_policies(expr: Expr) -> None:
     """Refuse a query or a formula in which a rule chooses a treatment."""
     if expr.has(Policy, Choice):
         raise QueryError(
-            "estimates and influence functions of policies are not supported",
+            "influence functions of policies are not supported",
             "result.evaluate(data, policies=...) gives the value, without an interval; or set the "
             "treatment within each stratum of the rule's inputs, as in E[Y | do(X=1), C=0]",
         )

@@ -15,7 +15,7 @@ from symid.formula.evaluation.contraction import explain, first_cell, spread
 from symid.formula.evaluation.factors import Axis, Evaluator
 from symid.formula.evaluation.policies import Rules
 from symid.formula.letters import is_state
-from symid.formula.nodes import Summation
+from symid.formula.nodes import Choice, Summation
 from symid.formula.nodes.parts import all_terms
 from symid.formula.pool import Pool
 from symid.formula.table import Table, read_source, variable_names
@@ -94,7 +94,8 @@ def evaluate(
 def variables_in(expr: sympy.Expr) -> set[str]:
     """The variables that a formula mentions or sums over."""
     summed = (name for total in expr.atoms(Summation) for name, _ in total.bound)
-    return set(summed).union(*(term.nodes for term in all_terms(expr)))
+    read = (name for choice in expr.atoms(Choice) for name, _ in choice.pairs)
+    return {*summed, *read}.union(*(term.nodes for term in all_terms(expr)))
 
 
 def tabulate(

@@ -1,6 +1,6 @@
 """The user's rules for the policies in a formula, as factors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -11,7 +11,7 @@ from symid.arguments import brief, mapping, real_number
 from symid.data.entries import as_exact, check_size
 from symid.data.states import States, find_state, format_stratum
 from symid.errors import DataError, QueryError
-from symid.formula.nodes import Choice, Part, Summation, Term
+from symid.formula.nodes import Choice, Part, Policy, Summation, Term
 
 Rules = Mapping[str, Callable[..., Any] | Mapping[Any, Any]]
 """For each policy's name, a function of its inputs' states, or a mapping from them."""
@@ -31,25 +31,32 @@ def by_chances(expr: Basic) -> Basic | None:
 
 def chances(choice: Choice, rules: Rules | None, states: Sequence[States], exact: bool) -> Any:
     """The chance of each state of the treatment, at each state of the inputs, as an array."""
-    policy, treatment = choice.policy, str(choice.treatment)
+    shape = list(map(len, states))
+    check_size([name for name, _ in choice.pairs], shape, exact)
+    cells = product(*states[1:])
+    array = chances_at(choice.policy, rules, str(choice.treatment), states[0], cells).reshape(shape)
+    return as_exact(array) if exact else array.astype(float)
+
+
+def chances_at(
+    policy: Policy, rules: Rules | None, treatment: str, states: States, cells: Iterable[tuple]
+) -> np.ndarray:
+    """The chances as objects, with a row for each state and a column for each cell of inputs."""
     if (rule := mapping("policies", rules, error=QueryError).get(policy.name)) is None:
         raise QueryError(
             f"the policy {policy.name!r} has no rule",
-            f"in Python, evaluate with policies={{{policy.name!r}: a function of its inputs}}",
+            f"in Python, pass policies={{{policy.name!r}: a function of its inputs}}",
         )
     if not (callable(rule) or isinstance(rule, Mapping)):
         raise QueryError(f"the rule for {policy.name!r} is a function or a mapping, not {rule!r}")
-    shape = list(map(len, states))
-    check_size([name for name, _ in choice.pairs], shape, exact)
     columns = []
-    for cell in product(*states[1:]):
-        where = format_stratum(dict(zip(policy.inputs, cell, strict=True)))
+    for cell in cells:
         try:
-            columns.append(_column(_chosen(rule, cell), treatment, states[0], policy.stochastic))
+            columns.append(_column(_chosen(rule, cell), treatment, states, policy.stochastic))
         except (DataError, QueryError) as error:
+            where = format_stratum(dict(zip(policy.inputs, cell, strict=True)))
             raise error.at(f"the policy {policy.name!r}" + f" at {where}" * bool(cell)) from None
-    array = np.array(columns, dtype=object).T.reshape(shape)
-    return as_exact(array) if exact else array.astype(float)
+    return np.array(columns, dtype=object).T
 
 
 def _chosen(rule: Any, cell: tuple[Any, ...]) -> Any:

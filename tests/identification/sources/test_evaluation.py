@@ -20,7 +20,7 @@ from symid import (
     natural_direct_effect,
     to_json,
 )
-from symid.estimation import estimate, influence_function
+from symid.estimation import influence_function
 from tests.identification.response_models import Responses
 from tests.identification.sources.problems import KINDS, random_problems
 
@@ -195,17 +195,14 @@ def test_experiments_are_named_by_a_mapping():
 
 
 def test_what_takes_one_complete_table_refuses():
-    frame, selected = censored_rows().dropna(), CENSORED.replace(selected="R")
+    selected = CENSORED.replace(selected="R")
     query = "E[Y | do(X=1)]"
     listed = identify(CENSORED, query, data=["P(L, X, Y | R=1)", "P(L)"])
     for result in (listed, identify(CENSORED, query, missing={"Y": "R"})):
-        for refusing in (lambda own: estimate(own, frame), influence_function):
-            with pytest.raises(QueryError, match="evaluate"):
-                refusing(result)
+        with pytest.raises(QueryError, match="evaluate"):
+            influence_function(result)
         with pytest.raises(QueryError, match="observed joint"):
             result.alternatives()
-    with pytest.raises(QueryError, match="evaluate"):
-        estimate(selected, frame, "X", "Y")
     for asking in (is_identifiable, natural_direct_effect):
         with pytest.raises(QueryError, match="selection"):
             asking(selected, "X", "Y")

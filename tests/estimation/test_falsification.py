@@ -218,3 +218,20 @@ def test_the_plot_shows_each_test():
     axes = found.plot(Figure().subplots())
     assert axes.get_yticklabels()[0].get_text().startswith("A ⊥ D")
     assert tuple(axes.lines[1].get_xdata()) == found.ranked[0].interval
+
+
+def test_the_default_test_says_what_thin_strata_leave_out():
+    rng = np.random.default_rng(0)
+    graph, coins = Graph("X <- Z -> Y"), {name: rng.integers(0, 2, 300) for name in "XY"}
+    frame = pd.DataFrame({"Z": np.maximum(np.arange(300), 170), **coins})
+    (test,) = falsify(graph, frame, categorical="Z").tests
+    assert test.note == "129 rows lie in thin strata, which are untested"
+    causes = {name: rng.integers(0, 4, 300) for name in "ABCDE"}
+    found = falsify(Graph("X <- {A B C D E} -> Y"), pd.DataFrame(causes | coins))
+    assert [(test.x, test.y) for test in found.tests if "regression" in test.note] == [("X", "Y")]
+
+
+def test_a_population_without_a_column_is_hidden():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 3)), columns=list("XYZ"))
+    found = falsify(Graph("T -> Z -> {X Y}; T [population]"), frame)
+    assert (found.unavailable, len(found.tests)) == ({"T"}, 1)

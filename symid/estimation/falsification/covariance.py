@@ -65,7 +65,7 @@ class ResidualCovariance:
         if shown is found[0] and len(left.trend) and len(right.trend):
             effect, interval = self._correlation(left.trend[0], right.trend[0])
             shown = shown._replace(effect=effect, interval=interval, measure="correlation")
-        return shown._replace(raw_p_value=p_value)
+        return shown._replace(raw_p_value=p_value, note=self._conditions.note)
 
     def _score(self, factors: tuple[np.ndarray, ...], products: list[Product]) -> tuple[float, int]:
         """The χ² statistic of the products' sums, and its degrees of freedom.

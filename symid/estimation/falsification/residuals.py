@@ -20,6 +20,7 @@ _LEAST_IN_LEVEL = 5
 _ROWS_PER_INPUT = 5
 _LEAST_UNEXPLAINED = 1e-3
 _LONGEST_SCORE = 2.5
+_NOTABLE_SHARE = 0.05
 
 
 class Residuals(NamedTuple):
@@ -56,6 +57,8 @@ class Conditions:
         The stratum of each row, and the number of rows in each stratum.
     inputs : int
         How many slopes a regression needs at the least; 0 if the strata are exact.
+    note : str
+        What thin strata leave untested, if anything.
     """
 
     def __init__(self, data: Dataset, given: frozenset[str]) -> None:
@@ -71,6 +74,11 @@ class Conditions:
         self.sizes = np.bincount(self.strata)
         others = [own for own in self._columns if own not in discrete]
         self.inputs = sum(len(own.distinct) - 1 if own.is_categorical else 1 for own in others)
+        self.note = ""
+        if others and all(map(_is_discrete, others)):
+            self.note = "the strata are thin, so a regression on the conditions stands in for them"
+        elif (alone := int((self.sizes == 1).sum())) >= _NOTABLE_SHARE * size:
+            self.note = f"{alone:,} rows lie in thin strata, which are untested"
 
     def require_rows(self, strata: np.ndarray) -> None:
         """Raise `Untestable` unless these strata hold enough rows."""

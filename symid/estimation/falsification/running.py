@@ -101,7 +101,8 @@ def falsify(
     if len(set(graph.observed) - graph.selected - unavailable) < 2:
         data.require(unavailable)
     result = None if needed_by is None else proved(graph, needed_by, is_class)
-    seen = graph.replace(latent=graph.latent | unavailable, exposures=(), outcomes=(), adjusted=())
+    unmarked = dict.fromkeys(["exposures", "outcomes", "adjusted", "populations"], ())
+    seen = graph.replace(latent=graph.latent | unavailable, **unmarked)
     statements, is_basis = implied_statements(seen, basis)
     if result is not None:
         statements = relied_on(graph, result, statements)

@@ -369,7 +369,9 @@ def _member(word: str, marks: Marks, nodes: tuple[str, ...]) -> Graph:
             mag = ancestral.mag_in(marks)
             member = ancestral.diagram_of(mag, nodes)
         except GraphError as error:
-            raise GraphError(f"no MAG fits its marks, as {error.problem}", _SEARCH) from None
+            raise GraphError(
+                f"directing its circles gives no MAG, as {error.problem}", _SEARCH
+            ) from None
         implied = ancestral.pag_of(mag)
         for u, own in implied.items():  # Further marks are background knowledge.
             own.update({v: marks[u][v] for v, mark in own.items() if mark == CIRCLE})

@@ -19,7 +19,7 @@ from sympy import Basic, Expr
 from symid.data.states import find_state, format_stratum, numeric_states
 from symid.errors import DataError, PositivityError, QueryError
 from symid.formula.evaluation.averaging import Averaged
-from symid.formula.nodes import Expectation, Part, Summation, Term
+from symid.formula.nodes import Expectation, Part, Probability, Summation, Term
 from symid.formula.nodes.parts import all_terms
 from symid.formula.pool import Pool
 from symid.formula.sources import RowSource, Source
@@ -178,8 +178,8 @@ class Draws:
             names, symbols = zip(*expr.bound, strict=True)
             every = (dict(zip(symbols, s, strict=True)) for s in product(*map(self.states, names)))
             return reduce(np.add, (self.value(expr.body, {**at, **own}) for own in every))
-        if isinstance(expr, Optimum):
-            return self._optimum(expr, at)
+        if _is_extreme(expr) or (expr.is_Add and len(_extremes(expr)) == 1):
+            return self._extreme(expr, at)
         if isinstance(expr, Averaged):
             return self._average(expr.args[0], expr.args[1:], at)
         if expr.is_Pow and expr.exp.is_Number:
@@ -187,7 +187,7 @@ class Draws:
             # A divisor that may be zero leaves the ratio without a limit.
             is_sure = (expr.exp > 0) or base * base[0] > 0
             return np.where(np.asarray(is_sure, bool), base ** float(expr.exp), np.nan)
-        if not (expr.is_Add or expr.is_Mul or expr.func in _FUNCTIONS or _is_extreme(expr)):
+        if not (expr.is_Add or expr.is_Mul or expr.func in _FUNCTIONS):
             raise QueryError(f"symid has no confidence interval for {expr}")
         rows = np.array([self.value(part, at) for part in expr.args])
         if expr.is_Add:
@@ -197,8 +197,6 @@ class Draws:
             is_weight = [isinstance(part, Term) for part in expr.args]
             is_void = (rows[is_weight] == 0).any(axis=0) & bool(at)
             return np.where(is_void, 0, rows.prod(axis=0))
-        if _is_extreme(expr):
-            return self._largest(rows) if isinstance(expr, sympy.Max) else -self._largest(-rows)
         return _FUNCTIONS[expr.func](rows[0])
 
     def _average(self, formula: Expr, symbols: Any, at: At) -> np.ndarray:
@@ -211,14 +209,28 @@ class Draws:
         weights = np.asarray(self._data.mass(names, {}), float).ravel()[is_defined]
         return weights @ rows[is_defined] / weights.sum()
 
-    def _optimum(self, optimum: Optimum, at: At) -> np.ndarray:
+    def _extreme(self, expr: Expr, at: At) -> np.ndarray:
+        """What is added to a maximum goes inside it, since it may cancel a term's error."""
+        ((addend, extreme),) = _extremes(expr)
+        if isinstance(extreme, Optimum):
+            rows = self._some_terms(extreme, at)
+        else:
+            rows = np.array([self.value(part, at) for part in extreme.args])
+        is_least = isinstance(extreme, sympy.Min) != addend.as_coeff_Mul()[0].is_negative
+        if expr.is_Add:
+            weight = self.value(addend.xreplace({extreme: sympy.S.One}), at)
+            rest = self.value(sympy.Add(*(own for own in expr.args if own != addend)), at)
+            rows = np.where(weight == 0, 0, weight * rows) + rest
+        return -self._largest(-rows) if is_least else self._largest(rows)
+
+    def _some_terms(self, optimum: Optimum, at: At) -> np.ndarray:
         """A programme is the largest of its terms, and so at least the largest of a few."""
         cells = optimum.args[1:]
         tried = np.nan_to_num([self._pilot.value(cell, at)[-_PILOT_DRAWS:] for cell in cells])
         terms = np.unique(np.round(list(map(optimum.term_at, tried.T)), 12), axis=0)
         rows = np.array([self.value(cell, at) for cell in (sympy.S.One, *cells)])
         is_undefined = (terms != 0) @ np.isnan(rows)
-        return self._largest(np.where(is_undefined, np.nan, terms @ np.nan_to_num(rows)))
+        return np.where(is_undefined, np.nan, terms @ np.nan_to_num(rows))
 
     def _largest(self, rows: np.ndarray) -> np.ndarray:
         """Intersection bounds (Chernozhukov, Lee and Rosen 2013), draw by draw.
@@ -234,7 +246,7 @@ class Draws:
         is_near[best] = True
         varied = drawn[is_near & (ordered[:, 0] < ordered[:, -1])]
         lowest = varied.argsort(axis=1).argsort(axis=1).min(axis=0, initial=self.count - 1)
-        quantiles = ordered.max(axis=0)
+        quantiles = ordered[is_near | (ordered[:, 0] == ordered[:, -1])].max(axis=0)
         return np.concatenate([np.full(1 + self.cells, rows[best, 0]), quantiles[lowest]])
 
 
@@ -244,7 +256,18 @@ def _averaged(term: Term, formula: Expr) -> Expr:
 
 
 def _is_extreme(expr: Expr) -> bool:
-    return isinstance(expr, sympy.Max | sympy.Min)
+    return isinstance(expr, sympy.Max | sympy.Min | Optimum)
+
+
+def _extremes(expr: Expr) -> list[tuple[Expr, Expr]]:
+    """Each addend that is an extreme times numbers and probabilities, with that extreme."""
+    found = []
+    for addend in sympy.Add.make_args(expr):
+        factors = sympy.Mul.make_args(addend)
+        others = [own for own in factors if not (own.is_Number or type(own) is Probability)]
+        if len(others) == 1 and _is_extreme(others[0]):
+            found.append((addend, others[0]))
+    return found
 
 
 def _name(sample: Any) -> str:

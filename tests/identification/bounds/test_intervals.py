@@ -53,6 +53,12 @@ def test_bounds_with_too_many_terms_to_write_out():
     assert -1.4 < low < -4 / 3 < 4 / 3 < high < 1.4
 
 
+def test_a_term_well_below_zero_never_lifts_the_limit_above_it():
+    found = bounds(Graph("X -> Y"), "P(Y[X=1]=1, Y[X=0]=0)")
+    for gap in range(16, 30):
+        assert found.interval(Table([[50, 50], [50 + gap, 50 - gap]], ["X", "Y"]))[0] == 0
+
+
 def test_a_weak_instrument_says_nothing_of_compliers():
     found = bounds(IV, COMPLIERS, assume="X[Z=1] >= X[Z=0]")
     assert found.interval(Table([[[25, 25], [25, 25]], [[24, 25], [25, 26]]], ZXY)) == (-1, 1)

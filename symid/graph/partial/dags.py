@@ -72,14 +72,14 @@ def extension(marks: Marks) -> list[Edge]:
 
 def members(marks: Marks) -> Iterator[list[Edge]]:
     """The edges of each DAG of a completed graph. Either way to direct an edge leads to one."""
-    pending: list[tuple[Marks, list[Edge]]] = [(marks, [])]
+    yield (edges := extension(marks))
+    pending = [(marks, edges)]  # Parts of the class, each with the one DAG of it that was listed.
     while pending:
-        marks = oriented(*pending.pop())
-        if undirected := marks.pairs("--"):
-            u, v = undirected[0]
-            pending += [(marks, [(v, u)]), (marks, [(u, v)])]
-        else:
-            yield marks.pairs("->")
+        marks, edges = pending.pop()
+        if edge := next((edge for edge in edges if not marks.points(*edge)), None):
+            other = oriented(marks, [edge[::-1]])
+            yield (own := extension(other))
+            pending += [(oriented(marks, [edge]), edges), (other, own)]
 
 
 def cpdag_of(nodes: Iterable[str], directed: Iterable[Edge]) -> Marks:

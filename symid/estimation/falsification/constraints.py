@@ -115,10 +115,12 @@ def _verma_finding(constraint: VermaConstraint, data: Dataset, seed: int) -> Fin
     if not (varies := errors > _ROUNDING).any():
         raise Untestable("its variables hardly vary")
     scores = centred[:, varies] / errors[varies]
+    # The errors are those of the smoothed table, so a difference must show there too.
+    total = min(scores[0] @ scores[0], (scores[1:].mean(0) ** 2).sum())
     sizes = np.linalg.svd(scores[1:] - scores[1:].mean(0), compute_uv=False) ** 2 / _DRAWS
     scale = (sizes**3).sum() / (sizes**2).sum()
     freedom = float((sizes**2).sum() / scale**2)
-    statistic = max(float((scores[0] @ scores[0] - sizes.sum()) / scale + freedom), 0)
+    statistic = max(float((total - sizes.sum()) / scale + freedom), 0)
     own = values[:, np.ptp(values[0], axis=1).argmax()]
     gap = own[:, own[0].argmax()] - own[:, own[0].argmin()]
     count = values.shape[1] * values.shape[2] * (values.shape[2] - 1) // 2
@@ -141,7 +143,8 @@ def _inequality_finding(
         excess = np.hstack(each)
         scores = excess[0] / np.maximum(excess[1:].std(0), _ROUNDING)
         at, count = int(scores.argmax()), len(scores)
-        worst = inequalities[np.cumsum([own.shape[1] for own in each]).searchsorted(at, "right")]
+        ends = np.cumsum([own.shape[1] for own in each])
+        worst = inequalities[int(ends.searchsorted(at, "right"))]
         p_value = min(float(ndtr(-scores[at])) * count, 1.0)
         interval, statistic = _interval(excess[:, at], count), max(float(scores[at]), 0) ** 2
         return Finding(p_value, float(excess[0, at]), interval, "excess", statistic, 1)

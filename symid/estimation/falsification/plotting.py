@@ -28,12 +28,14 @@ def plot_tests(found: "Falsification", axes: Any = None) -> Any:
         if test.testable:
             colour, fill = ("C3", "full") if test.rejected else ("C0", "none")
             axes.plot(test.interval, [row, row], color=colour)
-            axes.plot(test.effect, row, "o", color=colour, fillstyle=fill)
+            shape = "o" if test.measure == "correlation" else "s"
+            axes.plot(test.effect, row, shape, color=colour, fillstyle=fill)
         else:
             axes.text(0, row, " untestable", color="0.4", verticalalignment="center")
     texts = (printable(line_text(statement_line(test.statement))) for test in tests)
     labels = [shorten(text.replace("_||_", "⊥"), 60, placeholder=" …") for text in texts]
     axes.set_yticks(range(len(tests)), labels, parse_math=False)
-    axes.set(ylim=(len(tests) - 0.5, -0.5), xlabel="effect, with its 95% interval")
+    label = "effect and 95% interval (circles: correlations)"
+    axes.set(ylim=(len(tests) - 0.5, -0.5), xlabel=label)
     axes.set_title(f"{len(found.failures)} of {len(found.ranked)} rejected (filled points)")
     return axes

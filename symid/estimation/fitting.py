@@ -22,7 +22,7 @@ _MOST_SPARSE = 0.02
 class Need(NamedTuple):
     """Wherever in the split's past the `visitors` lie, some `holders` of the arm `level` must.
 
-    Both say how much each row counts. `index` is the arm's place in the `chances` of `Scores`.
+    Both say how much each row counts. `place` is the arm's row in the `chances` of `Scores`.
     """
 
     split: Split
@@ -30,7 +30,7 @@ class Need(NamedTuple):
     level: int
     visitors: np.ndarray
     holders: np.ndarray
-    index: int
+    place: int
     between_arms: bool
 
 
@@ -70,7 +70,8 @@ class Job(NamedTuple):
 
     def needs(self) -> list[Need]:
         """What positivity asks of the rows, earlier steps first."""
-        places, found = all_arms(self.courses), {}
+        places = all_arms(self.courses)
+        found: dict[tuple, Need] = {}
         for course in self.courses:
             for branch in course:
                 for depth, arms, source, followers in _visits(branch, len(course) == 1):

@@ -166,7 +166,7 @@ def lacking(design: Design, holders: np.ndarray, chance: np.ndarray, worth: floa
 
 
 def _check(need: Need, counts: np.ndarray, chances: np.ndarray | None) -> _Check:
-    chance = None if chances is None else chances[need.index]
+    chance = None if chances is None else chances[need.place]
     # The visitors of a mediator's value are one arm, or about half of the rows in its stratum.
     leniency = np.sqrt(2) if need.between_arms else 1.0
     visitors, holders = counts * need.visitors, counts * need.holders

@@ -81,7 +81,7 @@ def in_class(graph: PartialGraph, x: Any, y: Any) -> Identification:
 
 def in_sample(graph: Graph, x: Any, y: Any) -> Identification:
     """The result for an effect in a graph that marks selection nodes or populations."""
-    return identify(graph, _marked_query(graph, x, y))
+    return identify(graph, _marked_query(graph.replace(selected=()), x, y))
 
 
 def graph_of(source: Any) -> Graph:

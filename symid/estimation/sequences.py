@@ -88,6 +88,7 @@ class Sequencer:
         given: Mapping[str, Any],
         rank: Callable[[str], Any],
     ) -> None:
+        self.plain = Graph(nodes=graph.nodes, directed=graph.directed, bidirected=graph.bidirected)
         self.supplies, self.settings, self.targets = supplies, settings, targets
         self.had = {node: value for node, value in given.items() if node in settings}
         self.markers = {node: given.get(node, 0) for node in graph.populations}
@@ -156,7 +157,7 @@ class Sequencer:
             if len(seen) > most:
                 raise _TooManyError
             drawable = self._drawable(stage, past)
-            if self.targets <= drawable:
+            if self.targets <= drawable or self._is_screened(stage, past):
                 return (stage,)
             for after in self._next(stage, items, bool(past or drawable)):
                 for drawn in self._blocks(stage, after, past, drawable - self.targets):
@@ -235,6 +236,17 @@ class Sequencer:
             return frozenset()
         shown = self._recorded(stage) - unknown - past - {*event, *self.settings}
         return shown - (self.indicators - self.targets)
+
+    def _is_screened(self, stage: Stage, past: Nodes) -> bool:
+        """Whether the past screens the outcome off from the unsettled treatments, by rule 3."""
+        supply, event = self.supplies[stage.source], self.event(stage)
+        known, unsettled = past.union(event, supply.acted), self._unsettled(stage)
+        if self.choices or not unsettled or known.intersection(unsettled) or supply.strata - known:
+            return False
+        idle = set(unsettled) - self.plain.ancestors(known, cut_incoming=supply.acted)
+        return self.targets <= self._recorded(stage) and self.plain.d_separated(
+            self.targets, unsettled, given=known, cut_incoming=supply.acted | idle
+        )
 
     def _blocks(self, stage: Stage, after: Stage, past: Nodes, drawable: Nodes) -> list[Nodes]:
         """What to add to the past: first the sets that do not lean on gaps among covariates."""

@@ -13,7 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from symid import Graph, Table, identify, path_specific
 from symid.cli import main
-from symid.errors import DataError, PositivityError, QueryError
+from symid.errors import DataError, NotEstablished, NotIdentifiable, PositivityError, QueryError
 from symid.estimation import estimate
 from tests.estimation.effect_models import coin
 from tests.studies.sequences import KINDS, SequenceStudy
@@ -121,6 +121,14 @@ def test_every_step_needs_overlap():
     napkin, frame = linear_case("napkin", 800)[:2]
     with pytest.raises(PositivityError, match=r"Z is never [01] where W"):
         estimate(napkin, frame.assign(Z=(frame.W > 0) * 1))
+
+
+def test_a_graph_that_marks_selection_needs_no_result():
+    frame = waves(200)
+    found = estimate(Graph("A -> {Y S}; S [selected]"), frame, "A", "Y")
+    assert found.value == pytest.approx(frame.groupby("A").Y.mean().diff()[1])
+    with pytest.raises((NotIdentifiable, NotEstablished)):
+        estimate(SELECTED, frame, "A", "Y")
 
 
 def test_sources_that_give_no_interval_are_refused():

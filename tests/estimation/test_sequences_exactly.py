@@ -13,7 +13,16 @@ from symid.estimation import estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore::symid.estimation.OverlapWarning")
 
-KINDS = ("several", "policies", "treated", "later", "missing", "selection", "transport")
+KINDS = (
+    "several",
+    "policies",
+    "treated",
+    "later",
+    "missing",
+    "selection",
+    "transport",
+    "two studies",
+)
 RULES = {"g": lambda *v: sum(v) % 2, "h": lambda *v: {1: (p := 0.2 + 0.3 * sum(v)), 0: 1 - p}}
 
 
@@ -99,6 +108,9 @@ def case(kind, seed):
         missing = {"Y": "S", str(rng.choice(list("CAL"))): "R"}
         gaps = frame.assign(**{v: frame[v].where(frame[r] == 1) for v, r in missing.items()})
         return text, effect, {"missing": missing}, gaps, truth
+    if kind == "two studies":  # One sets A and lacks Y, and the other lacks A.
+        data = {"data": ["P(C, R, L, S | do(A))", "P(C, R, L, S, Y)"]}
+        return text, effect, data, [model.frame({"A": lambda _: 0.3}), frame], truth
     shown = [node for node in "CARL" if rng.random() < 0.6] or ["C"]
     census, outer = frame[[*shown, "n"]], f"P({', '.join(shown)})"
     if kind == "selection":

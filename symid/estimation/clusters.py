@@ -17,7 +17,9 @@ def for_learners(data: Dataset) -> Sampling:
     see a cluster to predict for it, so the folds cut across clusters.
     """
     clusters, count = data.sampling.clusters, data.sampling.count
-    for column in data.columns(data.names) if clusters is not None else ():
+    if clusters is None:
+        return data.sampling
+    for column in data.columns(data.names):
         may_name = column.is_categorical and len(column.states) == count
         if may_name and len(np.unique(column.codes.astype(np.int64) * count + clusters)) == count:
             return Sampling(data.sampling.weights)

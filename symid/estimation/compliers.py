@@ -15,7 +15,7 @@ from symid import adjustment
 from symid.data import Dataset, Design, contrast
 from symid.errors import QueryError
 from symid.estimation.estimator import Findings
-from symid.estimation.intervals import combine
+from symid.estimation.intervals import ratio_of_sums
 from symid.estimation.learners import Learners, Predictor
 from symid.estimation.result import EffectEstimate
 from symid.formula import Expectation, Probability
@@ -80,7 +80,7 @@ def complier_effect(
     top, above = effect(plain, data, for_outcome, outcome=y, state=state, **options)
     bottom, below = effect(plain, data, for_treatment, outcome=x, state=taken, **options)
     rows = above.counts, min(above.freedom, below.freedom)
-    ratio = combine(top.query / bottom.query, above.means | below.means, *rows, by_fieller=True)
+    ratio = ratio_of_sums(top.query, bottom.query, above.means | below.means, *rows)
     if bottom.value < 0:
         on, off = off, on
     compliers = {Potential(x, {z: on}): taken, Potential(x, {z: off}): untaken}

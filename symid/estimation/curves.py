@@ -101,7 +101,7 @@ def smooth(
     errors[kept] += fit.errors
     errors = sampling.summed(errors)
     variances, axes = np.linalg.eigh(errors.T @ errors)
-    grid, freedom = np.linspace(*shown, _POINTS), []
+    grid, freedom = np.linspace(shown[0], shown[1], _POINTS), []
     for row in _basis(fit.knots, grid):
         # Satterthwaite's, from how evenly the rows or clusters share the variance.
         squares = (errors @ row) ** 2
@@ -212,7 +212,7 @@ class DoseResponse:
         lines += [
             ("formula", self.formula),
             ("covariates", ", ".join(filter(None, [format_set(self.covariates), self.choice]))),
-            ("no column", self.unavailable and format_set(self.unavailable)),
+            ("no column", format_set(self.unavailable) * bool(self.unavailable)),
             ("learners", "; ".join(f"{role}: {name}" for role, name in self.learners.items())),
             ("rows", "; ".join(filter(None, [f"{self.rows:,}", self.sampling, dropped]))),
             ("note", "; ".join(self.notes)),

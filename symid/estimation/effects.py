@@ -255,6 +255,7 @@ def _effect(
     routes, passed_over = _prefer_complete(choose, data, question.nodes | graph.adjusted)
     nodes = frozenset([SOURCE]) if supplies else question.nodes
     data = data.complete(nodes.union(*(r.nodes for r in routes.values())), missing)
+    data.check_weights()
     found = estimator.run(routes, data)
     notes = [*found.notes, *question.notes, *passed_over]
     notes += unheeded_marks(graph, found.routes, data.absent, covariates is not None)
@@ -264,13 +265,15 @@ def _effect(
 def _prefer_complete(
     choose: Callable[[Dataset], dict[Any, Route]], data: Dataset, needed: frozenset[str]
 ) -> tuple[dict[Any, Route], list[str]]:
-    """Routes that do without columns that have gaps, if there are any; and a note that says so."""
+    """Routes of the same kind without gaps, if there are any, and a note that says so."""
     routes = choose(data)
     used = frozenset().union(*(route.nodes for route in routes.values())) - needed
     if data.incomplete(used):
         with suppress(SymidError):
             others = choose(data.without(data.incomplete(data.names.keys() - needed)))
-            return others, [avoided(data.incomplete(used))]
+            first, second = ([_part(r).strategy for r in own.values()] for own in (routes, others))
+            if first == second:
+                return others, [avoided(data.incomplete(used))]
     return routes, []
 
 

@@ -72,7 +72,6 @@ class Estimator:
                 "weighting and learners are not supported for this formula, which is no sequence "
                 "of regressions; it is estimated from cell frequencies"
             )
-        data.check_weights()
         if sampling := data.sampling:
             if self.method != "one-step":
                 raise QueryError("clusters and survey weights take only the one-step method")

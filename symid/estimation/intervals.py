@@ -124,14 +124,11 @@ class _FiellerMargins(Margins):
         return self.value + (shift - reach) / firmness, self.value + (shift + reach) / firmness
 
 
-def combine(
-    query: sympy.Expr, found: Means, counts: np.ndarray, freedom: float, *, by_fieller: bool = False
-) -> Combined:
+def combine(query: sympy.Expr, found: Means, counts: np.ndarray, freedom: float) -> Combined:
     """Estimate a function of means, from rows that each stand for `counts` observations.
 
     `freedom` is the most degrees of freedom that the errors have; if it is infinite, their variance
-    is taken as known. Otherwise it is lowered where a few rows make up that variance. With
-    `by_fieller`, a ratio never gets the log scale.
+    is taken as known. Otherwise it is lowered where a few rows make up that variance.
     """
     symbols = {name: sympy.Dummy(real=True) for name in found}
     function = query.xreplace(symbols)
@@ -148,7 +145,7 @@ def combine(
         freedom, limits = _freedom(errors, counts, freedom), _limits(function, means)
         spread = variance + (_few_events(function, means, counts, variance) if is_skewed else 0)
         margins, scale = Margins(value, spread, freedom, skew, limits), ""
-    elif not by_fieller and all(
+    elif all(
         _has_sign(part.as_base_exp()[0], means, counts) for part in sympy.Mul.make_args(ratio)
     ):
         nudged = {s: mean._replace(value=mean.value + _nudge(mean)) for s, mean in means.items()}
@@ -158,13 +155,32 @@ def combine(
         scale = "on the log scale"
     else:
         divisor, own = linearised(sympy.fraction(ratio)[1], means, len(counts))
-        own, freedom = own / divisor, _freedom(errors, counts, freedom)
-        spread, shared = float(counts @ own**2), float(counts @ (own * errors))
-        margins = _FiellerMargins(
-            value, variance, freedom, divisor_variance=spread, covariance=shared
-        )
-        scale = "by Fieller's method"
+        return _by_fieller(value, errors, own / divisor, counts, freedom)
     return Combined(value, math.sqrt(variance), freedom, margins, scale)
+
+
+def ratio_of_sums(
+    top: sympy.Expr, bottom: sympy.Expr, found: Means, counts: np.ndarray, freedom: float
+) -> Combined:
+    """Like `combine`, for a ratio of two sums of means, always by Fieller's method."""
+    means, counts = _with_unseen(found, counts)
+    (above, errors), (below, own) = (
+        (sum(k * means[n].value for n, k in terms), sum(k * means[n].errors for n, k in terms))
+        for part in (top, bottom)
+        for terms in [[(name, float(k)) for name, k in part.as_coefficients_dict().items()]]
+    )
+    if abs(below) < _ROUNDING:
+        raise undefined(top / bottom, found)
+    value = above / below
+    return _by_fieller(value, (errors - value * own) / below, own / below, counts, freedom)
+
+
+def _by_fieller(value: float, errors: Any, own: Any, counts: np.ndarray, most: float) -> Combined:
+    """A ratio with these errors, whose divisor has the relative errors `own`."""
+    variance, freedom = float(counts @ errors**2), _freedom(errors, counts, most)
+    spread, shared = float(counts @ own**2), float(counts @ (own * errors))
+    margins = _FiellerMargins(value, variance, freedom, divisor_variance=spread, covariance=shared)
+    return Combined(value, math.sqrt(variance), freedom, margins, "by Fieller's method")
 
 
 def undefined(query: sympy.Expr, means: Means) -> DataError:

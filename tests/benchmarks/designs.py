@@ -75,10 +75,13 @@ def coverage(kind, seeds=10, first=100_000):
 def doubleml(repeats=3):
     """The effects among compliers and on the treated, on the same rows, folds and learners."""
     from doubleml import DoubleMLData, DoubleMLIIVM, DoubleMLIRM
+    from doubleml.utils import PSProcessorConfig
 
     study = variants.InstrumentStudy("plain", 0)
     frame, names = study.frame(5000), list(study.covariates)
+    # Inputs reach a learner in the order of their means, and trees break ties by that order.
     frame[names] = (frame[names] - frame[names].mean()) / frame[names].std()
+    frame[names] += np.arange(len(names)) / 10
     folds = np.arange(len(frame)) % 5
     splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(5)]
     graph = symid.Graph(study.graph_text)
@@ -93,14 +96,13 @@ def doubleml(repeats=3):
         return found.value, found.standard_error
 
     def theirs(kind, outcome, propensity):
+        plain = {"draw_sample_splitting": False, "ps_processor_config": PSProcessorConfig(1e-12)}
         if kind == "compliers":
             data = DoubleMLData(frame, "Y", "X", names, "Z")
-            model = DoubleMLIIVM(data, outcome, propensity, propensity, draw_sample_splitting=False)
+            model = DoubleMLIIVM(data, outcome, propensity, propensity, **plain)
         else:
             data = DoubleMLData(frame, "Y", "Z", names)
-            model = DoubleMLIRM(
-                data, outcome, propensity, score="ATTE", draw_sample_splitting=False
-            )
+            model = DoubleMLIRM(data, outcome, propensity, score="ATTE", **plain)
         model.set_sample_splitting(splits).fit()
         return model.coef[0], model.se[0]
 

@@ -154,7 +154,7 @@ def estimate_introduced_path_effect(
             gaps.append(0.0)
             continue
         query = path_specific(paths.graph, sensitive, paths.outcome, paths)
-        found = estimate(query, scored, state=wanted, **options)
+        found: Any = estimate(query, scored, state=wanted, **options)
         gaps.append(found.value)
         # Whatever their correlation, this bounds the error of both their sum and their difference.
         error += found.standard_error

@@ -146,13 +146,13 @@ def treated(seeds=15, first=100_000):
 def sequence_trials(seeds):
     for seed, family, kind in product(seeds, (*FAMILIES, SKEWED_OUTCOME, NO_OVERLAP), KINDS):
         text, query, known, options, data, truth = SequenceStudy(family, kind, seed).question()
-        result = symid.identify(symid.Graph(text), query, **known)
+        result = models.result_of(text, query, known)
         labels = {"family": family, "estimator": kind, "method": METHODS[0], "seed": seed}
         yield labels | trial(result, data, truth, METHODS[0], **options)
 
 
 def sequences(seeds=5, first=100_000):
-    """Several treatments, policies, censoring, selection, transport and the napkin."""
+    """Several treatments, policies, censoring, selection, transport, the napkin and paths."""
     summarise(pd.DataFrame(sequence_trials(range(first, first + seeds))))
 
 

@@ -4,11 +4,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from symid import Graph
+from symid import Graph, identify, path_specific
 
 
 def coin(rng, chance):
     return (rng.random(len(chance)) < chance).astype(int)
+
+
+def result_of(text, query, known):
+    """The result for a question of a `SequenceStudy`."""
+    if isinstance(query, dict):
+        return path_specific(Graph(text), "X", "Y", **query).effect
+    return identify(Graph(text), query, **known)
 
 
 def confounded(seed, n):

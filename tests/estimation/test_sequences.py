@@ -15,7 +15,7 @@ from symid import Graph, Table, identify, path_specific
 from symid.cli import main
 from symid.errors import DataError, NotEstablished, NotIdentifiable, PositivityError, QueryError
 from symid.estimation import estimate
-from tests.estimation.effect_models import coin
+from tests.estimation.effect_models import coin, result_of
 from tests.studies.sequences import KINDS, SequenceStudy
 
 pytestmark = pytest.mark.filterwarnings("ignore::symid.estimation.OverlapWarning")
@@ -85,7 +85,7 @@ def test_the_default_learners_cover_an_awkward_study(kind):
     study = SequenceStudy("small sample", kind, 3)
     study.rows = 400
     text, query, known, options, data, truth = study.question()
-    found = estimate(identify(Graph(text), query, **known), data, folds=3, **options)
+    found = estimate(result_of(text, query, known), data, folds=3, **options)
     assert abs(found.value - truth) < 3 * found.standard_error < 1
 
 

@@ -20,6 +20,7 @@ KINDS = (
     "selection",
     "transport",
     "napkin",
+    "two mediators",
 )
 _BOTH = "E[Y | do(X=1, B=1)] - E[Y | do(X=0, B=0)]"
 _EFFECT = "E[Y | do(X=1)] - E[Y | do(X=0)]"
@@ -55,7 +56,7 @@ class SequenceStudy(Study):
         return float(np.mean(low + second(m) * (high - low)))
 
     def question(self):
-        """The graph's text, a query, the options of identify and estimate, data, and the truth."""
+        """A graph, a query or paths, the options of identify and estimate, data, and the truth."""
         rng = np.random.default_rng([self._entropy, 7])
         people = self.people(self.rows)
         if self.kind in ("selection", "transport"):
@@ -65,6 +66,10 @@ class SequenceStudy(Study):
         frame = self.observe(people)
         x, m = frame.X.to_numpy(), frame.M.to_numpy()
         graph = f"{self.roots} -> {{X M B Y}}; X -> {{M B Y}}; M -> {{B Y}}"
+        if self.kind == "two mediators":
+            b = self._later(x, m, rng)
+            frame = frame.assign(B=b, Y=self._outcome(people, x, m, b))
+            return f"{graph}; B -> Y", {"first_edges": "B"}, {}, {}, frame, self._through_later()
         if self.kind == "censoring":
             kept = rng.random(self.rows) < 0.3 + 0.7 * self._second(people, x, m)
             options = {"missing": {"Y": "B"}}
@@ -91,6 +96,19 @@ class SequenceStudy(Study):
         }[self.kind]()
         rules = {"policies": {"g": rule, "h": {0: 0.5, 1: 0.5}}} if rule else {}
         return f"{graph}; B -> Y", query, {}, rules, frame, truth
+
+    @staticmethod
+    def _later(x, m, rng):
+        """B as a second mediator, which is measured."""
+        return 0.5 * x + 0.5 * np.tanh(m) + rng.normal(size=len(m))
+
+    def _through_later(self):
+        """The effect along the paths that start with the edge from X to B."""
+        people = self._population
+        m = self.mediator(people, 0)
+        later = (self._later(x, m, np.random.default_rng(0)) for x in (1, 0))
+        first, second = (self._outcome(people, 0, m, b, is_exact=True).mean() for b in later)
+        return first - second
 
     def _two_samples(self, rng):
         """A census of the covariates, and a study that some people were likelier to enter."""

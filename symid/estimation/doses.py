@@ -78,9 +78,16 @@ def dose_response(rows: Adjusted, estimator: Estimator) -> DoseResponse:
     count = int(np.clip(size // _ROWS_PER_BAND, 3, _MOST_BANDS))
     bands = (ranks * count).astype(int)
     learners, folds = rows.prepare(estimator, bands)
-    nodes = np.unique(np.quantile(doses, np.linspace(_UNFITTED, 1 - _UNFITTED, _NODES)))
-    if len(nodes) > 1:
-        nodes = np.union1d(nodes[::2], np.linspace(nodes[0], nodes[-1], _NODES // 2))
+    # Many rows at the least dose have mostly had none, and the outcome may jump from there.
+    skipped = float(np.mean(doses == doses.min()))
+    skipped *= skipped > _UNSHOWN
+
+    def quantiles(shares: Any, trimmed: float) -> np.ndarray:
+        rest = np.clip((shares - skipped) / (1 - skipped), trimmed, 1 - trimmed)
+        return np.quantile(doses[doses > doses.min()] if skipped else doses, rest)
+
+    nodes = quantiles(np.linspace(skipped, 1, _NODES // 2 + 1), _UNFITTED)
+    nodes = np.union1d(nodes, np.linspace(nodes[0], nodes[-1], _NODES // 2))
     fit = partial(_fit, rows, doses, ndtri(ranks), nodes, count, learners)
     (pseudo, weight), chances, fits = np.split(
         held_out(fit, folds, estimator.n_jobs), [2, 2 + count]
@@ -97,19 +104,28 @@ def dose_response(rows: Adjusted, estimator: Estimator) -> DoseResponse:
     ends = np.array([best[0], best[-1] + 1]) / count if best else np.zeros(2)
     # A gap may begin anywhere in the band that lies next to it.
     margin = np.array([ends[0] > 0, -1 * (ends[1] < 1)]) / count
-    low, high = np.quantile(doses, np.clip(ends + margin / 2, _UNFITTED, 1 - _UNFITTED))
-    kept = (low <= doses) & (doses <= high)
-    if len(best) < 2 + np.count_nonzero(margin) or len(np.unique(doses[kept])) < 8:
+    low, high = quantiles(ends + margin / 2, _UNFITTED)
+    kept, shown = (low <= doses) & (doses <= high), quantiles(ends + margin, _UNSHOWN)
+    if (
+        len(best) < 2 + np.count_nonzero(margin)
+        or len(np.unique(doses[kept])) < 8
+        or not np.ptp(shown)
+    ):
         raise PositivityError(
             next(filter(None, problems), f"most rows have one of a few values of {quote(x)}")
             + ", and no range of doses is shared widely enough for a curve",
             "pass only rows that could have had the same doses, group the doses, or extrapolate "
             "by a linear model",
         )
-    shown = np.quantile(doses, np.clip(ends + margin, _UNSHOWN, 1 - _UNSHOWN))
     per_event = weight * is_indicator(rows.outcome)
     curve = smooth(doses, pseudo, per_event, kept, data.sampling, nodes, fits, learners.seed, shown)
     beside = [k for k in (best[0] - 1, best[-1] + 1) if 0 <= k < count]
+    notes = [f"the curve stops short, since {problems[k]}" for k in beside]
+    if skipped:
+        notes.append(
+            f"{quote(x)} is {doses.min():.4g} in {skipped:.0%} of rows, and the curve starts "
+            "above that"
+        )
     given = sort_names(rows.part.covariates)
     formula = rows.mean([x, *given])
     return DoseResponse(
@@ -124,7 +140,7 @@ def dose_response(rows: Adjusted, estimator: Estimator) -> DoseResponse:
         rows=size,
         dropped=data.dropped,
         sampling=data.sampling.describe(),
-        notes=(*rows.notes, *(f"the curve stops short, since {problems[k]}" for k in beside)),
+        notes=(*rows.notes, *notes),
     )
 
 

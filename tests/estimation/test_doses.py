@@ -69,6 +69,13 @@ def test_the_curve_stops_where_some_never_get_the_dose():
         estimate(GRAPH, frame.assign(X=x + 30 * (c == "adult")), "X", "Y")
 
 
+def test_a_jump_from_no_dose_is_left_out():
+    frame = study(0, 1000).assign(X=lambda rows: rows.X.clip(0))
+    frame["Y"] += 3 * (frame.X > 0)
+    found = estimate(GRAPH, frame, "X", "Y")
+    assert holds(found, 3 + np.sin(found.doses)) and "starts above" in found.notes[-1]
+
+
 def test_clusters_and_survey_weights():
     frame = study(2, 500)
     once = estimate(GRAPH, frame, "X", "Y").at(0)

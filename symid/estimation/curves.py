@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from scipy import stats
@@ -184,6 +184,13 @@ class DoseResponse:
         found = self._margins(asked)
         error, method = found.variance**0.5, "doubly robust spline"
         return Estimate(found.value, error, method, degrees_of_freedom=found.freedom, margins=found)
+
+    def sensitivity(self) -> NoReturn:
+        """Refuse, since a robustness value is for a difference of two arms."""
+        raise QueryError(
+            "symid has no robustness value for a dose-response curve",
+            "if the effect is linear, fit a LinearSCM and ask for its sensitivity",
+        )
 
     def to_frame(self) -> Any:
         """A pandas frame with a row for each dose: its estimate, its interval and the band."""

@@ -140,6 +140,11 @@ class EffectEstimate(Estimate):
 
     def sensitivity(self) -> Sensitivity:
         """How robust a difference of two arms, estimated by adjustment, is to hidden causes."""
+        if self.population != "all":
+            raise QueryError(
+                f"symid has no robustness value for the population {self.population!r}",
+                "estimate the average effect by adjustment",
+            )
         if self.bias_scale is None:
             raise QueryError(
                 "a robustness value needs the difference of two arms' means over all the rows, "

@@ -117,3 +117,29 @@ def test_the_zero_contour_passes_through_the_robustness_value():
     found = fit.sensitivity("X", "Y")
     line = found.plot(figure.Figure().subplots()).collections[-1].get_paths()[0].vertices
     assert abs(line - found.robustness_value).max(axis=1).min() < 0.01
+
+
+def test_clusters_weights_and_other_populations():
+    frame = LinearSCM.random(SEEN, seed=2).sample(300, seed=2, backend="pandas")
+    rng = np.random.default_rng(0)
+    frame = frame.assign(site=np.arange(300) // 10, w=rng.integers(1, 4, 300))
+    model, plain = LinearSCM(SEEN), frame[["C", "X", "Y"]]
+    weighted = model.fit(frame.drop(columns="site"), survey_weights="w").sensitivity("X", "Y")
+    repeated = model.fit(plain.loc[plain.index.repeat(frame.w)]).sensitivity("X", "Y")
+    assert weighted.robustness_value == pytest.approx(repeated.robustness_value)
+    fit = model.fit(frame.drop(columns="w"), clusters="site")
+    clustered = fit.sensitivity("X", "Y")
+    assert clustered.scale == pytest.approx(model.fit(plain).sensitivity("X", "Y").scale)
+    assert clustered.estimate.interval == pytest.approx(fit.total_effect("X", "Y").interval)
+
+    z = rng.integers(0, 2, 300)
+    arms = frame.assign(Z=z, X=z ^ (rng.random(300) < 0.2))
+    for graph, data, options in [
+        (SEEN, plain, {}),
+        (SEEN, arms, {"survey_weights": "w"}),
+        (SEEN, arms, {"population": "overlap"}),
+        (Graph("Z -> X -> Y; X <-> Y"), arms, {"instrument": "Z"}),
+    ]:
+        found = estimate(graph, data, "X", "Y", **options)
+        with pytest.raises(QueryError, match="robustness value"):
+            found.sensitivity()

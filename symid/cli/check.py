@@ -91,6 +91,8 @@ def _checked_bounds(bounds: "Bounds", graph: "Graph") -> Answer:
     unchecked = bounds.claims(graph) if bounds.claims else []
     count = sum(len(own.claims) for own in bounds.certificates)
     what = f"the bounds, derived again; {counted(count, 'certificate')}; each term's proof"
+    if bounds.identified:
+        what = "the proof of the formula"
     is_own = graph == bounds.graph
     blocks = [Paragraph("valid:"), *formulas(bounds, is_own), *_scope(graph, what, unchecked)]
 

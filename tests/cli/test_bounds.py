@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 
@@ -86,6 +87,35 @@ def test_saved_bounds_open_and_check(graph, query, options):
     saved = from_json(text := to_json(found))
     saved.check()
     assert (str(saved), to_json(saved)) == (str(found), text)
+
+
+@pytest.mark.parametrize(("graph", "query"), [(IV, ATE), (BOW, "P(Y | do(X))"), ("X -> Y", ATE)])
+def test_opening_derives_nothing(monkeypatch, graph, query):
+    def said(own):
+        return str(own), own.latex(), own.lower, own.upper, own.inequalities, to_json(own)
+
+    expected = said(found := bounds(Graph(graph), query))
+    monkeypatch.delattr(type(found), "__init__")
+    saved = from_json(expected[-1])
+    assert said(saved) == said(pickle.loads(pickle.dumps(saved))) == expected
+
+
+def test_a_file_of_another_release_keeps_its_own_terms():
+    found = bounds(Graph(IV), ATE)
+    document = json.loads(to_json(found))
+    document["printing"]["symid"] = "0.1.9"
+    document["answer"]["certificates"][0]["claims"].pop()
+    from_json(json.dumps(document)).check()
+    swap_sides(document)
+    del document["bounds"]
+    saved = from_json(json.dumps(document))
+    assert (saved.lower, saved.upper) == (found.upper, found.lower)
+    with pytest.raises(SymidError, match="not established"):
+        saved.check()
+    document["answer"]["certificates"][0]["claims"].append(document["answer"]["inequalities"][0][0])
+    document["answer"]["certificates"][0]["split"].update(inner=["X"], outer=["Y", "Z"])
+    with pytest.raises(InvalidDerivation):
+        from_json(json.dumps(document)).check()
 
 
 def swap_sides(document):

@@ -4,14 +4,14 @@ from typing import Any
 
 import sympy
 
-_FEW = 3
+FEW = 3
 
 
 def _extreme(kind: Any, plain: Any, pick: Any, arguments: tuple[Any, ...]) -> sympy.Expr:
     own = [sympy.sympify(argument, strict=True) for argument in arguments]
     if all(argument.is_Number for argument in own):
         return pick(own)
-    if len(own) <= _FEW:
+    if len(own) <= FEW:
         return plain(*own)
     return plain.__new__(kind, *own, evaluate=False)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from math import prod
+from math import isinf, prod
 from typing import TYPE_CHECKING, Any
 
 import sympy
@@ -113,8 +113,7 @@ class Bounds:
         named = {node: setting.states(node) for node in variables.values()}
         problem = replace(self.problem, states={**self.problem.states, **named})
         for states in product(*choices):
-            query = self.query.xreplace(dict(zip(self.axes, states, strict=True)))
-            self.cases[states] = Case(problem.asking(query), self.assumptions)
+            self.cases[states] = Case(problem.asking(self.query_at(states)), self.assumptions)
 
     # The formulas
 
@@ -128,10 +127,22 @@ class Bounds:
         """The upper bound."""
         return self._side(1)
 
+    @property
+    def sides(self) -> dict[tuple[Basic, ...], tuple[Expr, Expr]]:
+        """The two bounds at each combination of the `free_states`, unless `identified`."""
+        return {
+            at: (case.formula(case.symbolic.lower), case.formula(case.symbolic.upper))
+            for at, case in self.cases.items()
+        }
+
+    def query_at(self, states: tuple[Basic, ...]) -> Expr:
+        """The query at one combination of the `free_states`."""
+        return self.query.xreplace(dict(zip(self.axes, states, strict=True)))
+
     def _side(self, side: int) -> Expr:
         if self.identified:
             return self.identified.formula
-        found = {at: case.formula(case.symbolic[side]) for at, case in self.cases.items()}
+        found = {at: pair[side] for at, pair in self.sides.items()}
         if not self.axes:
             return found[()]
         if any(isinstance(state, Str) for at in found for state in at):
@@ -225,7 +236,8 @@ class Bounds:
         """The two bounds on data, which are given as for `Identification.evaluate`.
 
         They are numbers, or tables if the query has free variables. If the data have other states
-        than were assumed, the bounds are derived again for those.
+        than were assumed, the bounds are derived again for those. A ratio whose divisor may be
+        zero has an infinite bound.
 
         Raises
         ------
@@ -243,7 +255,7 @@ class Bounds:
             with naming_populations(self.graph):
                 values.require_fit(case, tables)
             outlines = case.symbolic if exact or case.is_brief else case.numeric
-            low, high = (values.value(case, outline, tables, exact) for outline in outlines[:2])
+            low, high = (values.bound(case, outlines, side, tables, exact) for side in (0, 1))
             pairs.append((min(low, high), high))  # They may cross by rounding.
         return values.as_pair(pairs, own.free_states)
 
@@ -291,7 +303,9 @@ class Bounds:
             raise QueryError("no one model need attain several bounds", f"give values to {free}")
         if not own.sharp:
             raise QueryError("the bounds are not known to be sharp, so no model may attain them")
-        return attaining(own.cases[()], tables, own.evaluate(tables)[is_upper])
+        if isinf(bound := own.evaluate(tables)[is_upper]):
+            raise QueryError(f"the {side} bound is infinite, so no model attains it")
+        return attaining(own.cases[()], tables, bound)
 
     # Printing
 
@@ -334,10 +348,9 @@ class Bounds:
         """The bounds, then the terms that they name; and how many come before those."""
 
         def each() -> Iterator[Statement]:
-            for case in self.cases.values():
-                query, (low, high, _) = case.problem.query, case.symbolic
+            for at, (low, high) in self.sides.items():
                 for relation, side in [("=", low)] if low == high else [(">=", low), ("<=", high)]:
-                    yield query, relation, case.formula(side)
+                    yield self.query_at(at), relation, side
 
         leading = list(each())
         return list(with_named_terms(leading, set(self.graph.nodes))), len(leading)

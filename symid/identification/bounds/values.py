@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, S
+from sympy import Add, Basic, Expr, Mul, Pow, S, exp, log
 
 from symid.data import Dataset, Weights
 from symid.data.states import States, find_state, plain
@@ -17,13 +18,21 @@ from symid.formula.problem import Problem
 from symid.formula.sources import RowSource, Source
 from symid.formula.table import read_source
 from symid.identification.bounds.case import Case
+from symid.identification.bounds.pieces import Interval
 from symid.identification.bounds.setting import Assumption
 from symid.identification.counterfactual.states import meaning
 from symid.identification.interventional.writing import terms_of
 from symid.identification.samples import Tables, read_tables, tables_by_source
 from symid.names import sort_names
 
-ROUNDING = 1e-9
+ROUNDING, _LAST_DIGITS = 1e-9, 1e-15
+_OPERATIONS: dict[Any, Any] = {
+    Add: np.add,
+    Mul: np.multiply,
+    Pow: np.power,
+    log: np.log,
+    exp: np.exp,
+}
 _REMEDY = "unless that is sampling error, an edge is missing or an assumption is false"
 
 
@@ -116,6 +125,26 @@ def value(case: Case, outline: Expr, tables: Tables, exact: bool) -> Any:
     if not terms_of(outline):
         return plain(outline) if exact and outline.is_Rational else float(outline)
     return case.solved(outline).evaluate(tables, exact=exact).item()
+
+
+def bound(case: Case, outlines: Interval, side: int, tables: Tables, exact: bool) -> Any:
+    """The lower (0) or the upper (1) bound, which is infinite if nothing limits that side."""
+    if case.problem.query.has(Pow, log):
+        with np.errstate(all="ignore"):
+            if (found := _extended(case, outlines[side], tables)) == (-np.inf, np.inf)[side]:
+                return float(found)
+    return value(case, outlines[side], tables, exact)
+
+
+def _extended(case: Case, outline: Expr, tables: Tables) -> Any:
+    """The value in arithmetic with infinities. A divisor within rounding of zero is zero."""
+    operation = _OPERATIONS.get(outline.func)
+    if operation is None or not outline.has(Pow, log, S.Infinity, S.NegativeInfinity):
+        return np.float64(value(case, outline, tables, False))
+    parts = [_extended(case, own, tables) for own in outline.args]
+    if isinstance(outline, Pow | log) and abs(parts[0]) < _LAST_DIGITS:
+        parts[0] = np.float64(0)
+    return reduce(operation, parts) if parts[1:] else operation(*parts)
 
 
 def as_pair(pairs: Sequence[Any], axes: Mapping[str, States]) -> tuple[Any, Any]:

@@ -60,7 +60,7 @@ def read_body(kind: str, body: dict[str, Any], graph: Graph | PartialGraph | Non
     keys = {"formula": ["expression"], "derivation": ["proof"]}.get(kind, ["problem", "answer"])
     optional = {"result": KEYS, "bounds": bounds.KEYS}.get(kind, ["notes"])
     record(body, "the document", ["expressions", *keys], optional)
-    table = TableReader(body["expressions"])
+    table = TableReader(body["expressions"], is_bounds=kind == "bounds")
     if kind == "formula":
         return table.get(body["expression"], "the formula")
     if kind == "derivation":

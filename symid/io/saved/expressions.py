@@ -21,7 +21,7 @@ from symid.formula.nodes import (
     Summation,
     Term,
 )
-from symid.formula.nodes.extremes import Max, Min
+from symid.formula.nodes.extremes import FEW, Max, Min
 from symid.formula.nodes.parts import Definition
 from symid.graph.potentials import Potential
 from symid.io.saved.atoms import MAX_BITS, atom_entry, read_atom
@@ -117,7 +117,8 @@ class _Measured(NamedTuple):
 class TableReader:
     """Builds every entry of a table as it is written: no arithmetic is carried out."""
 
-    def __init__(self, entries: Any) -> None:
+    def __init__(self, entries: Any, is_bounds: bool = False) -> None:
+        self._extremes = {"Max": Max, "Min": Min} if is_bounds else {}
         self._parts: list[_Measured] = []
         self._used: list[_Measured] = []
         self._settings = 0
@@ -183,7 +184,8 @@ class TableReader:
                     raise ParseError(f"the format has no function {name[:40]!r}", LATER)
                 if len(operands) != (_FUNCTIONS[name] or max(2, len(operands))):
                     raise ParseError(f"{name} does not take {len(operands)} arguments")
-                return getattr(sympy, name)(*map(self.get, operands), evaluate=False)
+                kind = self._extremes.get(name) if len(operands) > FEW else None
+                return (kind or getattr(sympy, name))(*map(self.get, operands), evaluate=False)
         return read_atom(entry)
 
     def _variable(self, variable: Any) -> str | Potential:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from symid import Graph, ImpossibleData, SymidError, Table, bounds
+from symid import Graph, ImpossibleData, PositivityError, SymidError, Table, bounds
 from tests.identification.bounds.test_bounds import ATE, BOW, COMPLIERS, IV, VITAMIN_A
 from tests.identification.counterfactual_queries import random_problems
 from tests.identification.response_models import Responses
@@ -138,3 +138,15 @@ def test_with_many_rows_the_interval_closes_on_the_bounds():
 def test_bad_input(table, options, message):
     with pytest.raises(SymidError, match=message):
         bounds(IV, ATE).interval(table, **options)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_ratio_whose_divisor_may_be_zero_has_an_infinite_bound(exact):
+    ratio, table = "E[Y | do(X=1)] / E[Y | do(X=0)]", Table([[5, 0], [2, 3]], ["X", "Y"])
+    assert bounds(BOW, ratio).evaluate(table, exact=exact) == (pytest.approx(0.6), np.inf)
+    assert bounds(BOW, f"1 - {ratio}").evaluate(table, exact=exact) == (-np.inf, pytest.approx(0.4))
+    assert bounds(BOW, f"log({ratio})").evaluate(table, exact=exact)[1] == np.inf
+    with pytest.raises(SymidError, match="infinite"):
+        bounds(BOW, "1 / E[Y | do(X=0)]").model(table, "upper")
+    with pytest.raises(PositivityError):  # The divisor is zero in every model.
+        bounds(BOW, ratio).evaluate(Table([[5, 0], [0, 0]], ["X", "Y"]), exact=exact)

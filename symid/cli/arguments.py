@@ -36,6 +36,7 @@ class _GraphArgument(str):
     coding: str | None
     differs: list[str]
     kind: str | None
+    name: str | None
 
 
 def add_graph_argument(parser: argparse.ArgumentParser) -> None:
@@ -53,8 +54,13 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--input-format",
         metavar="NAME",
-        help="dagitty, dot, gml, tetrad, lavaan, ggdag, edges, matrix or json "
+        help="dagitty, dot, gml, tetrad, lavaan, ggdag, r, edges, matrix or json "
         "(default: by its extension and content)",
+    )
+    group.add_argument(
+        "--graph-name",
+        metavar="NAME",
+        help="which graph to read from R code that has several",
     )
     group.add_argument(
         "--coding",
@@ -87,10 +93,13 @@ def bind_reading_arguments(arguments: argparse.Namespace) -> None:
         arguments.graph = graph = _GraphArgument(arguments.graph)
         graph.input_format, graph.coding = arguments.input_format, arguments.coding
         graph.differs, graph.kind = arguments.differs, arguments.graph_class
+        graph.name = arguments.graph_name
     elif arguments.differs or arguments.graph_class:
         raise SymidError(f"--{'differs' if arguments.differs else 'class'} needs --graph GRAPH")
     elif arguments.input_format or arguments.coding:
         raise SymidError("--input-format and --coding need --graph GRAPH")
+    elif arguments.graph_name:
+        raise SymidError("--graph-name needs --graph GRAPH")
 
 
 def refuse_overwriting(arguments: argparse.Namespace) -> None:
@@ -143,7 +152,7 @@ def _read_graph(argument: str) -> Any:
     from symid.io import parse_document, parse_graph, read
 
     format = getattr(argument, "input_format", None)
-    options = {name: getattr(argument, name, None) for name in ("coding", "kind")}
+    options = {name: getattr(argument, name, None) for name in ("coding", "kind", "name")}
     argument = str(argument)
     if argument == "-":
         with located("standard input"):

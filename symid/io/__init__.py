@@ -26,7 +26,12 @@ __all__ = [
 
 
 def parse_graph(
-    text: str, format: str | None = None, *, coding: str | None = None, kind: str | None = None
+    text: str,
+    format: str | None = None,
+    *,
+    coding: str | None = None,
+    kind: str | None = None,
+    name: str | None = None,
 ) -> Graph | PartialGraph:
     """Read a graph from text in any format that symid knows.
 
@@ -35,13 +40,15 @@ def parse_graph(
     text : str
         Statements such as ``X -> M -> Y; X <-> Y; U [latent]``.
     format : str, optional
-        One of dagitty, dot, gml, tetrad, lavaan, ggdag, edges, matrix and json. By default the
+        One of dagitty, dot, gml, tetrad, lavaan, ggdag, r, edges, matrix and json. By default the
         content decides.
     coding : str, optional
         For an adjacency matrix, as for `symid.from_adjacency`. By default the row causes the
         column, unless the text shows that the column causes the row.
     kind : {"dag", "pdag", "cpdag", "mag", "pag"}, optional
         The class of the graph, if the text does not show it. "dag" is any causal diagram.
+    name : str, optional
+        Which graph to read from R code that has several: the variable that it is assigned to.
 
     Returns
     -------
@@ -59,14 +66,19 @@ def parse_graph(
     >>> parse_graph("dag { X -> {M Y}; M -> Y }").directed
     (('M', 'Y'), ('X', 'M'), ('X', 'Y'))
     """
-    return formats.parse(text, format, coding, kind=kind)
+    return formats.parse(text, format, coding, kind=kind, name=name)
 
 
 def parse_document(
-    text: str, format: str | None = None, *, coding: str | None = None, kind: str | None = None
+    text: str,
+    format: str | None = None,
+    *,
+    coding: str | None = None,
+    kind: str | None = None,
+    name: str | None = None,
 ) -> Graph | PartialGraph:
     """Read the whole content of a graph file, which may not be a graph at all."""
-    return formats.parse(text, format, coding, kind=kind, whole=True)
+    return formats.parse(text, format, coding, kind=kind, name=name, whole=True)
 
 
 def read(
@@ -75,6 +87,7 @@ def read(
     *,
     coding: str | None = None,
     kind: str | None = None,
+    name: str | None = None,
 ) -> Graph | PartialGraph:
     """Read a graph from a file.
 
@@ -89,6 +102,8 @@ def read(
         For an adjacency matrix, as for `parse_graph`.
     kind : {"dag", "pdag", "cpdag", "mag", "pag"}, optional
         The class of the graph, if the file does not show it. "dag" is any causal diagram.
+    name : str, optional
+        Which graph to read from R code that has several: the variable that it is assigned to.
 
     Returns
     -------
@@ -110,5 +125,5 @@ def read(
     """
     with located(path):
         return formats.parse(
-            read_text(path), format, coding, kind=kind, path=fspath(path), whole=True
+            read_text(path), format, coding, kind=kind, name=name, path=fspath(path), whole=True
         )

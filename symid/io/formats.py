@@ -26,6 +26,7 @@ FORMATS = {
     "tetrad": "tetrad",
     "lavaan": "lavaan",
     "ggdag": "lavaan",
+    "r": "r_script",
     "edges": "edge_list",
     "matrix": "matrix",
     "json": "saved",
@@ -42,6 +43,21 @@ _ALIASES = {
     "causal-learn": "tetrad",
     "adjacency": "matrix",
 }
+_R_EXTENSIONS = {".r", ".rmd", ".qmd"}
+_UNREAD = {
+    r"\\begin\s*+\{tikz(?:picture|cd)\}|\\(?:tikz|draw|node)[ \t]*+[\[({]": "a TikZ picture",
+    r"\\xymatrix\b": "an Xy-pic diagram",
+    r"@startuml\b": "a PlantUML diagram",
+    r"(?i:\*vertices)[ \t]++[0-9]": "a Pajek network",
+    r"(?:<\?xml[^>]*+>\s*+)?<(?:svg|!DOCTYPE svg)\b": "an SVG picture",
+    r"(?:<\?xml[^>]*+>\s*+)?<(?:mxfile|mxGraphModel)\b": "a draw.io diagram",
+    r"(?:<\?xml[^>]*+>\s*+)?<gexf\b": "a GEXF network",
+    r"<smile\b": "a GeNIe network (XDSL)",
+    r"<BIF\b": "an XMLBIF network",
+    r"potential[ \t]*+\(": "a Hugin network",
+    r"import networkx\b|from (?:networkx|pgmpy|dowhy)[\w.]*+ import\b": "Python code",
+}
+"""How a line begins in each format that is known and not read."""
 _JSON = re.compile(r'\s*+\{\s*+"[^"\n]*+"\s*+:')
 _QUOTED_OR_COMMENT = re.compile(
     r'("(?>(?:[^"\\]++|\\.)*)"?|“[^”\n]*+”?)|(?:#|//)[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL
@@ -68,6 +84,7 @@ def parse(
     coding: str | None = None,
     *,
     kind: str | None = None,
+    name: str | None = None,
     path: str = "",
     whole: bool = False,
 ) -> Graph | PartialGraph:
@@ -84,7 +101,45 @@ def parse(
         text = re.sub(r'("(?>(?:[^"\\]++|\\.)*)"?)|\r', lambda found: found[1] or "\n", text)
     if whole and not text.strip():
         raise ParseError("the graph is empty")
+    if name is not None and not isinstance(name, str):
+        raise SymidError(f"name must be a str, not {type(name).__name__}")
+    try:
+        return _parse(text, format, coding, kind, name, path, whole)
+    except ParseError as error:
+        raise _explained(error, text, "" if format else path) from None
+
+
+def _explained(error: ParseError, text: str, path: str) -> ParseError:
+    """Name the format of unreadable text, if it is known: its slips of syntax are no help."""
+    if _by_header(text) or _reader("r").recognises(text):
+        return error
+    for pattern, what in _UNREAD.items():
+        if re.search(rf"(?m)^[ \t]*+(?:{pattern})", text):
+            return ParseError(f"this is {what}, which symid does not read", "write edges as A -> B")
+    if os.path.splitext(path)[1].lower() in _R_EXTENSIONS and "dagify" not in text:
+        missing: ParseError = _reader("r").no_graph()
+        return missing
+    return error
+
+
+def _parse(
+    text: str,
+    format: str | None,
+    coding: str | None,
+    kind: str | None,
+    name: str | None,
+    path: str,
+    whole: bool,
+) -> Graph | PartialGraph:
     chosen = choose(text, format, os.path.splitext(path)[1])
+    if name is not None and chosen in ("lavaan", "ggdag") and "dagify" in text:
+        chosen = "r"
+    if name is not None and chosen != "r":
+        raise SymidError(
+            f"a name chooses among the graphs in R code, but this was taken for {chosen}",
+            "leave it out",
+            command="leave out --graph-name",
+        )
     if coding is not None and chosen != "matrix":
         raise SymidError(
             f"a coding is for an adjacency matrix, but this was taken for the format {chosen}",
@@ -92,8 +147,9 @@ def parse(
             command="leave out --coding, or pass --input-format matrix",
         )
     options: dict[str, dict[str, object]] = {
-        **{name: {"kind": kind} for name in ("dagitty", "tetrad", "edges")},
+        **{each: {"kind": kind} for each in ("dagitty", "tetrad", "edges")},
         "matrix": {"coding": coding, "kind": kind, "file_name": os.path.basename(path)},
+        "r": {"name": name, "kind": kind},
         "ggdag": {"sem_defaults": False},
     }
     graph: Graph | PartialGraph = _reader(chosen).parse(text, **options.get(chosen, {}))
@@ -121,7 +177,9 @@ def choose(text: str, format: str | None = None, extension: str = "") -> str:
         if chosen is None:
             raise SymidError(f"{format!r} is not a graph format; choose from {', '.join(FORMATS)}")
     else:
-        chosen = _by_header(text) or _named(extension) or _by_look(text)
+        # A file of R code may hold a bare model, so its extension decides nothing.
+        named = None if extension.lower() in _R_EXTENSIONS else _named(extension)
+        chosen = _by_header(text) or _by_signature(text, named) or named or _by_look(text)
     if chosen == _TABLE:
         is_matrix = _reader("matrix").recognises(text) and not _reader("edges").announces(text)
         return "matrix" if is_matrix else "edges"
@@ -145,6 +203,14 @@ def _by_header(text: str) -> str | None:
         if _reader(format).recognises(text):
             return format
     return "tetrad" if ":" in text and _reader("tetrad").recognises(text) else None
+
+
+def _by_signature(text: str, named: str | None) -> str | None:
+    """A format that nothing else resembles, unless it stands in the cell of a table."""
+    if named in (_TABLE, "edges", "matrix"):
+        return None
+    found = next((format for format in ("r",) if _reader(format).recognises(text)), None)
+    return found if found and not _reader("edges").announces(text) else None
 
 
 def _by_look(text: str) -> str:

@@ -60,6 +60,14 @@ def parse(text: str, *, sem_defaults: bool | None = None) -> Graph:
     return graph
 
 
+def from_dagify(arguments: list[list[Token]]) -> Graph:
+    """Read the arguments of a call of ``dagify``."""
+    model = _Model(in_dagify=True)
+    for argument in arguments:
+        model.read(argument)
+    return model.build()
+
+
 class _Model:
     """The parameters that the statements name. An intercept has the key ``(v, "~1", v)``."""
 

@@ -1,4 +1,4 @@
-"""The part of R's syntax in which lavaan models and ggdag formulas are written."""
+"""The part of R's syntax in which models, formulas and the scripts around them are written."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,16 @@ _TOKEN = re.compile(
     |(?P<mark>[\s\S])""",
     re.X,
 )
+# In a script, strings have escapes and span lines, and "!" begins no comment.
+_SCRIPT_TOKEN = re.compile(
+    r"""(?P<raw>[rR](?P<quote>["'])(?P<dashes>-*+)[(\[{]
+        (?P<content>[\s\S]*?)(?:[)\]}](?P=dashes)(?P=quote)|\Z))
+    |(?P<escaped>"(?>(?:[^"\\]++|\\[\s\S])*)"|'(?>(?:[^'\\]++|\\[\s\S])*)')
+    |(?P<link><<?-|->|\|>|%[^%\n]*+%|::|!|=(?=[ \t]*+~))|"""
+    + _TOKEN.pattern,
+    re.X,
+)
+_ESCAPE = re.compile(r"\\(?:u\{?([0-9a-fA-F]{4})\}?|([\s\S]))")
 _SKIPPED = r"(?>(?:\s++|[#!][^\n]*+|library\([\w\"']++\))*)"
 _OPENING = re.compile(
     rf"{_SKIPPED}(?P<assigned>[\w.]++\s*+(?:<-|=)\s*+)?"
@@ -68,6 +78,20 @@ def unwrap(text: str) -> Source:
         last = line + body.count("\n", 0, end)
         raise ParseError(f"line {last}: text follows the model's closing quote; remove it")
     return Source(body[:end], line, quote, assigned)
+
+
+def is_one_call(text: str) -> bool:
+    """Whether the text is ``dagify(...)``, perhaps assigned, and nothing else."""
+    try:
+        source = unwrap(text)
+        return source.wrapper == "dagify" and bool(list(statements(source)))
+    except ParseError:
+        return False
+
+
+def script_tokens(text: str) -> Iterator[Token]:
+    """Split any R code into its words and signs."""
+    return _tokens(Source(text, 1, "", False), _SCRIPT_TOKEN)
 
 
 def statements(source: Source) -> Iterator[list[Token]]:
@@ -139,9 +163,15 @@ def _joined(before: Token, after: Token) -> bool:
     return any(token.kind == "operator" or token.kind in _JOINING for token in (before, after))
 
 
-def _tokens(source: Source) -> Iterator[Token]:
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return chr(int(escape[1], 16))
+    return {"n": "\n", "t": "\t", "r": "\r"}.get(escape[2], escape[2])
+
+
+def _tokens(source: Source, pattern: re.Pattern[str] = _TOKEN) -> Iterator[Token]:
     line = source.first_line
-    for match in _TOKEN.finditer(source.body):
+    for match in pattern.finditer(source.body):
         kind, text = match.lastgroup or "", match[0]
         if text == "\n":
             line += 1
@@ -150,7 +180,11 @@ def _tokens(source: Source) -> Iterator[Token]:
                 raise ParseError(f"line {line}: the quote {text} is never closed")
             text = text.replace("−", "-")
             yield Token(text, text, line)
-        elif kind == "operator":
-            yield Token(kind, "".join(text.split()), line)
+        elif kind in ("raw", "escaped"):
+            content = match["content"] if kind == "raw" else _ESCAPE.sub(_unescaped, text[1:-1])
+            yield Token("string", content, line)
+            line += text.count("\n")
+        elif kind in ("operator", "link"):
+            yield Token("operator", "".join(text.split()), line)
         elif kind != "skipped":
             yield Token(kind, text[1:-1] if kind == "string" or text[0] == "`" else text, line)

@@ -55,6 +55,7 @@ _PARTIAL_ARROWS = {
     for written in (arrow, arrow.replace("@", "o"))
 } | {"---": "--"}
 _BRACKETED_BODY = re.compile(r"\s*(dag|digraph)\b[ \w]*+\s*([\[(])", re.IGNORECASE)
+_NAME_BREAK = re.compile(r"<?-+>|<-|[;,=\n{}\[\]→←↔]")
 _QUOTE_HINT = 'a name with spaces or punctuation needs double quotes, as in "IL-6"'
 
 
@@ -121,7 +122,7 @@ def parse_statements(text: str, partial: bool = False) -> list[Statement]:
             kind = token.type
             if kind == "ARROW" and token not in _ARROWS:
                 if not (partial and token.strip() in _PARTIAL_ARROWS):
-                    raise placed(_bad_arrow(token), token)
+                    raise placed(_bad_arrow(token, text), token)
                 token = token.update(value=_PARTIAL_ARROWS[token.strip()])
             parser.feed_token(token)
             previous = token
@@ -169,7 +170,7 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", transformer=_Statements())
 
 
-def _bad_arrow(token: Token) -> SymidError:
+def _bad_arrow(token: Token, text: str) -> SymidError:
     arrow = token.strip()
     if "o" in arrow:
         return unsupported_class(f"{arrow} has a circle (if o is a node, put spaces around it)")
@@ -177,7 +178,7 @@ def _bad_arrow(token: Token) -> SymidError:
         return unsupported_class(f"{arrow} is a partly directed edge")
     if len(arrow) > 1 and not {"<", ">"} & set(arrow):
         return unsupported_class(f"{arrow[:10]} is an undirected edge")
-    hint = f"; {_QUOTE_HINT}" if len(arrow) == 1 else ""
+    hint = _quote_hint(text, token.start_pos or 0) if len(arrow) == 1 else ""
     return ParseError(f"expected an arrow (->, <- or <->), found {arrow[:10]!r}{hint}")
 
 
@@ -190,7 +191,7 @@ def _explain(
     """Say where the text went wrong, what was expected and what was found."""
     place: Token | UnexpectedCharacters
     if isinstance(error, UnexpectedCharacters):
-        place, found = error, describe_stray(text[error.pos_in_stream or 0 :])
+        place, found = error, describe_stray(text, error.pos_in_stream or 0)
     elif error.token.type != "$END":
         place, found = error.token, repr(error.token.strip()[:30])
     else:
@@ -222,13 +223,24 @@ def _expectation(previous: Token | None, unclosed: list[Token]) -> str:
     return f"{options}, or '{closer}' to close the '{opener}' at {place}"
 
 
-def describe_stray(rest: str) -> str:
+def describe_stray(text: str, at: int) -> str:
     """Name the character at which no token begins."""
-    character = rest[0]
-    if rest.startswith("/*"):
+    character = text[at]
+    if text.startswith("/*", at):
         return "a comment that is never closed"
     if character in '"“':
         return "a quotation mark that is never closed"
     if character == "\0":
         return "a null character; save the text as UTF-8"
-    return repr(character) + ("" if character in "<>" else f"; {_QUOTE_HINT}")
+    return repr(character) + _quote_hint(text, at)
+
+
+def _quote_hint(text: str, at: int) -> str:
+    """Advise quotes if the character at this place is part of what could be a name."""
+    before = _NAME_BREAK.split(text[max(at - 200, 0) : at])[-1]
+    after = _NAME_BREAK.split(text[at + 1 : at + 200])[0]
+    touches = before[-1:].isalnum() or after[:1].isalnum()
+    is_code = re.search(r'["\\|]|%>%|\(\)', before + text[at] + after)
+    is_graph = re.search(r"->|<-|[{\[→←↔]", text)
+    helps = touches and is_graph and not is_code and text[at] not in "<>[]{}"
+    return f"; {_QUOTE_HINT}" if helps else ""

@@ -170,7 +170,7 @@ def _tokens(text: str) -> Iterator[Token]:
         elif kind == "undirected":
             raise NotDot(unsupported_class("-- is an undirected edge"), start)
         else:
-            found = describe_stray(text[start : start + 2])
+            found = describe_stray(text, start)
             raise NotDot(ParseError(f"expected a name or ->, found {found}"), start)
 
 

@@ -54,7 +54,8 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--input-format",
         metavar="NAME",
-        help="dagitty, dot, gml, tetrad, lavaan, ggdag, r, edges, matrix or json "
+        help="dagitty, dot, gml, tetrad, lavaan, ggdag, r, mermaid, graphml, bif, bnlearn, "
+        "igraph, old-dagitty, edges, matrix or json "
         "(default: by its extension and content)",
     )
     group.add_argument(

@@ -40,8 +40,8 @@ def parse_graph(
     text : str
         Statements such as ``X -> M -> Y; X <-> Y; U [latent]``.
     format : str, optional
-        One of dagitty, dot, gml, tetrad, lavaan, ggdag, r, edges, matrix and json. By default the
-        content decides.
+        One of dagitty, dot, gml, tetrad, lavaan, ggdag, r, mermaid, graphml, bif, bnlearn,
+        igraph, old-dagitty, edges, matrix and json. By default the content decides.
     coding : str, optional
         For an adjacency matrix, as for `symid.from_adjacency`. By default the row causes the
         column, unless the text shows that the column causes the row.

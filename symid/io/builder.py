@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import product
 from typing import Any
 
-from symid.errors import GraphError, ParseError
+from symid.errors import GraphError, ParseError, unknown_name
 from symid.graph import Graph
 from symid.graph.fields import EdgeKey
 from symid.graph.partial import KINDS, PartialGraph
@@ -129,3 +129,19 @@ class GraphBuilder:
     def _expand(self, copies: int, size: int) -> None:
         if copies > 1:
             self.spend(copies * size)
+
+
+def from_families(families: list[list[str]]) -> Graph:
+    """Make a graph of lists that each hold a node and then all its parents."""
+    builder = GraphBuilder()
+    for child, *_ in families:
+        if child in builder.nodes:
+            raise ParseError(f"the parents of {child!r} are given twice")
+        builder.nodes[child] = None
+    for child, *parents in families:
+        for parent in parents:
+            if parent not in builder.nodes:
+                problem = unknown_name(parent, builder.nodes)
+                raise ParseError(f"among the parents of {child!r}: {problem}")
+            builder.connect([parent], "->", [child], [])
+    return builder.build()

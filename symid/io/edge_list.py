@@ -59,6 +59,8 @@ def announces(text: str) -> bool:
     if _is_from_networkx(grid.rows):
         return '"{}"' not in text  # In quotes, it is a node's name.
     header, *rest = (row.cells for row in grid.rows)
+    if _is_from_ggdag(header):
+        return bool(rest)
     layout = _named_layout(header)
     if not layout or not rest or any(len(cells) != len(header) for cells in rest):
         return False
@@ -79,6 +81,35 @@ def _is_from_networkx(rows: list[Row]) -> bool:
     return all(
         cells[2:] == ["{}"] and not any(map(_OTHER_SYNTAX.search, cells[:2])) for _, cells in rows
     )
+
+
+def _is_from_ggdag(header: list[str]) -> bool:
+    return {"name", "direction", "to"} <= set(header) and not _named_layout(header)
+
+
+def _read_ggdag(grid: Grid, builder: GraphBuilder) -> None:
+    """Read the table of ``tidy_dagitty``, whose other columns describe the node or its picture."""
+    (_, header), *rows = grid.rows
+    if all(len(row.cells) == len(header) + 1 and row.cells[0].isdigit() for row in rows):
+        header = ["", *header]
+    for line, cells in rows:
+        try:
+            if len(cells) != len(header):
+                raise ParseError(f"expected {len(header)} cells, found {len(cells)}")
+            row = {key: c for key, c in zip(header, cells, strict=True) if c not in MISSING}
+            if "name" not in row or ("direction" in row) != ("to" in row):
+                raise ParseError("a row needs a name, and both or neither of direction and to")
+            builder.nodes[row["name"]] = None
+            if row.get("status") in ("exposure", "outcome", "latent"):
+                builder.describe([row["name"]], [(row["status"], "")])
+            if "label" in row:
+                builder.describe([row["name"]], [("label", row["label"])])
+            # A collider line draws a path that adjustment opens, and is no edge.
+            if "to" in row and row.get("collider_line", "").lower() not in _YES:
+                builder.nodes[row["to"]] = None
+                builder.connect([row["name"]], _arrow(row["direction"]), [row["to"]], [])
+        except SymidError as error:
+            raise on_line(line, error) from None
 
 
 def recognises(text: str) -> bool:
@@ -110,7 +141,11 @@ def parse(text: str, kind: str | None = None) -> Graph | PartialGraph:
     >>> parse("to;from;type\nM;X;->\nY;M;->\nY;X;<->")
     Graph('M -> Y; X -> M; X <-> Y')
     """
-    layout, rows = _arrange(read_grid(text))
+    grid, builder = read_grid(text), GraphBuilder(kind)
+    if _is_from_ggdag(grid.rows[0].cells):
+        _read_ggdag(grid, builder)
+        return builder.build_any()
+    layout, rows = _arrange(grid)
     width, ends = len(layout.header), (layout.cause, layout.effect)
     for line, cells in rows:
         if len(cells) != width:
@@ -118,7 +153,6 @@ def parse(text: str, kind: str | None = None) -> Graph | PartialGraph:
     others = [index for index in range(width) if index not in ends]
     kinds = {index for index in others if _holds_kinds(layout.header[index], index, rows)}
     columns = [(index, layout.header[index], index in kinds) for index in others]
-    builder = GraphBuilder(kind)
     seen: dict[tuple[str, str, str], Attributes] = {}
     spellings: dict[str, str] = {}
     for line, cells in rows:

@@ -27,6 +27,12 @@ FORMATS = {
     "lavaan": "lavaan",
     "ggdag": "lavaan",
     "r": "r_script",
+    "mermaid": "mermaid",
+    "graphml": "graphml",
+    "bif": "bif",
+    "bnlearn": "bnlearn",
+    "igraph": "igraph",
+    "old-dagitty": "old_dagitty",
     "edges": "edge_list",
     "matrix": "matrix",
     "json": "saved",
@@ -38,6 +44,7 @@ _ALIASES = {
     **dict.fromkeys(["gv", "graphviz"], "dot"),
     **dict.fromkeys(["edge_list", "edge-list", "edgelist"], "edges"),
     **dict.fromkeys(["csv", "tsv"], _TABLE),
+    "mmd": "mermaid",
     "lav": "lavaan",
     "formula": "ggdag",
     "causal-learn": "tetrad",
@@ -70,7 +77,7 @@ _R_STRING = re.compile(r'\s*+(?:[\w.]++\s*+(?:<-|=)\s*+|(?="[^"\n]*+\n))"[^"~]*+
 # Text that is valid dagitty, where the words around its edges would become nodes.
 _LOOKALIKES = {
     r"\A\s*+(?:graph|flowchart)[ \t]++(?:T[BD]|BT|LR|RL)[ \t]*+[;\r\n]": (
-        "this is the header of a Mermaid chart; remove it, and keep the edges"
+        "a Mermaid chart has only %% comments above its header"
     ),
     r"(?m)^[ \t]*+[0-9]++\.[ \t]++\w++[ \t]*+[-<o]-?[->o]": (
         "this edge is numbered; remove the numbers, or begin as Tetrad does, with 'Graph Nodes:'"
@@ -199,7 +206,7 @@ def _by_header(text: str) -> str | None:
     """The format that the text itself announces, whatever the file is called."""
     if _JSON.match(text):
         return "json"
-    for format in ("dagitty", "dot", "gml"):
+    for format in ("dagitty", "dot", "gml", "mermaid", "graphml", "bif"):
         if _reader(format).recognises(text):
             return format
     return "tetrad" if ":" in text and _reader("tetrad").recognises(text) else None
@@ -209,7 +216,8 @@ def _by_signature(text: str, named: str | None) -> str | None:
     """A format that nothing else resembles, unless it stands in the cell of a table."""
     if named in (_TABLE, "edges", "matrix"):
         return None
-    found = next((format for format in ("r",) if _reader(format).recognises(text)), None)
+    formats = ("r", "bnlearn", "igraph", "old-dagitty")
+    found = next((format for format in formats if _reader(format).recognises(text)), None)
     return found if found and not _reader("edges").announces(text) else None
 
 

@@ -53,10 +53,10 @@ def parse(text: str) -> Graph:
         ) from None
     if not source.is_directed():
         raise unsupported_class("without 'directed 1', a GML graph is undirected")
-    names = _names(source.nodes)
+    names = node_names(source.nodes)
     for u, v, graphics in source.edges(data="graphics"):
         if isinstance(graphics, dict):
-            _check_ends(graphics, names[u], names[v])
+            check_ends(graphics, names[u], names[v])
 
     from symid.graph.exchange import from_networkx
 
@@ -90,7 +90,7 @@ def _prepared(text: str) -> str:
     return prepared
 
 
-def _names(nodes: Mapping[Hashable, dict[str, Any]]) -> dict[Hashable, str]:
+def node_names(nodes: Mapping[Hashable, dict[str, Any]]) -> dict[Hashable, str]:
     """Each id's name, which is taken out of the node's attributes."""
     owners: dict[str, Hashable] = {}
     for node, attributes in nodes.items():
@@ -108,7 +108,8 @@ def _names(nodes: Mapping[Hashable, dict[str, Any]]) -> dict[Hashable, str]:
     return {node: name for name, node in owners.items()}
 
 
-def _check_ends(graphics: dict[str, Any], u: str, v: str) -> None:
+def check_ends(graphics: dict[str, Any], u: str, v: str) -> None:
+    """Refuse an edge that is drawn as anything but a plain arrow."""
     for key, plain in _PLAIN_ENDS.items():
         if key in graphics and str(graphics[key]) not in plain:
             raise ParseError(

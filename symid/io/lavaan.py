@@ -77,6 +77,8 @@ class _Model:
         self.parameters: dict[EdgeKey, None] = {}
         self.numbers: dict[EdgeKey, str] = {}
         self.labels: dict[EdgeKey, Token] = {}
+        self.moderated: dict[EdgeKey, None] = {}
+        self.product_labels: list[Token] = []
         self.freed: set[EdgeKey] = set()
         self.indicators: dict[str, list[str]] = defaultdict(list)
         self.parts: dict[str, list[str]] = defaultdict(list)
@@ -112,6 +114,10 @@ class _Model:
             self.factors.update(names)
         for term in terms:
             *modifiers, last = split(term, "*?")
+            if sign == "~" and len(factors := split(last, ":")) > 1:
+                fixing = split(split(term, "?")[-1], "*")[:-1]
+                self._interact(names, [_single(part, operator) for part in factors], fixing)
+                continue
             target = _single(last, term[0] if term else operator)
             if modifiers and self.in_dagify:
                 raise _error(target, "'*' is not supported in dagify; join the causes with '+'")
@@ -129,6 +135,23 @@ class _Model:
                 self.parameters[key] = None
                 for modifier in modifiers:
                     self._modify(key, modifier, target)
+
+    def _interact(
+        self, effects: list[str], factors: list[Token], modifiers: list[list[Token]]
+    ) -> None:
+        """Make each factor of ``x:z`` a cause, whose effect is then no single coefficient."""
+        if modifiers and self.in_dagify:
+            raise _error(factors[0], "'*' is not supported in dagify; join the causes with '+'")
+        causes = [self._declare(factor) for factor in factors]
+        for modifier in modifiers:
+            if (function := call(modifier)) and function[0] == "c":
+                raise _error(modifier[0], "the modifier c() describes several groups; give one")
+            if len(modifier) == 1:
+                self.product_labels.append(modifier[0])
+        if all(float(number(modifier) or 1) for modifier in modifiers):
+            keys = dict.fromkeys((cause, "->", effect) for cause in causes for effect in effects)
+            self.moderated |= keys
+            self.parameters |= keys
 
     def _declare(self, token: Token) -> str:
         if token.kind != "name":
@@ -201,10 +224,11 @@ class _Model:
     def _values(self) -> dict[EdgeKey, str]:
         """Each parameter's number or label. Those that share a label share its number."""
         fixed: dict[str, str] = {}
-        for key, label in self.labels.items():
+        for label in [*self.labels.values(), *self.product_labels]:
             if label.text in self.builder.nodes:
                 problem = f"{label.text!r} is both a variable and a label; join causes with '+'"
                 raise _error(label, problem)
+        for key, label in self.labels.items():
             value = self.numbers.get(key)
             if value and float(fixed.setdefault(label.text, value)) != float(value):
                 raise _error(label, f"{label.text!r} is fixed to two different numbers")
@@ -220,6 +244,8 @@ class _Model:
                 if key in values:
                     what = "intercept" if arrow == "~1" else "variance"
                     builder.describe([u], [(what, values[key])])
+            elif key in self.moderated:
+                builder.connect([u], arrow, [v], [])
             elif float(self.numbers.get(key, 1)):
                 attributes = [("coefficient", values[key])] if key in values else []
                 builder.connect([u], arrow, [v], attributes)
@@ -243,7 +269,7 @@ def _single(tokens: list[Token], near: Token) -> Token:
     if function := call(tokens):
         raise _error(tokens[0], f"{function[0]}() is not supported here; write a variable's name")
     if tokens[1].kind == ":":
-        raise _error(tokens[1], "interactions (':') are not supported; join the causes with '+'")
+        raise _error(tokens[1], "interactions (':') can stand only on the right of '~'")
     if tokens[0].kind != "name":
         raise unexpected(tokens[0], "a name")
     raise unexpected(tokens[1], "'+' (a name with spaces or signs goes in `backticks`)")

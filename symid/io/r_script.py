@@ -8,11 +8,11 @@ from typing import NamedTuple
 from symid.errors import ParseError, SymidError, unknown_name
 from symid.graph import Graph
 from symid.graph.partial import PartialGraph
-from symid.io import dagitty, lavaan
+from symid.io import bnlearn, dagitty, igraph, lavaan, old_dagitty
 from symid.io.lines import on_line, shown
 from symid.io.r_syntax import Token, call, is_one_call, script_tokens, split
 
-_MAKERS = ("dagitty", "dagify", "check_dag")
+_MAKERS = ("dagitty", "dagify", "check_dag", "model2network", "graph_from_literal", "graph.formula")
 _CALL = re.compile(rf"^[^#!/\n]*?\b(?:{'|'.join(_MAKERS)})[ \t]*+\(", re.M)
 _FENCE = re.compile(r"[ \t>]*+```++[ \t]*+(.*)")
 _R_CHUNK = re.compile(r"\{?\.?r\b", re.I)
@@ -26,6 +26,7 @@ _SETTERS = {
 _CHANGERS = {"setVariableStatus", "dag_prune", "dag_saturate", "add_edges", "delete_edges"}
 _CHANGERS |= {"set.arc", "drop.arc", "reverse.arc", "backDoorGraph", "ancestorGraph", "moralize"}
 _CHANGERS |= {"toMAG", "equivalenceClass", "orientPDAG", "canonicalize"}
+_CHANGERS |= {"set.edge.attribute", "set_edge_attr"}
 
 
 class _Call(NamedTuple):
@@ -156,13 +157,18 @@ def _choose(calls: list[_Call], name: str | None) -> _Call:
 
 def _read(found: _Call, kind: str | None) -> Graph | PartialGraph:
     function = found.function
-    if function.text != "dagitty":
+    if function.text in ("dagify", "check_dag"):
         return _read_formulas(found)
-    texts = [part for part in found.arguments if _keyword(part) != "layout"]
+    if function.text in ("graph_from_literal", "graph.formula"):
+        return igraph.from_literal(part for part in found.arguments if _keyword(part) != "simplify")
+    texts = [part for part in found.arguments if _keyword(part) in ("", "x", "string")]
     value = texts[0][2 * bool(_keyword(texts[0])) :] if texts else []
     if [token.kind for token in value] != ["string"]:
         raise _needs_r(function, f"the argument of {function.text}()", "the graph as one string")
-    return dagitty.parse("\n" * (value[0].line - 1) + value[0].text, kind)
+    text = "\n" * (value[0].line - 1) + value[0].text
+    if function.text == "model2network":
+        return bnlearn.parse(text)
+    return old_dagitty.parse(text) if old_dagitty.recognises(text) else dagitty.parse(text, kind)
 
 
 def _read_formulas(found: _Call) -> Graph:

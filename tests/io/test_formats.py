@@ -104,8 +104,7 @@ def test_a_matrix_may_have_nodes_called_source_and_target():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("graph TD\nA --> B", "Mermaid"),
-        ("flowchart LR; A --> B", "Mermaid"),
+        ("# A chart\ngraph TD\nA --> B", "Mermaid"),
         ("1. A --> B\n2. B --> C", "numbered"),
         ('{"nodes": ["A"]}', "not saved by symid"),
     ],

@@ -112,7 +112,7 @@ def test_first_loadings_are_one():
         ("y ~ x\ny | t1", "thresholds"),
         ("y ~ c(a, b)*x", "several groups"),
         ("level: 1\ny ~ x", "blocks"),
-        ("y ~ x:z", "interactions"),
+        ("y ~~ x:z", "interactions"),
         ("y ~ x*z; x ~ z", "both a variable and a label"),
         ("dagify(y ~ x*z)", "not supported in dagify"),
         ("y ~ log(x)", r"log\(\)"),

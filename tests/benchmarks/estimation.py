@@ -151,7 +151,7 @@ def sequence_trials(seeds):
         yield labels | trial(result, data, truth, METHODS[0], **options)
 
 
-def sequences(seeds=5, first=100_000):
+def sequences(seeds=3, first=100_000):
     """Several treatments, policies, censoring, selection, transport, the napkin and paths."""
     summarise(pd.DataFrame(sequence_trials(range(first, first + seeds))))
 

@@ -84,12 +84,14 @@ def _is_from_networkx(rows: list[Row]) -> bool:
 
 
 def _is_from_ggdag(header: list[str]) -> bool:
-    return {"name", "direction", "to"} <= set(header) and not _named_layout(header)
+    return {"name", "direction", "to"} <= set(map(str.lower, header)) and not _named_layout(header)
 
 
 def _read_ggdag(grid: Grid, builder: GraphBuilder) -> None:
     """Read the table of ``tidy_dagitty``, whose other columns describe the node or its picture."""
-    (_, header), *rows = grid.rows
+    first, *rows = grid.rows
+    header = [cell.lower() for cell in first.cells]
+    spellings: dict[str, str] = {}
     if all(len(row.cells) == len(header) + 1 and row.cells[0].isdigit() for row in rows):
         header = ["", *header]
     for line, cells in rows:
@@ -99,14 +101,15 @@ def _read_ggdag(grid: Grid, builder: GraphBuilder) -> None:
             row = {key: c for key, c in zip(header, cells, strict=True) if c not in MISSING}
             if "name" not in row or ("direction" in row) != ("to" in row):
                 raise ParseError("a row needs a name, and both or neither of direction and to")
-            builder.nodes[row["name"]] = None
+            for name in filter(None, (row["name"], row.get("to"))):
+                _check_spelling(name, spellings)
+                builder.nodes[name] = None
             if row.get("status") in ("exposure", "outcome", "latent"):
                 builder.describe([row["name"]], [(row["status"], "")])
             if "label" in row:
                 builder.describe([row["name"]], [("label", row["label"])])
             # A collider line draws a path that adjustment opens, and is no edge.
             if "to" in row and row.get("collider_line", "").lower() not in _YES:
-                builder.nodes[row["to"]] = None
                 builder.connect([row["name"]], _arrow(row["direction"]), [row["to"]], [])
         except SymidError as error:
             raise on_line(line, error) from None

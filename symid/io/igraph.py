@@ -11,7 +11,7 @@ from symid.io.lines import on_line, plain_text, shown
 from symid.io.r_syntax import Source, Token, split, statements, unexpected
 
 _QUOTED_OR_COMMENT = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|`[^`\n]*+`|#[^\n]*+""")
-_ARROW = re.compile(r"\w *+(?:-[- ]*+\+|\+ *+-[- ]*+) *+\w")
+_ARROW = re.compile(r"\w\s*+(?:-[-\s]*+\+|\+\s*+-[-\s]*+)\s*+\w")
 
 
 def recognises(text: str) -> bool:

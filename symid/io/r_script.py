@@ -5,12 +5,14 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from symid.errors import ParseError, SymidError, unknown_name
+from symid.errors import GraphError, ParseError, SymidError, unknown_name
 from symid.graph import Graph
 from symid.graph.partial import PartialGraph
 from symid.io import bnlearn, dagitty, igraph, lavaan, old_dagitty
 from symid.io.lines import on_line, shown
-from symid.io.r_syntax import Token, call, is_one_call, script_tokens, split
+from symid.io.r_syntax import MAX_DEPTH, Token, call, is_one_call, script_tokens, split
+
+MAX_GRAPHS = 500
 
 _MAKERS = ("dagitty", "dagify", "check_dag", "model2network", "graph_from_literal", "graph.formula")
 _CALL = re.compile(rf"^[^#!/\n]*?\b(?:{'|'.join(_MAKERS)})[ \t]*+\(", re.M)
@@ -52,11 +54,10 @@ def parse(text: str, name: str | None = None, kind: str | None = None) -> Graph 
     """Read the one graph in R code, or the one with this name or number."""
     tokens = list(script_tokens(_code(text)))
     closers = _closers(tokens)
-    calls = [
-        _call_at(tokens, at, closers)
-        for at, pair in enumerate(pairwise(tokens))
-        if _is_maker(*pair)
-    ]
+    places = [at for at, pair in enumerate(pairwise(tokens)) if _is_maker(*pair)]
+    if len(places) > MAX_GRAPHS:
+        raise GraphError(f"R code is limited to {MAX_GRAPHS} graphs")
+    calls = [_call_at(tokens, at, closers) for at in places]
     chosen = _choose(calls, name)
     return _with_later_marks(_read(chosen, kind), chosen, calls, tokens, closers)
 
@@ -87,6 +88,8 @@ def _closers(tokens: list[Token]) -> dict[int, int]:
     for at, token in enumerate(tokens):
         if token.kind == "(":
             opened.append(at)
+            if len(opened) > MAX_DEPTH:
+                raise on_line(token.line, GraphError(f"brackets nest more than {MAX_DEPTH} deep"))
         elif token.kind == ")" and opened:
             closers[opened.pop()] = at
     return closers
@@ -149,7 +152,7 @@ def _choose(calls: list[_Call], name: str | None) -> _Call:
         problem = f"{counts[name] or 'no'} graphs are called {shown(name)}; the file has"
     first = next(iter(named))
     raise ParseError(
-        f"{problem}: {', '.join(listed[:50])}{', ...' * (len(listed) > 50)}",
+        f"{problem}: {', '.join(listed)}",
         f"choose one, as with symid.read(path, name={first!r})",
         command=f"choose one, as with --graph-name {first}",
     )
@@ -240,6 +243,12 @@ def _with_later_marks(
             end = at + (5 if _sign(tokens, at + 3) == "::" else 3)
             end = _past_pipes(tokens, closers.get(end, end - 1) + 1, closers)
             _refuse_changes(tokens, range(at, end))
+        elif setter.text in _SETTERS and [_sign(tokens, at + i) for i in (2, 4, 5)] == [
+            "[",
+            "]",
+            "<-",
+        ]:
+            raise _needs_r(setter, f"{setter.text}({chosen.name})", "all the names at once")
         elif setter.text in _SETTERS and _sign(tokens, at + 2) in ("<-", "="):
             end = closers.get(at + 4, at + 3) + 1
             end += _sign(tokens, end) in ("[", "$", *_PIPES)

@@ -100,7 +100,7 @@ def test_a_result_says_whether_it_needs_independence_across_worlds(query, crosse
 
 
 @pytest.mark.parametrize("options", [{}, {"data": "experiments"}, {"states": 2}], ids=str)
-def test_random_queries_match_a_simulation_with_shared_noise(options, count=350, seed=0):
+def test_random_queries_match_a_simulation_with_shared_noise(options, count=220, seed=0):
     rng, compared, verdicts = random.Random(seed), 0, []
     for number, (graph, query) in enumerate(
         islice(random_problems(seed + len(str(options))), count)

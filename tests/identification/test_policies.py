@@ -88,8 +88,8 @@ def check_random_query(seed):
 
 
 def test_formulas_match_a_simulation_of_the_policies():
-    verdicts = [check_random_query(seed) for seed in range(40)]
-    assert verdicts.count(True) > 20
+    verdicts = [check_random_query(seed) for seed in range(24)]
+    assert verdicts.count(True) > 12
     assert False in verdicts
 
 

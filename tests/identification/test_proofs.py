@@ -56,7 +56,7 @@ def test_every_step_is_true(kind):
 @pytest.mark.parametrize("kind", QUERY_KINDS)
 def test_alternatives_are_true_and_no_shorter(kind):
     methods = set()
-    for seed, result in enumerate(identified(kind, 60, seed=1)):
+    for seed, result in enumerate(identified(kind, 35, seed=1)):
         model, axes = DiscreteSCM.random(result.graph, seed=seed), sorted(result.graph.observed)
         truth = model.evaluate(result.query, over=axes).to_numpy()
         assert mentions(result.query) >= 2

@@ -2,6 +2,7 @@
 
 import _thread
 import random
+import signal
 import threading
 from itertools import combinations, product
 
@@ -105,6 +106,8 @@ def test_a_spent_budget_proves_nothing(size, budget, limit):
 
 def test_another_thread_can_interrupt_the_search():
     graph, query, data = chain_of(16)
+    # A shell starts a background job with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.3, _thread.interrupt_main)
     timer.start()
     try:
@@ -112,3 +115,4 @@ def test_another_thread_can_interrupt_the_search():
             identify(graph, query, data=data)
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, handler)

@@ -102,3 +102,12 @@ def text_attributes(owner: object, attributes: object) -> dict[str, str]:
     if not isinstance(attributes, dict):
         attributes = mapping(f"the attributes of {owner!r}", attributes, error=GraphError)
     return {str(key): str(value) for key, value in attributes.items()}
+
+
+def constructor_arguments(graph: Any, names: Iterable[str]) -> dict[str, Any]:
+    """The named fields of a graph, with plain copies of its positions and attributes."""
+    arguments = {name: getattr(graph, name) for name in names}
+    arguments["positions"] = dict(graph.positions)
+    for name in ("node_attributes", "edge_attributes"):
+        arguments[name] = {key: dict(value) for key, value in getattr(graph, name).items()}
+    return arguments

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 from symid._kernel import BitGraph, GraphBase
 from symid.arguments import listed, mapping
 from symid.errors import GraphError, QueryError, SymidError
-from symid.graph.fields import Edge, EdgeKey, Positions, ordered_pair, text_attributes
+from symid.graph.fields import (
+    Edge,
+    EdgeKey,
+    Positions,
+    constructor_arguments,
+    ordered_pair,
+    text_attributes,
+)
 from symid.names import Names, name_key, quote, sort_names
 
 if TYPE_CHECKING:
@@ -449,11 +456,7 @@ class Graph(GraphBase):
 
     def _arguments(self) -> dict[str, Any]:
         names = "nodes", "directed", "bidirected", *MARKS
-        arguments = {name: getattr(self, name) for name in names}
-        arguments["positions"] = dict(self.positions)
-        for name in ("node_attributes", "edge_attributes"):
-            arguments[name] = {key: dict(value) for key, value in getattr(self, name).items()}
-        return arguments
+        return constructor_arguments(self, names)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):

@@ -11,7 +11,7 @@ from symid.arguments import whole_number
 from symid.errors import InvalidDerivation, NotEstablished, NotIdentifiable, QueryError
 from symid.formula import Expectation, Probability, equation_latex, to_text
 from symid.formula.letters import StatesOf, with_states
-from symid.formula.nodes import Bound, Term
+from symid.formula.nodes import Term
 from symid.formula.nodes.base import own_symbol
 from symid.formula.nodes.parts import all_terms
 from symid.formula.printing.latex import arbitrary_latex
@@ -347,11 +347,7 @@ class Identification:
         """The source of each term of the formula."""
         from symid.calculus.checker import source_of
 
-        plain = (
-            term.with_values(lambda name, value: own_symbol(name) if value.has(Bound) else value)
-            for term in all_terms(self.formula)
-            if not term.is_comparison
-        )
+        plain = (term.unbound() for term in all_terms(self.formula) if not term.is_comparison)
         terms = sorted(plain, key=sympy.default_sort_key)
         found = {term: source_of(self.problem, term) for term in terms}
         return {term: source for term, source in found.items() if source is not None}

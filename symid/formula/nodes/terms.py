@@ -11,8 +11,10 @@ from sympy.core.symbol import Str
 from symid.errors import QueryError
 from symid.formula.nodes.base import (
     Assignments,
+    Bound,
     Node,
     Pairs,
+    own_symbol,
     pairs_repr,
     read_events,
     read_pairs,
@@ -247,6 +249,10 @@ class Term(Node):
             tuple(tuple(map(name_key, part)) for part in names),
             tuple(map(_descending, values)),
         )
+
+    def unbound(self) -> Self:
+        """The term as it would stand outside its sums, with own symbols for the summed values."""
+        return self.with_values(lambda name, value: own_symbol(name) if value.has(Bound) else value)
 
     def renamed(self, changes: Mapping[Symbol, Symbol]) -> Self:
         """The term with other symbols in place of some."""

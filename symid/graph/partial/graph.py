@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symid.arguments import listed, mapping, one_of
 from symid.errors import GraphError, QueryError
-from symid.graph.fields import Edge, EdgeKey, Positions, text_attributes
+from symid.graph.fields import Edge, EdgeKey, Positions, constructor_arguments, text_attributes
 from symid.graph.graph import MARKS, Graph, needs_diagram, require_graph
 from symid.graph.partial import ancestral, dags
 from symid.graph.partial.marks import ARROW, CIRCLE, ENDS, Marks
@@ -273,11 +273,7 @@ class PartialGraph:
 
     def _arguments(self) -> dict[str, Any]:
         names = "kind", "nodes", "edges", *_NODE_FIELDS
-        arguments = {name: getattr(self, name) for name in names}
-        arguments["positions"] = dict(self.positions)
-        for name in ("node_attributes", "edge_attributes"):
-            arguments[name] = {key: dict(value) for key, value in getattr(self, name).items()}
-        return arguments
+        return constructor_arguments(self, names)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PartialGraph):

@@ -6,8 +6,7 @@ from functools import cache, cached_property
 from sympy import Add, Expr
 
 from symid.errors import QueryError
-from symid.formula.nodes import Bound, Summation, Term
-from symid.formula.nodes.base import own_symbol
+from symid.formula.nodes import Summation, Term
 from symid.formula.problem import Problem
 from symid.identification.bounds.arithmetic import Bounder
 from symid.identification.bounds.cones import TooManyRays
@@ -99,8 +98,4 @@ class Case:
 
 def _terms(outlines: list[Expr]) -> list[Term]:
     terms = (term for outline in outlines for term in terms_of(outline))
-    return list(dict.fromkeys(term.with_values(_unbound) for term in terms))
-
-
-def _unbound(node: str, value: Expr) -> Expr:
-    return own_symbol(node) if isinstance(value, Bound) else value
+    return list(dict.fromkeys(term.unbound() for term in terms))

@@ -9,11 +9,12 @@ is the trace of how the formula was found, which is longer.
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, reduce
 from itertools import groupby, islice
-from operator import and_, or_
+from operator import and_
 from typing import Any
 
 from symid._kernel import BitGraph
 from symid.errors import SymidError
+from symid.graph.masks import union
 from symid.identification.interventional.moves import observe_some, reduce_query
 from symid.identification.interventional.schedule import Plan, cost, polished, quick_cost, scheduled
 from symid.identification.interventional.simplify import shorten
@@ -27,10 +28,6 @@ from symid.identification.interventional.trace import (
 from symid.identification.interventional.tree import Named, Sum, Term, Tree, free_in, singletons
 
 _MOST_GROUPINGS = 6
-
-
-def _union(masks: Iterable[int]) -> int:
-    return reduce(or_, masks, 0)
 
 
 def outcomes_of(tree: Tree) -> int:
@@ -85,7 +82,7 @@ def _orders(parts: list[Tree]) -> Iterator[tuple[Tree, ...]]:
     own = {id(part): outcomes_of(part) for part in parts}
     for key in (lambda mask: mask & -mask, lambda mask: mask, lambda mask: -mask):
         left, order = sorted(parts, key=lambda part: key(own[id(part)])), []
-        later = _union(own.values())
+        later = union(own.values())
         while ready := next((p for p in left if not p.free & later & ~own[id(p)]), None):
             order.append(ready)
             left = [part for part in left if part is not ready]
@@ -126,7 +123,7 @@ class Planner:
         )
         for parts in ways:
             is_ratio = len(parts) == 1 and not target.over
-            seen = _union(map(outcomes_of, target.divisors)) if is_ratio else 0
+            seen = union(map(outcomes_of, target.divisors)) if is_ratio else 0
             for start in self._starts(goal, target, seen):
                 moves = self.route(goal, start)
                 if moves is None or (best and len(moves) + 1 >= least):

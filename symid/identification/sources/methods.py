@@ -11,6 +11,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
+from symid.graph.masks import union
 from symid.identification.interventional.algorithm import districts
 from symid.identification.interventional.moves import (
     drop_conditions,
@@ -33,7 +34,7 @@ from symid.identification.sources.recipes import (
     shortened,
     shortest_of,
 )
-from symid.identification.sources.supply import Source, Supply, union
+from symid.identification.sources.supply import Source, Supply
 
 
 class Methods:

@@ -1,6 +1,7 @@
 """The factor that no source supplies, even if each is taken as a joint of all the nodes."""
 
 from symid.formula.problem import Problem
+from symid.graph.masks import union
 from symid.identification.counterfactual.states import are_distinct
 from symid.identification.interventional.algorithm import nested_districts
 from symid.identification.interventional.moves import act_on_conditions
@@ -8,7 +9,7 @@ from symid.identification.interventional.trace import UNTRACED
 from symid.identification.interventional.tree import Term, singletons
 from symid.identification.obstructions import Lack, Unsupplied
 from symid.identification.sources.methods import Methods
-from symid.identification.sources.supply import Source, Supply, union
+from symid.identification.sources.supply import Source, Supply
 
 
 def refutation(problem: Problem, methods: Methods, term: Term) -> Unsupplied | None:

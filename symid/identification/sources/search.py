@@ -6,11 +6,12 @@ from typing import Any
 
 from symid._search import MOST_SLOTS, Search
 from symid.formula.problem import Budget
+from symid.graph.masks import union
 from symid.identification.interventional.moves import drop_conditions
 from symid.identification.interventional.trace import UNTRACED
 from symid.identification.interventional.tree import Term, singletons
 from symid.identification.sources.recipes import Recipe, combined, moved
-from symid.identification.sources.supply import Source, Supply, union
+from symid.identification.sources.supply import Source, Supply
 
 _STEPS_AT_ONCE = 1 << 22
 _STEPS_TO_SHORTEN = 1 << 21

@@ -4,9 +4,7 @@ A node at a value that some source fixes has a bit in a layer of its own, as `La
 So a population, a selected sample and a recorded value are all ordinary conditions.
 """
 
-from collections.abc import Iterable
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 from typing import NamedTuple
 
 from sympy import Basic, S
@@ -14,14 +12,11 @@ from sympy import Basic, S
 from symid.formula.nodes import Term as SympyTerm
 from symid.formula.nodes.base import is_constant
 from symid.formula.problem import Problem
+from symid.graph.masks import union
 from symid.identification.counterfactual.states import meaning
 from symid.identification.interventional.layers import Layers
 from symid.identification.interventional.tree import Term, singletons
 from symid.identification.interventional.writing import read_term, terms_of
-
-
-def union(masks: Iterable[int]) -> int:
-    return reduce(or_, masks, 0)
 
 
 class Source(NamedTuple):
@@ -56,7 +51,6 @@ class Supply:
             self.bits.mask(name): self.bit(own, S.One) for name, own in problem.missing.items()
         }
         self.sources = [self._source(self.masks(source)) for source in problem.sources]
-        self.pinned = union(self._bits.values())
         self.unmeasured = self.bits.everything & ~union(own.term.free for own in self.sources)
         """The nodes that no source has at all their values."""
         self.holds = cache(self._holds)

@@ -10,14 +10,13 @@ an instrument for those parents. What this leaves is tried by the half-trek crit
 """
 
 from collections.abc import Callable, Collection, Iterable
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 from symid._kernel import BitGraph
 from symid.criteria.half_trek import HalfTreks
 from symid.graph import Graph
 from symid.graph.fields import Edge
+from symid.graph.masks import union
 
 
 class Regression(NamedTuple):
@@ -204,7 +203,7 @@ class _Equation:
     def _fewer(self, parents: int) -> int:
         """Those that have instruments; or else without the first causes, which become controls."""
         bits = self._bits
-        if (linked := _union(map(self._linked, self._options(parents)))) not in (0, parents):
+        if (linked := union(map(self._linked, self._options(parents)))) not in (0, parents):
             return linked
         first = bits.ancestors(bits.parents(parents)) & ~bits.descendants(bits.children(parents))
         return parents & ~first if parents & first else 0
@@ -282,7 +281,7 @@ class _Equation:
 
         if wider := given(nodes) if nodes else design:
             return wider
-        valid = _union(1 << node for node in bits.members(nodes) if given(1 << node))
+        valid = union(1 << node for node in bits.members(nodes) if given(1 << node))
         risky = bits.descendants(bits.siblings(bits.district(self._y, design.area)) & ~design.area)
         return given(valid) or given(valid & ~risky & ~design.instruments) or design
 
@@ -300,7 +299,3 @@ def _reached(bits: BitGraph, y: int) -> int:
 def _informative(bits: BitGraph, targets: int, given: int) -> int:
     """The given nodes that say something about the targets that the other given nodes do not."""
     return bits.moral_component(targets, given, bits.ancestors(targets | given)) & given
-
-
-def _union(masks: Iterable[int]) -> int:
-    return reduce(or_, masks, 0)

@@ -20,8 +20,7 @@ from symid.errors import DataError, PositivityError, QueryError
 from symid.formula import Table, parse, to_text
 from symid.formula.evaluation import variables_in
 from symid.formula.evaluation.contraction import spread
-from symid.formula.nodes import Bound, Choice, Policy, Probability, Term
-from symid.formula.nodes.base import own_symbol
+from symid.formula.nodes import Choice, Policy, Probability, Term
 from symid.formula.nodes.parts import all_terms
 from symid.formula.policies import without_policies
 from symid.formula.problem import read_problem
@@ -89,7 +88,7 @@ def assert_identifies(
         raise AssertionError(f"{to_text(expr)} uses {format_set(hidden)}, hidden in {graph!r}")
     for term in () if problem.is_observational else sorted(_terms(expr), key=str):
         if not term.is_comparison and (term.is_counterfactual or not source_of(problem, term)):
-            raise AssertionError(f"no source supplies {_plain(term)}, in {to_text(expr)}")
+            raise AssertionError(f"no source supplies {term.unbound()}, in {to_text(expr)}")
     _compare(graph, sides, models, states, seed)
 
 
@@ -123,10 +122,6 @@ def assert_formulas_agree(
         names = sort_names(_variables(*sides.values()))
         graph = Graph(nodes=names, directed=combinations(names, 2))
     _compare(graph, sides, models, states, seed)
-
-
-def _plain(term: Term) -> Term:
-    return term.with_values(lambda name, value: own_symbol(name) if value.has(Bound) else value)
 
 
 def _read(formula: Formula, graph: Graph | None) -> sympy.Expr:
